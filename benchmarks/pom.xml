@@ -1,0 +1,26 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.kindling</groupId>
+    <artifactId>kindling-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>kindling-benchmarks</artifactId>
+  <name>Kindling benchmarks</name>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.kindling</groupId>
+      <artifactId>kindling-spark_2.13</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-mllib_2.13</artifactId>
+      <scope>provided</scope>
+    </dependency>
+  </dependencies>
+</project>
