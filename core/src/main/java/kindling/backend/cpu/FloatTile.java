@@ -1,0 +1,137 @@
+package kindling.backend.cpu;
+
+import java.util.Arrays;
+
+/**
+ * The scalar float tile, and the copies that the vector tiles inherit. The loops are written out
+ * because the JIT keeps only local variables in registers.
+ */
+class FloatTile extends Tile<float[]> {
+  private static final int COLUMNS = 2;
+
+  FloatTile() {
+    this(COLUMNS, 1);
+  }
+
+  FloatTile(int columns, int lanes) {
+    super(columns, lanes, Float.BYTES);
+  }
+
+  @Override
+  void multiply(
+      int depth,
+      float[] sliver,
+      float[] strips,
+      int strip,
+      float[] c,
+      int at,
+      int stride,
+      boolean add) {
+    float c00 = 0;
+    float c01 = 0;
+    float c10 = 0;
+    float c11 = 0;
+    float c20 = 0;
+    float c21 = 0;
+    float c30 = 0;
+    float c31 = 0;
+    float c40 = 0;
+    float c41 = 0;
+    float c50 = 0;
+    float c51 = 0;
+    for (int p = 0; p < depth; p++) {
+      float b0 = strips[strip + p * COLUMNS];
+      float b1 = strips[strip + p * COLUMNS + 1];
+      float a = sliver[p];
+      c00 = Math.fma(a, b0, c00);
+      c01 = Math.fma(a, b1, c01);
+      a = sliver[SLIVER_STRIDE + p];
+      c10 = Math.fma(a, b0, c10);
+      c11 = Math.fma(a, b1, c11);
+      a = sliver[2 * SLIVER_STRIDE + p];
+      c20 = Math.fma(a, b0, c20);
+      c21 = Math.fma(a, b1, c21);
+      a = sliver[3 * SLIVER_STRIDE + p];
+      c30 = Math.fma(a, b0, c30);
+      c31 = Math.fma(a, b1, c31);
+      a = sliver[4 * SLIVER_STRIDE + p];
+      c40 = Math.fma(a, b0, c40);
+      c41 = Math.fma(a, b1, c41);
+      a = sliver[5 * SLIVER_STRIDE + p];
+      c50 = Math.fma(a, b0, c50);
+      c51 = Math.fma(a, b1, c51);
+    }
+    store(c00, c01, c, at, add);
+    store(c10, c11, c, at + stride, add);
+    store(c20, c21, c, at + 2 * stride, add);
+    store(c30, c31, c, at + 3 * stride, add);
+    store(c40, c41, c, at + 4 * stride, add);
+    store(c50, c51, c, at + 5 * stride, add);
+  }
+
+  private static void store(float left, float right, float[] c, int at, boolean add) {
+    c[at] = add ? c[at] + left : left;
+    c[at + 1] = add ? c[at + 1] + right : right;
+  }
+
+  @Override
+  final void packSliver(Matrix<float[]> a, int start, int height, int depth, float[] sliver) {
+    if (height < ROWS || a.rowStride() != 1) {
+      super.packSliver(a, start, height, depth, sliver);
+      return;
+    }
+    float[] values = a.values();
+    int across = a.columnStride();
+    for (int p = 0, s = start; p < depth; p++, s += across) {
+      sliver[p] = values[s];
+      sliver[SLIVER_STRIDE + p] = values[s + 1];
+      sliver[2 * SLIVER_STRIDE + p] = values[s + 2];
+      sliver[3 * SLIVER_STRIDE + p] = values[s + 3];
+      sliver[4 * SLIVER_STRIDE + p] = values[s + 4];
+      sliver[5 * SLIVER_STRIDE + p] = values[s + 5];
+    }
+  }
+
+  @Override
+  final void copy(
+      Matrix<float[]> from, int start, int height, int width, float[] to, int at, int stride) {
+    float[] values = from.values();
+    int down = from.rowStride();
+    int across = from.columnStride();
+    if (across == 1) {
+      for (int i = 0; i < height; i++) {
+        System.arraycopy(values, start + i * down, to, at + i * stride, width);
+      }
+      return;
+    }
+    // Several columns at a time, so that a transposition uses more of each cache line it touches.
+    int j = 0;
+    for (; j + 8 <= width; j += 8) {
+      for (int i = 0, s = start + j * across, t = at + j; i < height; i++, s += down, t += stride) {
+        to[t] = values[s];
+        to[t + 1] = values[s + across];
+        to[t + 2] = values[s + 2 * across];
+        to[t + 3] = values[s + 3 * across];
+        to[t + 4] = values[s + 4 * across];
+        to[t + 5] = values[s + 5 * across];
+        to[t + 6] = values[s + 6 * across];
+        to[t + 7] = values[s + 7 * across];
+      }
+    }
+    for (; j < width; j++) {
+      for (int i = 0, s = start + j * across, t = at + j; i < height; i++, s += down, t += stride) {
+        to[t] = values[s];
+      }
+    }
+  }
+
+  @Override
+  final float[] allocate(int length) {
+    return new float[length];
+  }
+
+  @Override
+  final void clear(float[] values, int start, int end) {
+    Arrays.fill(values, start, end, 0);
+  }
+}

@@ -1,0 +1,115 @@
+package kindling.backend.cpu;
+
+import jdk.incubator.vector.FloatVector;
+import jdk.incubator.vector.VectorSpecies;
+
+/**
+ * Six rows by two float vectors of the machine's width, which takes 15 of AVX2's 16 registers.
+ *
+ * <p>The kernel is written out in one method: a vector that is kept in an array, or passed to a
+ * method that the JIT does not inline, is boxed.
+ */
+final class FloatTile6x2 extends FloatTile {
+  private static final VectorSpecies<Float> SPECIES = FloatVector.SPECIES_PREFERRED;
+  private static final int LANES = SPECIES.length();
+  private static final int COLUMNS = 2 * LANES;
+
+  FloatTile6x2() {
+    super(COLUMNS, LANES);
+  }
+
+  @Override
+  void multiply(
+      int depth,
+      float[] sliver,
+      float[] strips,
+      int strip,
+      float[] c,
+      int at,
+      int stride,
+      boolean add) {
+    FloatVector c00 = FloatVector.zero(SPECIES);
+    FloatVector c01 = c00;
+    FloatVector c10 = c00;
+    FloatVector c11 = c00;
+    FloatVector c20 = c00;
+    FloatVector c21 = c00;
+    FloatVector c30 = c00;
+    FloatVector c31 = c00;
+    FloatVector c40 = c00;
+    FloatVector c41 = c00;
+    FloatVector c50 = c00;
+    FloatVector c51 = c00;
+    for (int p = 0; p < depth; p++) {
+      FloatVector b0 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS);
+      FloatVector b1 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + LANES);
+      FloatVector a = FloatVector.broadcast(SPECIES, sliver[p]);
+      c00 = a.fma(b0, c00);
+      c01 = a.fma(b1, c01);
+      a = FloatVector.broadcast(SPECIES, sliver[SLIVER_STRIDE + p]);
+      c10 = a.fma(b0, c10);
+      c11 = a.fma(b1, c11);
+      a = FloatVector.broadcast(SPECIES, sliver[2 * SLIVER_STRIDE + p]);
+      c20 = a.fma(b0, c20);
+      c21 = a.fma(b1, c21);
+      a = FloatVector.broadcast(SPECIES, sliver[3 * SLIVER_STRIDE + p]);
+      c30 = a.fma(b0, c30);
+      c31 = a.fma(b1, c31);
+      a = FloatVector.broadcast(SPECIES, sliver[4 * SLIVER_STRIDE + p]);
+      c40 = a.fma(b0, c40);
+      c41 = a.fma(b1, c41);
+      a = FloatVector.broadcast(SPECIES, sliver[5 * SLIVER_STRIDE + p]);
+      c50 = a.fma(b0, c50);
+      c51 = a.fma(b1, c51);
+    }
+    int at1 = at + stride;
+    int at2 = at1 + stride;
+    int at3 = at2 + stride;
+    int at4 = at3 + stride;
+    int at5 = at4 + stride;
+    if (add) {
+      c00 = FloatVector.fromArray(SPECIES, c, at).add(c00);
+      c01 = FloatVector.fromArray(SPECIES, c, at + LANES).add(c01);
+      c10 = FloatVector.fromArray(SPECIES, c, at1).add(c10);
+      c11 = FloatVector.fromArray(SPECIES, c, at1 + LANES).add(c11);
+      c20 = FloatVector.fromArray(SPECIES, c, at2).add(c20);
+      c21 = FloatVector.fromArray(SPECIES, c, at2 + LANES).add(c21);
+      c30 = FloatVector.fromArray(SPECIES, c, at3).add(c30);
+      c31 = FloatVector.fromArray(SPECIES, c, at3 + LANES).add(c31);
+      c40 = FloatVector.fromArray(SPECIES, c, at4).add(c40);
+      c41 = FloatVector.fromArray(SPECIES, c, at4 + LANES).add(c41);
+      c50 = FloatVector.fromArray(SPECIES, c, at5).add(c50);
+      c51 = FloatVector.fromArray(SPECIES, c, at5 + LANES).add(c51);
+    }
+    c00.intoArray(c, at);
+    c01.intoArray(c, at + LANES);
+    c10.intoArray(c, at1);
+    c11.intoArray(c, at1 + LANES);
+    c20.intoArray(c, at2);
+    c21.intoArray(c, at2 + LANES);
+    c30.intoArray(c, at3);
+    c31.intoArray(c, at3 + LANES);
+    c40.intoArray(c, at4);
+    c41.intoArray(c, at4 + LANES);
+    c50.intoArray(c, at5);
+    c51.intoArray(c, at5 + LANES);
+  }
+
+  @Override
+  void packStrips(Matrix<float[]> b, int start, int depth, int count, float[] strips) {
+    if (b.columnStride() != 1) {
+      super.packStrips(b, start, depth, count, strips);
+      return;
+    }
+    float[] values = b.values();
+    int down = b.rowStride();
+    for (int p = 0; p < depth; p++) {
+      for (int s = 0; s < count; s++) {
+        int from = start + p * down + s * COLUMNS;
+        int to = (s * depth + p) * COLUMNS;
+        FloatVector.fromArray(SPECIES, values, from).intoArray(strips, to);
+        FloatVector.fromArray(SPECIES, values, from + LANES).intoArray(strips, to + LANES);
+      }
+    }
+  }
+}

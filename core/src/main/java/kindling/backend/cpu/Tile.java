@@ -1,0 +1,55 @@
+package kindling.backend.cpu;
+
+/**
+ * What {@link Gemm} needs for one array type and one vector width: a kernel that keeps {@link
+ * #ROWS} by {@link #columns} results in registers, and the copies that feed it.
+ *
+ * <p>The kernel reads a <i>sliver</i> of the left operand, whose rows lie {@link #SLIVER_STRIDE}
+ * apart, and a <i>strip</i> of the right one, which is dense and {@link #columns} wide. Constant
+ * strides let the JIT fold every address into its load and drop the bounds checks.
+ */
+abstract class Tile<A> {
+  static final int ROWS = 6;
+
+  /** The most terms that a kernel sums. It decides the rounding, so all tiles share it. */
+  static final int MAX_DEPTH = 320;
+
+  static final int SLIVER_STRIDE = MAX_DEPTH;
+
+  final int columns;
+  final int lanes;
+  final int elementBytes;
+
+  Tile(int columns, int lanes, int elementBytes) {
+    this.columns = columns;
+    this.lanes = lanes;
+    this.elementBytes = elementBytes;
+  }
+
+  abstract A allocate(int length);
+
+  abstract void clear(A values, int start, int end);
+
+  /** Copies a block that starts at {@code from.values()[start]} into rows {@code stride} apart. */
+  abstract void copy(Matrix<A> from, int start, int height, int width, A to, int at, int stride);
+
+  /**
+   * Sums {@code depth} products for each result, from zero and in order, with one rounding a term.
+   * The sums are then added to the block at {@code c[at]}, or replace it.
+   */
+  abstract void multiply(
+      int depth, A sliver, A strips, int strip, A c, int at, int stride, boolean add);
+
+  /** Packs up to {@link #ROWS} rows of {@code a}. */
+  void packSliver(Matrix<A> a, int start, int height, int depth, A sliver) {
+    copy(a, start, height, depth, sliver, 0, SLIVER_STRIDE);
+  }
+
+  /** Packs {@code count} whole strips of {@code b}, one after another. */
+  void packStrips(Matrix<A> b, int start, int depth, int count, A strips) {
+    for (int s = 0; s < count; s++) {
+      int first = start + s * columns * b.columnStride();
+      copy(b, first, depth, columns, strips, s * depth * columns, columns);
+    }
+  }
+}
