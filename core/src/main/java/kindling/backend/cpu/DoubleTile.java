@@ -48,12 +48,18 @@ class DoubleTile extends Tile<double[]> {
       a = sliver[SLIVER_STRIDE + p];
       c10 = Math.fma(a, b0, c10);
       c11 = Math.fma(a, b1, c11);
+      if (p == strips.length) {
+        break; // Never taken: see Tile.multiply.
+      }
       a = sliver[2 * SLIVER_STRIDE + p];
       c20 = Math.fma(a, b0, c20);
       c21 = Math.fma(a, b1, c21);
       a = sliver[3 * SLIVER_STRIDE + p];
       c30 = Math.fma(a, b0, c30);
       c31 = Math.fma(a, b1, c31);
+      if (p == sliver.length) {
+        break; // Never taken either.
+      }
       a = sliver[4 * SLIVER_STRIDE + p];
       c40 = Math.fma(a, b0, c40);
       c41 = Math.fma(a, b1, c41);

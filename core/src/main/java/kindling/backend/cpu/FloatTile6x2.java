@@ -49,12 +49,18 @@ final class FloatTile6x2 extends FloatTile {
       a = FloatVector.broadcast(SPECIES, sliver[SLIVER_STRIDE + p]);
       c10 = a.fma(b0, c10);
       c11 = a.fma(b1, c11);
+      if (p == strips.length) {
+        break; // Never taken: see Tile.multiply.
+      }
       a = FloatVector.broadcast(SPECIES, sliver[2 * SLIVER_STRIDE + p]);
       c20 = a.fma(b0, c20);
       c21 = a.fma(b1, c21);
       a = FloatVector.broadcast(SPECIES, sliver[3 * SLIVER_STRIDE + p]);
       c30 = a.fma(b0, c30);
       c31 = a.fma(b1, c31);
+      if (p == sliver.length) {
+        break; // Never taken either.
+      }
       a = FloatVector.broadcast(SPECIES, sliver[4 * SLIVER_STRIDE + p]);
       c40 = a.fma(b0, c40);
       c41 = a.fma(b1, c41);

@@ -67,6 +67,9 @@ final class FloatTile6x4 extends FloatTile {
       c11 = a.fma(b1, c11);
       c12 = a.fma(b2, c12);
       c13 = a.fma(b3, c13);
+      if (p == strips.length) {
+        break; // Never taken: see Tile.multiply.
+      }
       a = FloatVector.broadcast(SPECIES, sliver[2 * SLIVER_STRIDE + p]);
       c20 = a.fma(b0, c20);
       c21 = a.fma(b1, c21);
@@ -77,6 +80,9 @@ final class FloatTile6x4 extends FloatTile {
       c31 = a.fma(b1, c31);
       c32 = a.fma(b2, c32);
       c33 = a.fma(b3, c33);
+      if (p == sliver.length) {
+        break; // Never taken either.
+      }
       a = FloatVector.broadcast(SPECIES, sliver[4 * SLIVER_STRIDE + p]);
       c40 = a.fma(b0, c40);
       c41 = a.fma(b1, c41);

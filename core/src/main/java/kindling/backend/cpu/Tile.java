@@ -36,6 +36,11 @@ abstract class Tile<A> {
   /**
    * Sums {@code depth} products for each result, from zero and in order, with one rounding a term.
    * The sums are then added to the block at {@code c[at]}, or replace it.
+   *
+   * <p>The floating-point kernels leave their loop, after every second row, on a condition that
+   * never holds. Without those branches C2 loads all six rows' values before it uses any, runs out
+   * of registers and keeps sums on the stack, which more than halves the speed on AVX2. The two
+   * conditions differ so that they cannot be merged.
    */
   abstract void multiply(
       int depth, A sliver, A strips, int strip, A c, int at, int stride, boolean add);
