@@ -9,6 +9,9 @@ import java.util.Arrays;
 class DoubleTile extends Tile<double[]> {
   private static final int COLUMNS = 2;
 
+  /** A loop copies fewer elements in the time that the call takes. */
+  private static final int SHORTEST_ARRAYCOPY = 8;
+
   DoubleTile() {
     this(COLUMNS, 1);
   }
@@ -104,30 +107,49 @@ class DoubleTile extends Tile<double[]> {
     double[] values = from.values();
     int down = from.rowStride();
     int across = from.columnStride();
-    if (across == 1) {
+    if (across == 1 && width >= SHORTEST_ARRAYCOPY) {
       for (int i = 0; i < height; i++) {
         System.arraycopy(values, start + i * down, to, at + i * stride, width);
       }
       return;
     }
-    // Several columns at a time, so that a transposition uses more of each cache line it touches.
     int j = 0;
-    for (; j + 8 <= width; j += 8) {
-      for (int i = 0, s = start + j * across, t = at + j; i < height; i++, s += down, t += stride) {
-        to[t] = values[s];
-        to[t + 1] = values[s + across];
-        to[t + 2] = values[s + 2 * across];
-        to[t + 3] = values[s + 3 * across];
-        to[t + 4] = values[s + 4 * across];
-        to[t + 5] = values[s + 5 * across];
-        to[t + 6] = values[s + 6 * across];
-        to[t + 7] = values[s + 7 * across];
+    if (down == 1) {
+      for (; j + 8 <= width; j += 8) {
+        transposeEight(values, start + j * across, across, height, to, at + j, stride);
       }
+    }
+    // What is left goes one element at a time, with the longer side in the inner loop.
+    if (width - j > height) {
+      for (int i = 0; i < height; i++) {
+        for (int x = j; x < width; x++) {
+          to[at + i * stride + x] = values[start + i * down + x * across];
+        }
+      }
+      return;
     }
     for (; j < width; j++) {
       for (int i = 0, s = start + j * across, t = at + j; i < height; i++, s += down, t += stride) {
         to[t] = values[s];
       }
+    }
+  }
+
+  /**
+   * Eight contiguous columns at once, so that each cache line written is used well. The two ends of
+   * a row are stored first: their bounds checks cover the rest.
+   */
+  private static void transposeEight(
+      double[] from, int start, int across, int height, double[] to, int at, int stride) {
+    for (int i = 0, t = at; i < height; i++, t += stride) {
+      to[t + 7] = from[start + 7 * across + i];
+      to[t] = from[start + i];
+      to[t + 1] = from[start + across + i];
+      to[t + 2] = from[start + 2 * across + i];
+      to[t + 3] = from[start + 3 * across + i];
+      to[t + 4] = from[start + 4 * across + i];
+      to[t + 5] = from[start + 5 * across + i];
+      to[t + 6] = from[start + 6 * across + i];
     }
   }
 

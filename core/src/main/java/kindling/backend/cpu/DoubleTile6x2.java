@@ -109,12 +109,15 @@ final class DoubleTile6x2 extends DoubleTile {
     }
     double[] values = b.values();
     int down = b.rowStride();
-    for (int p = 0; p < depth; p++) {
+    for (int band = 0; band < depth; band += BAND) {
+      int end = Math.min(depth, band + BAND);
       for (int s = 0; s < count; s++) {
-        int from = start + p * down + s * COLUMNS;
-        int to = (s * depth + p) * COLUMNS;
-        DoubleVector.fromArray(SPECIES, values, from).intoArray(strips, to);
-        DoubleVector.fromArray(SPECIES, values, from + LANES).intoArray(strips, to + LANES);
+        for (int p = band; p < end; p++) {
+          int from = start + p * down + s * COLUMNS;
+          int to = (s * depth + p) * COLUMNS;
+          DoubleVector.fromArray(SPECIES, values, from).intoArray(strips, to);
+          DoubleVector.fromArray(SPECIES, values, from + LANES).intoArray(strips, to + LANES);
+        }
       }
     }
   }

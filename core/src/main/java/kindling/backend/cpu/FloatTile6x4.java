@@ -159,14 +159,19 @@ final class FloatTile6x4 extends FloatTile {
     }
     float[] values = b.values();
     int down = b.rowStride();
-    for (int p = 0; p < depth; p++) {
+    for (int band = 0; band < depth; band += BAND) {
+      int end = Math.min(depth, band + BAND);
       for (int s = 0; s < count; s++) {
-        int from = start + p * down + s * COLUMNS;
-        int to = (s * depth + p) * COLUMNS;
-        FloatVector.fromArray(SPECIES, values, from).intoArray(strips, to);
-        FloatVector.fromArray(SPECIES, values, from + LANES).intoArray(strips, to + LANES);
-        FloatVector.fromArray(SPECIES, values, from + 2 * LANES).intoArray(strips, to + 2 * LANES);
-        FloatVector.fromArray(SPECIES, values, from + 3 * LANES).intoArray(strips, to + 3 * LANES);
+        for (int p = band; p < end; p++) {
+          int from = start + p * down + s * COLUMNS;
+          int to = (s * depth + p) * COLUMNS;
+          FloatVector.fromArray(SPECIES, values, from).intoArray(strips, to);
+          FloatVector.fromArray(SPECIES, values, from + LANES).intoArray(strips, to + LANES);
+          FloatVector.fromArray(SPECIES, values, from + 2 * LANES)
+              .intoArray(strips, to + 2 * LANES);
+          FloatVector.fromArray(SPECIES, values, from + 3 * LANES)
+              .intoArray(strips, to + 3 * LANES);
+        }
       }
     }
   }

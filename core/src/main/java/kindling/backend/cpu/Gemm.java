@@ -4,6 +4,7 @@ import static kindling.backend.cpu.Tile.MAX_DEPTH;
 import static kindling.backend.cpu.Tile.ROWS;
 import static kindling.backend.cpu.Tile.SLIVER_STRIDE;
 
+import java.lang.reflect.Array;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -21,14 +22,14 @@ final class Gemm<A> {
       new Gemm<>(Provider.isVector() ? List.of(new DoubleTile6x2()) : List.of(new DoubleTile()));
   static final Gemm<long[]> LONG = new Gemm<>(List.of(new LongTile()));
 
-  /** The packed block of the right operand is read once for every sliver: it must stay in L2. */
-  private static final int STRIPS_BYTES = 288 * 1024;
+  /** The packed block of the right operand is read once for every sliver: it should stay in L2. */
+  private static final int STRIPS_BYTES = 384 * 1024;
 
   /** Bounds the block in which a transposed product is gathered. */
   private static final int STAGE_BYTES = 512 * 1024;
 
   /** Less work than this is done before another thread has woken. */
-  private static final double CYCLES_PER_THREAD = 60_000;
+  private static final double CYCLES_PER_THREAD = 40_000;
 
   private final List<Tile<A>> tiles;
   private final ThreadLocal<Buffers> buffers = ThreadLocal.withInitial(Buffers::new);
@@ -186,7 +187,14 @@ final class Gemm<A> {
       if (isStaged()) {
         Matrix<A> stage = new Matrix<>(mine.stage(height * width), 0, width, 1);
         multiplyBlock(row, column, height, width, stage, mine);
-        tile.copy(stage.transposed(), 0, width, height, c.values(), c.index(row, column), m);
+        tile.copy(
+            stage.transposed(),
+            0,
+            width,
+            height,
+            c.values(),
+            c.index(row, column),
+            c.columnStride());
       } else {
         multiplyBlock(row, column, height, width, c.from(row, column), mine);
       }
@@ -283,7 +291,7 @@ final class Gemm<A> {
     }
 
     private A atLeast(A array, int length, int maxBytes) {
-      return java.lang.reflect.Array.getLength(array) >= length
+      return Array.getLength(array) >= length
           ? array
           : tile.allocate(Math.min(2 * length, maxBytes / tile.elementBytes));
     }

@@ -16,6 +16,9 @@ abstract class Tile<A> {
 
   static final int SLIVER_STRIDE = MAX_DEPTH;
 
+  /** Strips are packed this many rows at a time, which keeps both reads and writes in runs. */
+  static final int BAND = 4;
+
   final int columns;
   final int lanes;
   final int elementBytes;
