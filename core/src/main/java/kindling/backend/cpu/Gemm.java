@@ -190,8 +190,8 @@ final class Gemm<A> {
         tile.copy(
             stage.transposed(),
             0,
-            width,
-            height,
+            /* height= */ width,
+            /* width= */ height,
             c.values(),
             c.index(row, column),
             c.columnStride());
