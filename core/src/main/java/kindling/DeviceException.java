@@ -1,0 +1,16 @@
+package kindling;
+
+import org.jspecify.annotations.Nullable;
+
+/** A device that is absent, is out of memory, or differs between operands. */
+public final class DeviceException extends KindlingException {
+  private static final long serialVersionUID = 1;
+
+  public DeviceException(String message) {
+    super(message);
+  }
+
+  public DeviceException(String message, @Nullable Throwable cause) {
+    super(message, cause);
+  }
+}

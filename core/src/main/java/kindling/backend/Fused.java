@@ -1,0 +1,24 @@
+package kindling.backend;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Single kernels for common compositions. Each returns false, having written nothing, where the
+ * backend has none for its operands; the caller then composes the result on the same device.
+ */
+public interface Fused {
+  /**
+   * The loss of each row of {@code [rows, classes]} logits against I64 labels that are in range,
+   * and, where asked for, its derivative by the logits. The outputs are dense.
+   */
+  default boolean crossEntropy(
+      Strided logits, Strided labels, Strided losses, @Nullable Strided slopes) {
+    return false;
+  }
+
+  /** Updates the weight and both moments in place. */
+  default boolean adam(
+      AdamStep step, Strided gradient, Strided weight, Strided mean, Strided square) {
+    return false;
+  }
+}

@@ -1,0 +1,57 @@
+package kindling.backend;
+
+import kindling.DType;
+import kindling.KindlingException;
+
+/**
+ * A buffer of elements on one device. A storage is a handle for one use of its buffer: once
+ * released it throws on every access, and the buffer's next user gets a new handle.
+ */
+public abstract class Storage {
+  private final DType dtype;
+  private final long count;
+  private int version;
+  private boolean kept;
+
+  protected Storage(DType dtype, long count) {
+    this.dtype = dtype;
+    this.count = count;
+  }
+
+  public abstract Backend backend();
+
+  /** Hands the buffer back for reuse. Does nothing the second time. */
+  public abstract void release();
+
+  public final DType dtype() {
+    return dtype;
+  }
+
+  public final long count() {
+    return count;
+  }
+
+  /** Counts in-place writes, so that a gradient can tell that a value it saved has changed. */
+  public final int version() {
+    return version;
+  }
+
+  public final void markWritten() {
+    version++;
+  }
+
+  /** Lets this storage outlive the {@link Scope} it was allocated in. */
+  public final void keep() {
+    kept = true;
+  }
+
+  final boolean isKept() {
+    return kept;
+  }
+
+  protected static KindlingException stale() {
+    return new KindlingException(
+        "this tensor was made inside a training or scoring step that has ended, and its memory has"
+            + " been reused; call keep() on a tensor that must outlive its step");
+  }
+}

@@ -1,0 +1,114 @@
+package kindling.backend.cpu;
+
+import kindling.DType;
+import kindling.Device;
+import kindling.backend.Backend;
+import kindling.backend.Binary;
+import kindling.backend.Draw;
+import kindling.backend.Fused;
+import kindling.backend.Operand;
+import kindling.backend.Reduce;
+import kindling.backend.Scalar;
+import kindling.backend.Scope;
+import kindling.backend.Storage;
+import kindling.backend.Strided;
+import kindling.backend.Unary;
+import org.jspecify.annotations.Nullable;
+
+/** The CPU's kernels, each sent to the domain of its operands' dtype. */
+public final class CpuBackend implements Backend {
+  public static final CpuBackend INSTANCE = new CpuBackend();
+
+  private final Fused fused = new CpuFused();
+
+  private CpuBackend() {}
+
+  @Override
+  public Device device() {
+    return Device.CPU;
+  }
+
+  @Override
+  public Storage allocate(DType dtype, long count) {
+    Scope scope = Scope.current();
+    boolean pooled = scope != null && count >= Pool.SMALLEST;
+    Object array = pooled ? Pool.SHARED.take(dtype, count) : CpuStorage.newArray(dtype, count);
+    Storage storage = new CpuStorage(dtype, count, array, pooled);
+    if (scope != null) {
+      scope.add(storage);
+    }
+    return storage;
+  }
+
+  @Override
+  public void upload(Strided host, Strided out) {
+    copy(host, out);
+  }
+
+  @Override
+  public void download(Strided x, Strided host) {
+    copy(x, host);
+  }
+
+  @Override
+  public void fill(Scalar value, Strided out) {
+    MapKernels.fill(Domains.of(out.dtype()), value, out);
+  }
+
+  @Override
+  public void copy(Strided x, Strided out) {
+    MapKernels.copy(x, out);
+  }
+
+  @Override
+  public void map(Unary function, Strided x, Strided out) {
+    MapKernels.map(Domains.of(x.dtype()), function, x, out);
+  }
+
+  @Override
+  public void map(Binary function, Operand a, Operand b, Strided out) {
+    Strided typed = (Strided) (a instanceof Strided ? a : b);
+    MapKernels.map(Domains.of(typed.dtype()), function, a, b, out);
+  }
+
+  @Override
+  public void where(Strided condition, Operand a, Operand b, Strided out) {
+    MapKernels.where(Domains.of(out.dtype()), condition, a, b, out);
+  }
+
+  @Override
+  public void reduce(Reduce function, Strided x, int from, int to, Strided out) {
+    ReduceKernels.reduce(
+        Domains.of(x.dtype()), function, x, x.count(from, to), x.count(to, x.rank()), out);
+  }
+
+  @Override
+  public void argReduce(boolean largest, Strided x, Strided out) {
+    ReduceKernels.argReduce(Domains.of(x.dtype()), largest, x, out);
+  }
+
+  @Override
+  public void gather(Strided x, int axis, Strided index, Strided out) {
+    IndexKernels.gather(x, axis, index, out);
+  }
+
+  @Override
+  public void scatter(Strided source, int axis, Strided index, boolean add, Strided out) {
+    IndexKernels.scatter(Domains.of(out.dtype()), source, axis, index, add, out);
+  }
+
+  @Override
+  public void gemm(Strided a, Strided b, @Nullable Strided addend, Strided out) {
+    ProductKernels.gemm(Domains.of(out.dtype()), a, b, addend, out);
+  }
+
+  @Override
+  public void random(Draw draw, Strided out) {
+    RandomKernels.random(draw, out);
+  }
+
+  @Override
+  public Fused fused() {
+    return fused;
+  }
+}

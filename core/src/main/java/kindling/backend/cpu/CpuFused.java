@@ -1,0 +1,83 @@
+package kindling.backend.cpu;
+
+import kindling.DType;
+import kindling.backend.AdamStep;
+import kindling.backend.Fused;
+import kindling.backend.Strided;
+import kindling.backend.Unary;
+import org.jspecify.annotations.Nullable;
+
+/** The fused kernels. They cover f32, where speed matters; other dtypes are composed. */
+final class CpuFused implements Fused {
+  private static final FloatDomain FLOAT = Domains.FLOAT;
+
+  @Override
+  public boolean crossEntropy(
+      Strided logits, Strided labels, Strided losses, @Nullable Strided slopes) {
+    if (logits.dtype() != DType.F32) {
+      return false;
+    }
+    int classes = ReduceKernels.rowLength(logits);
+    // Several rows at a time, so that exp runs over whole vectors even with few classes.
+    int group = Math.max(1, Strip.LENGTH / classes);
+    Threads.forRanges(
+        losses.count(),
+        ReduceKernels.rowGrain(4L * classes),
+        (start, end) -> {
+          Strip<float[]> x = new Strip<>(FLOAT, logits, 0);
+          Strip<long[]> label = new Strip<>(Domains.LONG, labels, 0);
+          Strip<float[]> loss = new Strip<>(FLOAT, losses, 1);
+          Strip<float[]> slope = slopes == null ? null : new Strip<>(FLOAT, slopes, 2);
+          float[] e = Scratch.array(FLOAT, 3, group * classes);
+          for (long first = start; first < end; first += group) {
+            int rows = (int) Math.min(group, end - first);
+            x.read(first * classes, rows * classes);
+            label.read(first, rows);
+            loss.open(first, rows);
+            for (int row = 0, at = 0; row < rows; row++, at += classes) {
+              float max = FLOAT.max(x.values, x.at + at, classes);
+              FLOAT.shiftAndScale(x.values, x.at + at, -max, 1, e, at, classes);
+              loss.values[loss.at + row] = -e[at + (int) label.values[label.at + row]];
+            }
+            FLOAT.map(Unary.EXP, e, 0, e, 0, rows * classes);
+            for (int row = 0, at = 0; row < rows; row++, at += classes) {
+              float sum = FLOAT.sum(e, at, classes);
+              loss.values[loss.at + row] += FloatFormulas.log(sum);
+              if (slope != null) {
+                FLOAT.shiftAndScale(e, at, 0, 1 / sum, e, at, classes);
+                e[at + (int) label.values[label.at + row]] -= 1;
+              }
+            }
+            loss.commit();
+            if (slope != null) {
+              slope.write(first * classes, e, 0, rows * classes);
+            }
+          }
+        });
+    return true;
+  }
+
+  @Override
+  public boolean adam(
+      AdamStep step, Strided gradient, Strided weight, Strided mean, Strided square) {
+    if (weight.dtype() != DType.F32
+        || gradient.dtype() != DType.F32
+        || !(gradient.isWhole() && weight.isWhole() && mean.isWhole() && square.isWhole())) {
+      return false;
+    }
+    float[] g = (float[]) CpuStorage.array(gradient);
+    float[] w = (float[]) CpuStorage.array(weight);
+    float[] m = (float[]) CpuStorage.array(mean);
+    float[] v = (float[]) CpuStorage.array(square);
+    Threads.forRanges(
+        weight.count(),
+        MapKernels.GRAIN / 2,
+        (start, end) -> {
+          // Many short calls reach the optimizing compiler sooner than a few long ones.
+          for (long p = start; p < end; p += Strip.LENGTH) {
+            FLOAT.adam(step, g, w, m, v, (int) p, MapKernels.next(p, end));
+          }
+        });
+    return true;
+  }
+}

@@ -1,0 +1,72 @@
+package kindling.backend.cpu;
+
+import java.lang.reflect.Array;
+import kindling.DType;
+import kindling.ShapeException;
+import kindling.backend.Backend;
+import kindling.backend.Storage;
+import kindling.backend.Strided;
+import org.jspecify.annotations.Nullable;
+
+/** Elements in a heap array of their true width. A pooled array may be longer than the count. */
+public final class CpuStorage extends Storage {
+  /** The longest array that every JVM allocates. */
+  public static final int MAX_COUNT = Integer.MAX_VALUE - 8;
+
+  private final boolean pooled;
+  private @Nullable Object array;
+
+  CpuStorage(DType dtype, long count, Object array, boolean pooled) {
+    super(dtype, count);
+    this.array = array;
+    this.pooled = pooled;
+  }
+
+  /** Shares an array of the kind that {@link #newArray} gives for the dtype. */
+  public static CpuStorage wrap(DType dtype, Object array) {
+    return new CpuStorage(dtype, Array.getLength(array), array, false);
+  }
+
+  public static Object newArray(DType dtype, long count) {
+    if (count > MAX_COUNT) {
+      throw new ShapeException(
+          "a CPU tensor holds at most "
+              + MAX_COUNT
+              + " elements, not "
+              + count
+              + "; use a DistributedTensor");
+    }
+    return switch (dtype) {
+      case BOOL, U8 -> new byte[(int) count];
+      case F16, BF16 -> new short[(int) count];
+      case I32, U32 -> new int[(int) count];
+      case I64 -> new long[(int) count];
+      case F32 -> new float[(int) count];
+      case F64 -> new double[(int) count];
+    };
+  }
+
+  /** The array behind a view that is on the CPU. */
+  public static Object array(Strided view) {
+    CpuStorage storage = (CpuStorage) view.storage();
+    Object array = storage.array;
+    if (array == null) {
+      throw stale();
+    }
+    return array;
+  }
+
+  @Override
+  public Backend backend() {
+    return CpuBackend.INSTANCE;
+  }
+
+  @Override
+  public void release() {
+    Object released = array;
+    array = null;
+    if (released != null && pooled) {
+      Pool.SHARED.give(dtype(), released);
+    }
+  }
+}

@@ -1,0 +1,212 @@
+package kindling.backend.cpu;
+
+import java.util.Arrays;
+import kindling.DType;
+import kindling.backend.AdamStep;
+import kindling.backend.Binary;
+import kindling.backend.Reduce;
+import kindling.backend.Scalar;
+import kindling.backend.Unary;
+
+/**
+ * F32 and the half types, in scalar code. These loops define the results: {@link VectorDomain}
+ * gives the same bits, and leaves the end of each run to them.
+ */
+class FloatDomain extends Domain<float[]> {
+  /** A sum keeps this many running totals, whatever the vector width. */
+  static final int SUM_LANES = 32;
+
+  private static final ThreadLocal<float[]> TOTALS =
+      ThreadLocal.withInitial(() -> new float[SUM_LANES]);
+
+  @Override
+  final DType dtype() {
+    return DType.F32;
+  }
+
+  @Override
+  final void load(DType dtype, Object stored, int from, int stride, float[] out, int at, int n) {
+    if (stored instanceof float[] x) {
+      if (stride == 0) {
+        Arrays.fill(out, at, at + n, x[from]);
+      } else {
+        for (int i = 0, p = from; i < n; i++, p += stride) out[at + i] = x[p];
+      }
+    } else if (dtype == DType.F16) {
+      short[] x = (short[]) stored;
+      for (int i = 0, p = from; i < n; i++, p += stride) out[at + i] = Halves.fromF16(x[p]);
+    } else {
+      short[] x = (short[]) stored;
+      for (int i = 0, p = from; i < n; i++, p += stride) out[at + i] = Halves.fromBf16(x[p]);
+    }
+  }
+
+  @Override
+  final void store(float[] x, int at, DType dtype, Object stored, int to, int stride, int n) {
+    if (stored instanceof float[] out) {
+      for (int i = 0, p = to; i < n; i++, p += stride) out[p] = x[at + i];
+    } else if (dtype == DType.F16) {
+      short[] out = (short[]) stored;
+      for (int i = 0, p = to; i < n; i++, p += stride) out[p] = Halves.toF16(x[at + i]);
+    } else {
+      short[] out = (short[]) stored;
+      for (int i = 0, p = to; i < n; i++, p += stride) out[p] = Halves.toBf16(x[at + i]);
+    }
+  }
+
+  @Override
+  final void convert(Object x, int xAt, float[] out, int at, int n) {
+    if (x instanceof double[] doubles) {
+      for (int i = 0; i < n; i++) out[at + i] = (float) doubles[xAt + i];
+    } else if (x instanceof long[] longs) {
+      for (int i = 0; i < n; i++) out[at + i] = (float) longs[xAt + i];
+    } else {
+      System.arraycopy(x, xAt, out, at, n);
+    }
+  }
+
+  @Override
+  final void fill(Scalar value, float[] out, int at, int n) {
+    Arrays.fill(out, at, at + n, (float) value.real());
+  }
+
+  @Override
+  void map(Unary function, float[] x, int xAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i++) out[at + i] = FloatFormulas.of(function, x[xAt + i]);
+  }
+
+  @Override
+  void map(Binary function, float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    switch (function) {
+      case ADD -> {
+        for (int i = 0; i < n; i++) out[at + i] = a[aAt + i] + b[bAt + i];
+      }
+      case MUL -> {
+        for (int i = 0; i < n; i++) out[at + i] = a[aAt + i] * b[bAt + i];
+      }
+      default -> {
+        // Rounding an f64 sum, product or quotient of floats gives exactly the f32 one.
+        for (int i = 0; i < n; i++)
+          out[at + i] = (float) Formulas.of(function, (double) a[aAt + i], (double) b[bAt + i]);
+      }
+    }
+  }
+
+  @Override
+  final void where(
+      long[] condition,
+      int cAt,
+      float[] a,
+      int aAt,
+      float[] b,
+      int bAt,
+      float[] out,
+      int at,
+      int n) {
+    for (int i = 0; i < n; i++) out[at + i] = condition[cAt + i] != 0 ? a[aAt + i] : b[bAt + i];
+  }
+
+  @Override
+  final void reduce(Reduce function, float[] x, int xAt, int n, float[] out, int at) {
+    out[at] =
+        switch (function) {
+          case SUM -> sum(x, xAt, n);
+          case MAX -> max(x, xAt, n);
+          case MIN -> min(x, xAt, n);
+          case PRODUCT -> product(x, xAt, n);
+        };
+  }
+
+  /**
+   * Element i goes to total i mod 32; the totals are added by halves, and then what is left over.
+   */
+  final float sum(float[] x, int at, int n) {
+    int body = n - n % SUM_LANES;
+    float sum = 0;
+    if (body > 0) {
+      float[] totals = TOTALS.get();
+      sumLanes(x, at, body, totals);
+      for (int half = SUM_LANES / 2; half > 0; half /= 2) {
+        for (int i = 0; i < half; i++) totals[i] += totals[half + i];
+      }
+      sum = totals[0];
+    }
+    for (int i = body; i < n; i++) sum += x[at + i];
+    return sum;
+  }
+
+  void sumLanes(float[] x, int at, int n, float[] totals) {
+    Arrays.fill(totals, 0);
+    for (int i = 0; i < n; i += SUM_LANES) {
+      for (int lane = 0; lane < SUM_LANES; lane++) totals[lane] += x[at + i + lane];
+    }
+  }
+
+  float max(float[] x, int at, int n) {
+    float max = Float.NEGATIVE_INFINITY;
+    for (int i = 0; i < n; i++) max = Math.max(max, x[at + i]);
+    return max;
+  }
+
+  float min(float[] x, int at, int n) {
+    float min = Float.POSITIVE_INFINITY;
+    for (int i = 0; i < n; i++) min = Math.min(min, x[at + i]);
+    return min;
+  }
+
+  private static float product(float[] x, int at, int n) {
+    double product = 1;
+    for (int i = 0; i < n; i++) product *= x[at + i];
+    return (float) product;
+  }
+
+  @Override
+  final int argReduce(boolean largest, float[] x, int xAt, int n) {
+    float best = largest ? max(x, xAt, n) : min(x, xAt, n);
+    int i = 0;
+    while (i < n - 1 && x[xAt + i] != best && !Float.isNaN(x[xAt + i])) {
+      i++;
+    }
+    return i;
+  }
+
+  /** {@code (x + shift) * scale}, rounded twice. */
+  void shiftAndScale(float[] x, int xAt, float shift, float scale, float[] out, int at, int n) {
+    for (int i = 0; i < n; i++) out[at + i] = (x[xAt + i] + shift) * scale;
+  }
+
+  /**
+   * One Adam step on dense arrays that share the offset {@code at}. The moments of a weight with no
+   * gradient decay into subnormal numbers and stay there, which some processors handle a hundred
+   * times more slowly, so they are set to zero instead.
+   */
+  void adam(
+      AdamStep step,
+      float[] gradient,
+      float[] weight,
+      float[] mean,
+      float[] square,
+      int at,
+      int n) {
+    float scale = (float) step.gradientScale();
+    float meanRate = (float) (1 - step.beta1());
+    float beta2 = (float) step.beta2();
+    float squareRate = (float) (1 - step.beta2());
+    float rootScale = (float) step.rootScale();
+    float epsilon = (float) step.epsilon();
+    float stepSize = (float) step.stepSize();
+    for (int i = at; i < at + n; i++) {
+      float g = gradient[i] * scale;
+      float m = mean[i] + (g - mean[i]) * meanRate;
+      float v = square[i] * beta2 + g * g * squareRate;
+      mean[i] = Math.abs(m) < Float.MIN_NORMAL ? 0 : m;
+      square[i] = v < Float.MIN_NORMAL ? 0 : v;
+      weight[i] -= m / ((float) Math.sqrt(v) * rootScale + epsilon) * stepSize;
+    }
+  }
+
+  @Override
+  final Gemm<float[]> gemm() {
+    return Gemm.FLOAT;
+  }
+}

@@ -1,0 +1,92 @@
+package kindling.backend.cpu;
+
+import kindling.backend.AdamStep;
+import kindling.backend.Binary;
+import kindling.backend.Unary;
+
+/** Sends the whole vectors of each run to a Vector API loop, and the rest to the scalar one. */
+final class VectorDomain extends FloatDomain {
+  private final int width = Provider.VECTOR_BITS / Float.SIZE;
+
+  private VectorDomain() {}
+
+  static FloatDomain create() {
+    return new VectorDomain();
+  }
+
+  @Override
+  void map(Unary function, float[] x, int xAt, float[] out, int at, int n) {
+    int body = n & -width;
+    switch (function) {
+      case NEG -> VectorLoops.neg(x, xAt, out, at, body);
+      case RELU -> VectorLoops.relu(x, xAt, out, at, body);
+      case SQRT -> VectorLoops.sqrt(x, xAt, out, at, body);
+      case EXP -> VectorFormulas.exp(x, xAt, out, at, body);
+      case LOG -> VectorFormulas.log(x, xAt, out, at, body);
+      case TANH -> VectorFormulas.tanh(x, xAt, out, at, body);
+    }
+    super.map(function, x, xAt + body, out, at + body, n - body);
+  }
+
+  @Override
+  void map(Binary function, float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    int body = n & -width;
+    switch (function) {
+      case ADD -> VectorLoops.add(a, aAt, b, bAt, out, at, body);
+      case SUB -> VectorLoops.sub(a, aAt, b, bAt, out, at, body);
+      case MUL -> VectorLoops.mul(a, aAt, b, bAt, out, at, body);
+      case DIV -> VectorLoops.div(a, aAt, b, bAt, out, at, body);
+      case MAXIMUM -> VectorLoops.max(a, aAt, b, bAt, out, at, body);
+      case MINIMUM -> VectorLoops.min(a, aAt, b, bAt, out, at, body);
+      case GATE -> VectorLoops.gate(a, aAt, b, bAt, out, at, body);
+      default -> body = 0;
+    }
+    super.map(function, a, aAt + body, b, bAt + body, out, at + body, n - body);
+  }
+
+  @Override
+  void sumLanes(float[] x, int at, int n, float[] totals) {
+    if (2 * width > SUM_LANES) {
+      super.sumLanes(x, at, n, totals);
+      return;
+    }
+    for (int lane = 0; lane < SUM_LANES; lane += 2 * width) {
+      VectorLoops.sumLanes(x, at, n, totals, lane);
+    }
+  }
+
+  @Override
+  float max(float[] x, int at, int n) {
+    int body = n & (-2 * width);
+    float rest = super.max(x, at + body, n - body);
+    return body == 0 ? rest : Math.max(VectorLoops.largest(x, at, body), rest);
+  }
+
+  @Override
+  float min(float[] x, int at, int n) {
+    int body = n & (-2 * width);
+    float rest = super.min(x, at + body, n - body);
+    return body == 0 ? rest : Math.min(VectorLoops.smallest(x, at, body), rest);
+  }
+
+  @Override
+  void shiftAndScale(float[] x, int xAt, float shift, float scale, float[] out, int at, int n) {
+    int body = n & -width;
+    VectorLoops.shiftAndScale(x, xAt, shift, scale, out, at, body);
+    super.shiftAndScale(x, xAt + body, shift, scale, out, at + body, n - body);
+  }
+
+  @Override
+  void adam(
+      AdamStep step,
+      float[] gradient,
+      float[] weight,
+      float[] mean,
+      float[] square,
+      int at,
+      int n) {
+    int body = n & -width;
+    VectorLoops.adam(step, gradient, weight, mean, square, at, body);
+    super.adam(step, gradient, weight, mean, square, at + body, n - body);
+  }
+}

@@ -1,0 +1,100 @@
+package kindling.backend.cpu;
+
+import static jdk.incubator.vector.VectorOperators.ASHR;
+import static jdk.incubator.vector.VectorOperators.GT;
+import static jdk.incubator.vector.VectorOperators.LSHL;
+import static jdk.incubator.vector.VectorOperators.LT;
+import static kindling.backend.cpu.FloatFormulas.EXP_HIGH;
+import static kindling.backend.cpu.FloatFormulas.EXP_LOW;
+import static kindling.backend.cpu.FloatFormulas.LN2_HIGH;
+import static kindling.backend.cpu.FloatFormulas.LN2_LOW;
+import static kindling.backend.cpu.FloatFormulas.LOG2_E;
+import static kindling.backend.cpu.FloatFormulas.ONE_BITS;
+import static kindling.backend.cpu.FloatFormulas.ROUNDER;
+import static kindling.backend.cpu.FloatFormulas.ROUNDER_BITS;
+import static kindling.backend.cpu.FloatFormulas.SQRT_HALF_BITS;
+import static kindling.backend.cpu.FloatFormulas.TANH_HIGH;
+
+import jdk.incubator.vector.FloatVector;
+import jdk.incubator.vector.IntVector;
+import jdk.incubator.vector.VectorMask;
+import jdk.incubator.vector.VectorSpecies;
+
+/**
+ * {@link FloatFormulas} over whole vectors. The loops repeat steps that the scalar forms share: a
+ * helper that the JIT failed to inline would put every vector on the heap.
+ */
+final class VectorFormulas {
+  private static final VectorSpecies<Float> F = FloatVector.SPECIES_PREFERRED;
+
+  private VectorFormulas() {}
+
+  static void exp(float[] in, int inAt, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector x = FloatVector.fromArray(F, in, inAt + i);
+      x = x.blend(EXP_LOW, x.compare(LT, EXP_LOW)).blend(EXP_HIGH, x.compare(GT, EXP_HIGH));
+      FloatVector rounded = x.fma(LOG2_E, ROUNDER);
+      FloatVector whole = rounded.sub(ROUNDER);
+      FloatVector r = whole.fma(FloatVector.broadcast(F, -LN2_HIGH), x);
+      r = whole.fma(FloatVector.broadcast(F, -LN2_LOW), r);
+      FloatVector p = r.fma(1f / 5040, 1f / 720);
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 120));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 24));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 6));
+      p = p.fma(r, FloatVector.broadcast(F, 0.5f));
+      p = p.fma(r.mul(r), r).add(1);
+      IntVector n = rounded.reinterpretAsInts().sub(ROUNDER_BITS);
+      IntVector half = n.lanewise(ASHR, 1);
+      p.mul(half.lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats())
+          .mul(n.sub(half).lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats())
+          .intoArray(out, at + i);
+    }
+  }
+
+  static void tanh(float[] in, int inAt, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector value = FloatVector.fromArray(F, in, inAt + i);
+      FloatVector x = value.abs();
+      x = x.blend(TANH_HIGH, x.compare(GT, TANH_HIGH)).mul(2);
+      FloatVector rounded = x.fma(LOG2_E, ROUNDER);
+      FloatVector whole = rounded.sub(ROUNDER);
+      FloatVector r = whole.fma(FloatVector.broadcast(F, -LN2_HIGH), x);
+      r = whole.fma(FloatVector.broadcast(F, -LN2_LOW), r);
+      FloatVector p = r.fma(1f / 5040, 1f / 720);
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 120));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 24));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 6));
+      p = p.fma(r, FloatVector.broadcast(F, 0.5f));
+      FloatVector power =
+          rounded.reinterpretAsInts().lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats();
+      FloatVector e = p.fma(r.mul(r), r).fma(power, power.sub(1));
+      e.div(e.add(2))
+          .reinterpretAsInts()
+          .or(value.reinterpretAsInts().and(Integer.MIN_VALUE))
+          .reinterpretAsFloats()
+          .intoArray(out, at + i);
+    }
+  }
+
+  static void log(float[] in, int inAt, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector x = FloatVector.fromArray(F, in, inAt + i);
+      VectorMask<Float> subnormal = x.compare(LT, Float.MIN_NORMAL);
+      IntVector bits = x.blend(x.mul(0x1p23f), subnormal).reinterpretAsInts();
+      IntVector exponent = bits.sub(SQRT_HALF_BITS).lanewise(ASHR, 23);
+      FloatVector m = bits.sub(exponent.lanewise(LSHL, 23)).reinterpretAsFloats();
+      FloatVector n = exponent.add(ROUNDER_BITS).reinterpretAsFloats().sub(ROUNDER);
+      n = n.blend(n.sub(23), subnormal);
+      FloatVector s = m.sub(1).div(m.add(1));
+      FloatVector z = s.mul(s);
+      FloatVector p = z.fma(2f / 9, 2f / 7);
+      p = p.fma(z, FloatVector.broadcast(F, 2f / 5));
+      p = p.fma(z, FloatVector.broadcast(F, 2f / 3));
+      p = n.fma(FloatVector.broadcast(F, LN2_HIGH), p.mul(z).fma(s, n.mul(LN2_LOW)).add(s.add(s)));
+      x.blend(p, x.compare(LT, Float.POSITIVE_INFINITY))
+          .blend(Float.NEGATIVE_INFINITY, x.eq(0))
+          .blend(Float.NaN, x.compare(LT, 0f))
+          .intoArray(out, at + i);
+    }
+  }
+}

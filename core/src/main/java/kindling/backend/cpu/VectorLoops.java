@@ -1,0 +1,157 @@
+package kindling.backend.cpu;
+
+import static jdk.incubator.vector.VectorOperators.LE;
+import static jdk.incubator.vector.VectorOperators.LT;
+
+import jdk.incubator.vector.FloatVector;
+import jdk.incubator.vector.VectorMask;
+import jdk.incubator.vector.VectorOperators;
+import jdk.incubator.vector.VectorSpecies;
+import kindling.backend.AdamStep;
+
+/**
+ * Arithmetic over whole vectors. Each function has a loop of its own, because the JIT turns a
+ * vector operation into an instruction only where the operation is a constant.
+ */
+final class VectorLoops {
+  private static final VectorSpecies<Float> F = FloatVector.SPECIES_PREFERRED;
+
+  private VectorLoops() {}
+
+  static void neg(float[] x, int xAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, x, xAt + i);
+      v.neg().intoArray(out, at + i);
+    }
+  }
+
+  static void sqrt(float[] x, int xAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, x, xAt + i);
+      v.sqrt().intoArray(out, at + i);
+    }
+  }
+
+  static void relu(float[] x, int xAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, x, xAt + i);
+      v.blend(0f, v.compare(LT, 0f)).intoArray(out, at + i);
+    }
+  }
+
+  static void add(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      v.add(FloatVector.fromArray(F, b, bAt + i)).intoArray(out, at + i);
+    }
+  }
+
+  static void sub(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      v.sub(FloatVector.fromArray(F, b, bAt + i)).intoArray(out, at + i);
+    }
+  }
+
+  static void mul(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      v.mul(FloatVector.fromArray(F, b, bAt + i)).intoArray(out, at + i);
+    }
+  }
+
+  static void div(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      v.div(FloatVector.fromArray(F, b, bAt + i)).intoArray(out, at + i);
+    }
+  }
+
+  static void max(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      v.max(FloatVector.fromArray(F, b, bAt + i)).intoArray(out, at + i);
+    }
+  }
+
+  static void min(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      v.min(FloatVector.fromArray(F, b, bAt + i)).intoArray(out, at + i);
+    }
+  }
+
+  static void gate(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      VectorMask<Float> closed = FloatVector.fromArray(F, b, bAt + i).compare(LE, 0f);
+      FloatVector.fromArray(F, a, aAt + i).blend(0f, closed).intoArray(out, at + i);
+    }
+  }
+
+  static void shiftAndScale(
+      float[] x, int xAt, float shift, float scale, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector.fromArray(F, x, xAt + i).add(shift).mul(scale).intoArray(out, at + i);
+    }
+  }
+
+  /** Fills two vectors' worth of a sum's totals, from {@code lane} on. */
+  static void sumLanes(float[] x, int at, int n, float[] totals, int lane) {
+    FloatVector first = FloatVector.zero(F);
+    FloatVector second = FloatVector.zero(F);
+    for (int i = 0; i < n; i += FloatDomain.SUM_LANES) {
+      first = first.add(FloatVector.fromArray(F, x, at + lane + i));
+      second = second.add(FloatVector.fromArray(F, x, at + lane + F.length() + i));
+    }
+    first.intoArray(totals, lane);
+    second.intoArray(totals, lane + F.length());
+  }
+
+  /** Over pairs of vectors. Unlike a sum, a maximum is the same in any order. */
+  static float largest(float[] x, int at, int n) {
+    FloatVector first = FloatVector.broadcast(F, Float.NEGATIVE_INFINITY);
+    FloatVector second = first;
+    for (int i = 0; i < n; i += 2 * F.length()) {
+      first = first.max(FloatVector.fromArray(F, x, at + i));
+      second = second.max(FloatVector.fromArray(F, x, at + F.length() + i));
+    }
+    return first.max(second).reduceLanes(VectorOperators.MAX);
+  }
+
+  static float smallest(float[] x, int at, int n) {
+    FloatVector first = FloatVector.broadcast(F, Float.POSITIVE_INFINITY);
+    FloatVector second = first;
+    for (int i = 0; i < n; i += 2 * F.length()) {
+      first = first.min(FloatVector.fromArray(F, x, at + i));
+      second = second.min(FloatVector.fromArray(F, x, at + F.length() + i));
+    }
+    return first.min(second).reduceLanes(VectorOperators.MIN);
+  }
+
+  static void adam(
+      AdamStep step,
+      float[] gradient,
+      float[] weight,
+      float[] mean,
+      float[] square,
+      int at,
+      int n) {
+    float scale = (float) step.gradientScale();
+    float meanRate = (float) (1 - step.beta1());
+    float beta2 = (float) step.beta2();
+    float squareRate = (float) (1 - step.beta2());
+    float rootScale = (float) step.rootScale();
+    float epsilon = (float) step.epsilon();
+    float stepSize = (float) step.stepSize();
+    for (int i = at; i < at + n; i += F.length()) {
+      FloatVector g = FloatVector.fromArray(F, gradient, i).mul(scale);
+      FloatVector m = FloatVector.fromArray(F, mean, i);
+      m = m.add(g.sub(m).mul(meanRate));
+      FloatVector v = FloatVector.fromArray(F, square, i).mul(beta2).add(g.mul(g).mul(squareRate));
+      m.blend(0f, m.abs().compare(LT, Float.MIN_NORMAL)).intoArray(mean, i);
+      v.blend(0f, v.compare(LT, Float.MIN_NORMAL)).intoArray(square, i);
+      FloatVector change = m.div(v.sqrt().mul(rootScale).add(epsilon)).mul(stepSize);
+      FloatVector.fromArray(F, weight, i).sub(change).intoArray(weight, i);
+    }
+  }
+}

@@ -1,0 +1,2 @@
+/** Internal: may change in any release. Storage and the kernel interface; nothing of gradients. */
+package kindling.backend;

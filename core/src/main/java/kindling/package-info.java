@@ -1,0 +1,2 @@
+/** The values and errors that every other package shares. */
+package kindling;
