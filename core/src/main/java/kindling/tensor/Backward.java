@@ -1,0 +1,165 @@
+package kindling.tensor;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import kindling.KindlingException;
+import org.jspecify.annotations.Nullable;
+
+/** One backward pass. It uses no recursion, so a graph may be as deep as memory allows. */
+final class Backward {
+  private final IdentityHashMap<Node, Visit> visits = new IdentityHashMap<>();
+
+  /** Each node comes after all of its inputs. */
+  private final List<Visit> order = new ArrayList<>();
+
+  private static final class Visit {
+    final Node node;
+    int nextEdge;
+    boolean wanted;
+
+    /** Whether it is wanted, or leads to a node that is. */
+    boolean needed;
+
+    @Nullable Tensor gradient;
+
+    Visit(Node node) {
+      this.node = node;
+    }
+  }
+
+  private Backward() {}
+
+  /** Adds to the stored gradient of each leaf, once all of them have been computed. */
+  static void toLeaves(Tensor output, @Nullable Tensor upstream, GradOptions options) {
+    Backward pass = new Backward();
+    pass.run("backward", output, upstream, node -> node.isLeaf() && node.active, options);
+    Tape.recording(
+        options.createGraph(),
+        () -> {
+          for (Visit visit : pass.order) {
+            if (visit.gradient != null) {
+              visit.node.accumulate(visit.gradient);
+            }
+          }
+          return pass;
+        });
+  }
+
+  /** Stores nothing. The gradient is null for an input that the output does not depend on. */
+  static List<@Nullable Tensor> toInputs(
+      Tensor output, @Nullable Tensor upstream, List<Tensor> inputs, GradOptions options) {
+    Set<Node> wanted = new HashSet<>();
+    for (Tensor input : inputs) {
+      wanted.add(nodeOf("grad", "input", input));
+    }
+    Backward pass = new Backward();
+    pass.run("grad", output, upstream, wanted::contains, options);
+    List<@Nullable Tensor> gradients = new ArrayList<>();
+    for (Tensor input : inputs) {
+      Visit visit = pass.visits.get(input.node);
+      gradients.add(visit == null ? null : visit.gradient);
+    }
+    return gradients;
+  }
+
+  private static Node nodeOf(String operation, String role, Tensor x) {
+    if (x.node == null || !x.node.active) {
+      throw new KindlingException(
+          operation
+              + ": the "
+              + role
+              + " "
+              + Shapes.text(x)
+              + " has no gradient history; call requireGrad() on the inputs first, and compute outside noGrad");
+    }
+    return x.node;
+  }
+
+  private static Tensor seed(String operation, Tensor output, @Nullable Tensor upstream) {
+    if (upstream == null) {
+      if (output.numel() != 1) {
+        throw Shapes.error(
+            operation, output, "has more than one element; sum it, or give an upstream gradient");
+      }
+      return Tensor.onesLike(output);
+    }
+    if (!upstream.layout().hasShape(output.shape())) {
+      throw Shapes.error(
+          operation, output, upstream, "the upstream gradient must have the output's shape");
+    }
+    Kernels.backend(operation, output, upstream);
+    return upstream.to(output.dtype());
+  }
+
+  private void run(
+      String operation,
+      Tensor output,
+      @Nullable Tensor upstream,
+      Predicate<Node> wanted,
+      GradOptions options) {
+    Visit root = discover(nodeOf(operation, "output", output), wanted);
+    boolean before = Tape.setRecording(options.createGraph());
+    try {
+      root.gradient = seed(operation, output, upstream);
+      for (int i = order.size() - 1; i >= 0; i--) {
+        propagate(order.get(i), options.retainGraph());
+      }
+    } finally {
+      Tape.setRecording(before);
+    }
+  }
+
+  private Visit discover(Node output, Predicate<Node> wanted) {
+    Visit root = new Visit(output);
+    visits.put(output, root);
+    Deque<Visit> path = new ArrayDeque<>();
+    path.push(root);
+    while (!path.isEmpty()) {
+      Visit visit = path.peek();
+      List<Edge> edges = visit.node.edges;
+      if (visit.nextEdge < edges.size()) {
+        Node input = edges.get(visit.nextEdge++).input;
+        if (!visits.containsKey(input)) {
+          path.push(visits.computeIfAbsent(input, Visit::new));
+        }
+      } else {
+        visit.wanted = wanted.test(visit.node);
+        visit.needed = visit.wanted;
+        for (Edge edge : edges) {
+          visit.needed |= inputOf(edge).needed;
+        }
+        order.add(path.pop());
+      }
+    }
+    return root;
+  }
+
+  private Visit inputOf(Edge edge) {
+    return Objects.requireNonNull(visits.get(edge.input));
+  }
+
+  private void propagate(Visit visit, boolean retainGraph) {
+    Tensor gradient = visit.gradient;
+    if (gradient == null) {
+      return;
+    }
+    for (Edge edge : visit.node.edges) {
+      Visit input = inputOf(edge);
+      if (input.needed) {
+        Tensor part = edge.follow(visit.node.operation, gradient);
+        input.gradient = input.gradient == null ? part : input.gradient.add(part);
+        if (!retainGraph) {
+          edge.free();
+        }
+      }
+    }
+    visit.gradient = visit.wanted ? gradient : null;
+  }
+}

@@ -1,0 +1,56 @@
+package kindling.tensor;
+
+import java.util.List;
+import java.util.stream.IntStream;
+import kindling.DType;
+import kindling.Layout;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A tensor's place in the gradient graph. It does not hold the tensor, so a value lives only as
+ * long as its user, or a gradient that reads it, needs it.
+ */
+final class Node {
+  final String operation;
+  final Layout layout;
+  final DType dtype;
+
+  /** The ways to this node's inputs; none for a leaf. */
+  final List<Edge> edges;
+
+  /** False for a leaf on which {@code requireGrad(false)} was called. */
+  boolean active = true;
+
+  @Nullable Tensor grad;
+
+  Node(String operation, Tensor value, List<Edge> edges) {
+    this.operation = operation;
+    this.layout = value.layout();
+    this.dtype = value.dtype();
+    this.edges = edges;
+  }
+
+  boolean isLeaf() {
+    return edges.isEmpty();
+  }
+
+  /** Sums a gradient over what broadcasting added to this node's value, and gives it its dtype. */
+  Tensor fitted(Tensor gradient) {
+    long[] shape = layout.shape();
+    Tensor fitted = gradient;
+    if (!gradient.layout().hasShape(shape)) {
+      int added = gradient.dim() - shape.length;
+      int[] dims =
+          IntStream.range(0, gradient.dim())
+              .filter(axis -> axis < added || shape[axis - added] != gradient.size(axis))
+              .toArray();
+      fitted = gradient.sum(dims, true).reshape(shape);
+    }
+    return fitted.to(dtype);
+  }
+
+  /** Adds to the stored gradient, which never shares memory with another tensor. */
+  synchronized void accumulate(Tensor gradient) {
+    grad = (grad == null ? gradient.copy() : grad.add(gradient)).keep();
+  }
+}

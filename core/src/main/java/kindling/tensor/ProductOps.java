@@ -1,0 +1,147 @@
+package kindling.tensor;
+
+import static kindling.tensor.Tape.edge;
+import static kindling.tensor.Tape.record;
+
+import java.util.Arrays;
+import kindling.DType;
+import kindling.ShapeException;
+import kindling.backend.Strided;
+import org.jspecify.annotations.Nullable;
+
+/** Matrix products. Operands have one dtype, and a transposed one is read without a copy. */
+public sealed interface ProductOps permits Tensor {
+  private Tensor self() {
+    return (Tensor) this;
+  }
+
+  /**
+   * The matrix product over the last two dimensions; the others broadcast. A vector counts as a row
+   * on the left and as a column on the right, and that dimension is left out of the result.
+   */
+  default Tensor matmul(Tensor other) {
+    Tensor x = self();
+    checkFactors("matmul", x, other);
+    if (x.dim() == 0 || other.dim() == 0) {
+      throw mismatch(x, other, "each side needs at least one dimension");
+    }
+    long inner = other.size(other.dim() == 1 ? 0 : -2);
+    if (x.size(-1) != inner) {
+      throw mismatch(x, other, "inner sizes " + x.size(-1) + " and " + inner + " differ");
+    }
+    if (other.dim() == 1) {
+      return matmul(other.unsqueeze(1)).squeeze(-1);
+    }
+    if (x.dim() == 1) {
+      return x.unsqueeze(0).matmul(other).squeeze(-2);
+    }
+    if (x.dim() > 2 && other.dim() == 2) {
+      // One large product, whose gradient by the matrix needs no sum over the batch.
+      return x.flatten(0, -2)
+          .matmul(other)
+          .reshape(Shapes.with(x.shape(), x.dim() - 1, other.size(1)));
+    }
+    boolean transposed = other.layout().stride(-2) == 1 && other.layout().stride(-1) != 1;
+    return record(
+        "matmul",
+        product(x, other, null),
+        edge(x, grad -> grad.matmul(other.transpose(-1, -2)), other),
+        // For w.t(), this order leaves the gradient of w dense.
+        edge(
+            other,
+            grad ->
+                transposed
+                    ? grad.transpose(-1, -2).matmul(x).transpose(-1, -2)
+                    : x.transpose(-1, -2).matmul(grad),
+            x));
+  }
+
+  /** {@code x weightᵀ} over the last dimension, for a weight {@code [out, in]}. */
+  default Tensor linear(Tensor weight) {
+    return affineMap(weight, null);
+  }
+
+  /**
+   * {@code x weightᵀ + bias} over the last dimension, for a weight {@code [out, in]} and a bias
+   * {@code [out]}.
+   */
+  default Tensor linear(Tensor weight, Tensor bias) {
+    return affineMap(weight, bias);
+  }
+
+  private Tensor affineMap(Tensor weight, @Nullable Tensor bias) {
+    Tensor x = self();
+    checkFactors("linear", x, weight);
+    if (x.dim() == 0 || weight.dim() != 2 || x.size(-1) != weight.size(1)) {
+      throw Shapes.error(
+          "linear",
+          x,
+          weight,
+          "the input's last size must be the second size of a weight [out, in]");
+    }
+    if (bias != null) {
+      checkFactors("linear", weight, bias);
+      if (!bias.layout().hasShape(weight.size(0))) {
+        throw Shapes.error(
+            "linear", weight, bias, "the bias needs one value for each row of the weight");
+      }
+    }
+    if (x.dim() != 2) {
+      ProductOps rows = x.reshape(x.data.count(0, x.dim() - 1), x.size(-1));
+      return rows.affineMap(weight, bias)
+          .reshape(Shapes.with(x.shape(), x.dim() - 1, weight.size(0)));
+    }
+    return record(
+        "linear",
+        product(x, new Tensor(weight.data.permute(1, 0)), bias),
+        edge(x, grad -> grad.matmul(weight), weight),
+        edge(weight, grad -> grad.t().matmul(x), x),
+        bias == null ? null : edge(bias, grad -> grad.sum(0)));
+  }
+
+  private static Tensor product(Tensor a, Tensor b, @Nullable Tensor addend) {
+    long[] batch =
+        Shapes.broadcastOrNull(
+            Arrays.copyOf(a.shape(), a.dim() - 2), Arrays.copyOf(b.shape(), b.dim() - 2));
+    if (batch == null) {
+      throw mismatch(a, b, "the batch dimensions do not broadcast");
+    }
+    long[] shape = matrices(batch, a.size(-2), b.size(-1));
+    DType dtype = Promotion.computed(a.dtype());
+    Strided out = a.data.backend().allocate(dtype, shape);
+    out.backend()
+        .gemm(
+            Kernels.cast(a, dtype).expand(matrices(batch, a.size(-2), a.size(-1))),
+            Kernels.cast(b, dtype).expand(matrices(batch, b.size(-2), b.size(-1))),
+            addend == null ? null : Kernels.cast(addend, dtype).expand(shape),
+            out);
+    return new Tensor(out);
+  }
+
+  private static long[] matrices(long[] batch, long rows, long columns) {
+    long[] shape = Arrays.copyOf(batch, batch.length + 2);
+    shape[batch.length] = rows;
+    shape[batch.length + 1] = columns;
+    return shape;
+  }
+
+  private static void checkFactors(String operation, Tensor a, Tensor b) {
+    Kernels.backend(operation, a, b);
+    Promotion.requireNumeric(operation, a);
+    if (a.dtype() != b.dtype()) {
+      throw Promotion.error(
+          operation,
+          a,
+          "the other operand is "
+              + b.dtype()
+              + " "
+              + Shapes.text(b)
+              + "; convert one with to(dtype)");
+    }
+  }
+
+  private static ShapeException mismatch(Tensor a, Tensor b, String problem) {
+    return new ShapeException(
+        "matmul: " + Shapes.text(a) + " x " + Shapes.text(b) + ": " + problem);
+  }
+}

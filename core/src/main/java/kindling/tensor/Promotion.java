@@ -1,0 +1,77 @@
+package kindling.tensor;
+
+import kindling.DType;
+import kindling.DTypeException;
+import kindling.backend.Scalar;
+
+/** PyTorch's rules for the dtype of a result. */
+final class Promotion {
+  private Promotion() {}
+
+  /**
+   * A tensor with no dimensions widens one that has some only across kinds: bool, integer,
+   * floating.
+   */
+  static DType of(Tensor a, Tensor b) {
+    if ((a.dim() == 0) == (b.dim() == 0)) {
+      return DType.promote(a.dtype(), b.dtype());
+    }
+    DType strong = a.dim() == 0 ? b.dtype() : a.dtype();
+    DType weak = a.dim() == 0 ? a.dtype() : b.dtype();
+    return computed(kind(weak) > kind(strong) ? weak : strong);
+  }
+
+  static DType of(Tensor a, Scalar b) {
+    if (kind(b.dtype()) > kind(a.dtype())) {
+      return b.dtype() == DType.F64 ? DType.F32 : DType.I64;
+    }
+    return computed(a.dtype());
+  }
+
+  /** U32 computes as I64. */
+  static DType computed(DType dtype) {
+    return DType.promote(dtype, dtype);
+  }
+
+  /** The result of a function such as exp. */
+  static DType floating(DType dtype) {
+    return dtype.isFloatingPoint() ? dtype : DType.F32;
+  }
+
+  /** What a long computation on this dtype is carried out in. */
+  static DType accumulated(DType dtype) {
+    return dtype.isFloatingPoint() ? DType.promote(dtype, DType.F32) : DType.I64;
+  }
+
+  static int kind(DType dtype) {
+    return dtype == DType.BOOL ? 0 : dtype.isFloatingPoint() ? 2 : 1;
+  }
+
+  static DTypeException error(String operation, Tensor x, String problem) {
+    return new DTypeException(operation + ": " + x.dtype() + " " + Shapes.text(x) + ": " + problem);
+  }
+
+  static void requireFloating(String operation, Tensor x) {
+    if (!x.dtype().isFloatingPoint()) {
+      throw error(operation, x, "needs a floating-point tensor; convert it with to(DType.F32)");
+    }
+  }
+
+  static void requireNumeric(String operation, Tensor x) {
+    if (x.dtype() == DType.BOOL) {
+      throw error(operation, x, "is not defined for booleans; convert them with to(DType.I64)");
+    }
+  }
+
+  static void requireBool(String operation, Tensor mask) {
+    if (mask.dtype() != DType.BOOL) {
+      throw error(operation, mask, "the mask must be BOOL");
+    }
+  }
+
+  static void requireIndex(String operation, Tensor index) {
+    if (kind(index.dtype()) != 1) {
+      throw error(operation, index, "indices must be integers");
+    }
+  }
+}

@@ -1,0 +1,53 @@
+package kindling.tensor;
+
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import kindling.DType;
+import kindling.Device;
+import kindling.backend.Draw;
+import kindling.backend.Strided;
+import kindling.tensor.internal.Bridge;
+import org.jspecify.annotations.Nullable;
+
+final class TensorBridge implements Bridge {
+  @Override
+  public Strided data(Tensor tensor) {
+    return tensor.data;
+  }
+
+  @Override
+  public Tensor tensor(Strided data) {
+    return new Tensor(data);
+  }
+
+  @Override
+  public boolean isRecorded(Tensor tensor) {
+    return tensor.requiresGrad() && Tape.isRecording();
+  }
+
+  @Override
+  public Tensor record(
+      String operation, Tensor out, Tensor input, UnaryOperator<Tensor> gradient, Tensor... saved) {
+    return Tape.record(operation, out, input, gradient, saved);
+  }
+
+  @Override
+  public <T> T recording(Supplier<T> work) {
+    return Tape.recording(true, work);
+  }
+
+  @Override
+  public List<@Nullable Tensor> gradients(Tensor output, List<Tensor> inputs) {
+    if (!output.requiresGrad()) {
+      return Collections.nCopies(inputs.size(), null);
+    }
+    return Backward.toInputs(output, null, inputs, GradOptions.defaults());
+  }
+
+  @Override
+  public Tensor random(Device device, DType dtype, Draw draw) {
+    return Tensor.on(device, dtype).random(draw);
+  }
+}

@@ -1,0 +1,41 @@
+package kindling.tensor.internal;
+
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import kindling.DType;
+import kindling.Device;
+import kindling.backend.Draw;
+import kindling.backend.Strided;
+import kindling.internal.Bridges;
+import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/** The package-private side of tensors. */
+public interface Bridge {
+  Bridge TENSORS = Bridges.open(Bridge.class, Tensor.class, "TensorBridge");
+
+  Strided data(Tensor tensor);
+
+  /** A tensor with no gradient history. */
+  Tensor tensor(Strided data);
+
+  /** Whether operations on this tensor are being recorded for a backward pass. */
+  boolean isRecorded(Tensor tensor);
+
+  /**
+   * Makes {@code out} a differentiable function of {@code input}; the gradient may read {@code
+   * saved}.
+   */
+  Tensor record(
+      String operation, Tensor out, Tensor input, UnaryOperator<Tensor> gradient, Tensor... saved);
+
+  /** Runs {@code work} with recording on, even inside the caller's {@code noGrad}. */
+  <T> T recording(Supplier<T> work);
+
+  /** Gradients of a scalar, with null for each input that it does not depend on. */
+  List<@Nullable Tensor> gradients(Tensor output, List<Tensor> inputs);
+
+  /** Random numbers on a device, at the positions that the draw names. */
+  Tensor random(Device device, DType dtype, Draw draw);
+}
