@@ -1,0 +1,133 @@
+package kindling.nn;
+
+import com.esotericsoftware.kryo.DefaultSerializer;
+import com.esotericsoftware.kryo.serializers.JavaSerializer;
+import com.google.errorprone.annotations.CheckReturnValue;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import kindling.DType;
+import kindling.ShapeException;
+import kindling.backend.Scope;
+import kindling.tensor.Autograd;
+import kindling.tensor.Tensor;
+
+/** Layers with their weights. A trainer changes the weights in place. */
+@DefaultSerializer(JavaSerializer.class)
+public final class Network implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  /** Rows to a pass when scoring, so that memory does not grow with the input. */
+  private static final int SCORING_ROWS = 1024;
+
+  final Blueprint blueprint;
+
+  /** The seed of the first weights, kept as provenance. */
+  final long seed;
+
+  /** A dense tensor for each of the blueprint's slots. */
+  final List<Tensor> values;
+
+  Network(Blueprint blueprint, long seed, List<Tensor> values) {
+    this.blueprint = blueprint;
+    this.seed = seed;
+    this.values = values;
+  }
+
+  /** Runs the layers one after another, and names them 0, 1, and so on. The weights are F32. */
+  public static Network of(long seed, Layer... layers) {
+    Blueprint blueprint = new Blueprint(Layers.sequential(layers), DType.F32, null);
+    return new Network(blueprint, seed, blueprint.initialValues(seed));
+  }
+
+  /** The outermost layer. */
+  public Layer layer() {
+    return blueprint.layer();
+  }
+
+  /** The dtype of the weights. Floating-point inputs are cast to it. */
+  public DType dtype() {
+    return blueprint.dtype();
+  }
+
+  /** A copy with its weights in a floating-point dtype. */
+  @CheckReturnValue
+  public Network to(DType dtype) {
+    Blueprint cast = new Blueprint(layer(), dtype, blueprint.preparation());
+    return new Network(
+        cast,
+        seed,
+        values.stream()
+            .map(value -> (dtype == dtype() ? value.copy() : value.to(dtype)).keep())
+            .toList());
+  }
+
+  /** A copy that shares no memory with this network. */
+  @CheckReturnValue
+  public Network copy() {
+    return to(dtype());
+  }
+
+  /**
+   * The trained weights under PyTorch's names, such as {@code 0.weight}. They are views, not
+   * copies.
+   */
+  public Map<String, Tensor> parameters() {
+    return named(false);
+  }
+
+  /** The running statistics, which PyTorch calls buffers. They are views, not copies. */
+  public Map<String, Tensor> statistics() {
+    return named(true);
+  }
+
+  private Map<String, Tensor> named(boolean statistics) {
+    Map<String, Tensor> named = new LinkedHashMap<>();
+    for (int slot = 0; slot < values.size(); slot++) {
+      if (blueprint.slots().get(slot).statistic() == statistics) {
+        named.put(blueprint.slots().get(slot).name(), values.get(slot).detach());
+      }
+    }
+    return Collections.unmodifiableMap(named);
+  }
+
+  /** The output for each row of {@code features}, without gradients. Safe from many threads. */
+  public Tensor predict(Tensor features) {
+    return predict(NamedTensors.of(NamedTensors.FEATURES, features));
+  }
+
+  /** The first layer gets the input called {@code features}, or else the first one. */
+  public Tensor predict(NamedTensors inputs) {
+    return Autograd.noGrad(
+        () -> {
+          long rows = inputs.rows();
+          Tensor outputs = null;
+          long start = 0;
+          do {
+            long count = Math.min(SCORING_ROWS, rows - start);
+            try (Scope ignored = Scope.open()) {
+              Tensor output = blueprint.forward(values, inputs.narrow(start, count), null).output();
+              if (output.dim() == 0 || output.size(0) != count) {
+                throw new ShapeException(
+                    "predict: the network gave "
+                        + Arrays.toString(output.shape())
+                        + " for "
+                        + count
+                        + " rows; the first dimension must count the rows");
+              }
+              if (outputs == null) {
+                long[] shape = output.shape();
+                shape[0] = rows;
+                outputs = Tensor.on(output.device(), output.dtype()).zeros(shape).keep();
+              }
+              outputs.narrow(0, start, count).copyInPlace(output);
+            }
+            start += count;
+          } while (start < rows);
+          return outputs;
+        });
+  }
+}

@@ -1,0 +1,25 @@
+package kindling.nn;
+
+import java.util.List;
+import kindling.nn.internal.Networks;
+import kindling.nn.internal.Plan;
+import kindling.nn.internal.Preparation;
+import kindling.tensor.Tensor;
+
+final class NetworkBridge implements Networks {
+  @Override
+  public Plan plan(Network network) {
+    return network.blueprint;
+  }
+
+  @Override
+  public List<Tensor> values(Network network) {
+    return network.values;
+  }
+
+  @Override
+  public Network prepared(Network network, Preparation preparation) {
+    return new Network(
+        new Blueprint(network.layer(), network.dtype(), preparation), network.seed, network.values);
+  }
+}

@@ -1,0 +1,50 @@
+package kindling.nn;
+
+import java.io.Serializable;
+import kindling.Layout;
+import kindling.internal.Seeds;
+import kindling.tensor.Rng;
+import kindling.tensor.Tensor;
+
+/** A tensor that a layer asks its network to hold: a trained weight, or a running statistic. */
+public final class Parameter implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  private final String name;
+  private final Init init;
+  private final long[] shape;
+  private final boolean statistic;
+
+  private Parameter(String name, Init init, long[] shape, boolean statistic) {
+    this.name = name;
+    this.init = init;
+    this.shape = Layout.of(shape).shape();
+    this.statistic = statistic;
+  }
+
+  /** A weight that the optimizer trains. */
+  public static Parameter of(String name, Init init, long... shape) {
+    return new Parameter(name, init, shape, false);
+  }
+
+  /** A value that has no gradient and changes through {@link Pass#updateStatistic}. */
+  public static Parameter statistic(String name, Init init, long... shape) {
+    return new Parameter(name, init, shape, true);
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public long[] shape() {
+    return shape.clone();
+  }
+
+  public boolean isStatistic() {
+    return statistic;
+  }
+
+  Tensor initial(long seed, String fullName) {
+    return init.create(Rng.of(Seeds.derive(seed, fullName)), shape);
+  }
+}

@@ -1,0 +1,59 @@
+package kindling.nn;
+
+import kindling.backend.Draw;
+import kindling.tensor.Tensor;
+
+/**
+ * What a layer may use during one call: its parameters, the mode, the inputs and random numbers.
+ */
+public final class Pass {
+  private final Evaluation evaluation;
+  private final Site site;
+
+  Pass(Evaluation evaluation, Site site) {
+    this.evaluation = evaluation;
+    this.site = site;
+  }
+
+  /** False when scoring. */
+  public boolean isTraining() {
+    return evaluation.training() != null;
+  }
+
+  /** The current value of a parameter or statistic that this layer declares. */
+  public Tensor parameter(String name) {
+    return evaluation.value(site.slot(name));
+  }
+
+  /** One of the network's named inputs, for the rows of this pass. */
+  public Tensor input(String name) {
+    return evaluation.inputs().get(name);
+  }
+
+  /** Runs one of this layer's {@link Layer#children children}. */
+  public Tensor forward(String child, Tensor x) {
+    return site.child(child).forward(evaluation, x);
+  }
+
+  /**
+   * Uniform values from zero up to one, in the network's dtype. The first size is the number of
+   * rows, or a multiple of it. A row's values depend on the seed, the step, its lane and this
+   * layer's name, so they are the same however a batch is divided among workers.
+   */
+  public Tensor rand(long... shape) {
+    return evaluation.random(site, Draw.Distribution.UNIFORM, shape);
+  }
+
+  /** Standard normal values, keyed like those of {@link #rand}. */
+  public Tensor randn(long... shape) {
+    return evaluation.random(site, Draw.Distribution.NORMAL, shape);
+  }
+
+  /**
+   * Proposes the next value of a running statistic. When the step commits, the statistic becomes
+   * the mean of the shards' proposals, weighted by their rows. Outside training nothing changes.
+   */
+  public void updateStatistic(String name, Tensor value) {
+    evaluation.propose(site.slot(name), value);
+  }
+}

@@ -1,0 +1,21 @@
+package kindling.nn.internal;
+
+import java.util.List;
+import kindling.internal.Bridges;
+import kindling.nn.Network;
+import kindling.tensor.Tensor;
+
+/** The package-private side of networks. */
+public interface Networks {
+  Networks BRIDGE = Bridges.open(Networks.class, Network.class, "NetworkBridge");
+
+  Plan plan(Network network);
+
+  /** The network's own tensors, one for each slot of its plan. */
+  List<Tensor> values(Network network);
+
+  /**
+   * A network on the same tensors that prepares its {@code features} input first, and saves how.
+   */
+  Network prepared(Network network, Preparation preparation);
+}

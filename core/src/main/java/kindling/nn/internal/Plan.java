@@ -1,0 +1,39 @@
+package kindling.nn.internal;
+
+import java.io.Serializable;
+import java.util.List;
+import java.util.Map;
+import kindling.DType;
+import kindling.nn.NamedTensors;
+import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/** A network without its weights: all that a worker needs to compute with weights it is sent. */
+public interface Plan extends Serializable {
+  /** One of the tensors that the network holds. */
+  record Slot(String name, List<Long> shape, boolean statistic) implements Serializable {
+    public long[] sizes() {
+      return shape.stream().mapToLong(Long::longValue).toArray();
+    }
+  }
+
+  /**
+   * What keys a training pass's random numbers: a seed for the step, and the lane of its first row.
+   */
+  record Training(long seed, long firstLane) {}
+
+  /** The output, and the next values that layers proposed for statistics, by slot. */
+  record Result(Tensor output, Map<Integer, Tensor> proposals) {}
+
+  DType dtype();
+
+  List<Slot> slots();
+
+  /**
+   * The narrowest dtype in which a floating-point input can be stored without changing a result.
+   */
+  DType floatingType(String input);
+
+  /** Runs the layers with a value for each slot; for scoring where {@code training} is null. */
+  Result forward(List<Tensor> values, NamedTensors batch, @Nullable Training training);
+}

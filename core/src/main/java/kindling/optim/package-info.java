@@ -1,0 +1,2 @@
+/** Rules that turn gradients into changes of weights. */
+package kindling.optim;

@@ -1,0 +1,13 @@
+package kindling.train;
+
+import java.util.function.Function;
+import kindling.nn.Network;
+import kindling.train.internal.GradientSource;
+import kindling.train.internal.Loops;
+
+final class LoopBridge implements Loops {
+  @Override
+  public Function<GradientSource, History> prepare(Trainer trainer, Network network) {
+    return new Loop(trainer, network)::run;
+  }
+}

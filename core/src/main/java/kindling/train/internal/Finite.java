@@ -1,0 +1,64 @@
+package kindling.train.internal;
+
+import kindling.DType;
+import kindling.DataException;
+import kindling.backend.Scope;
+import kindling.tensor.Tensor;
+
+/** Finds NaN and infinity. */
+public final class Finite {
+  private static final long ELEMENTS_AT_A_TIME = 1 << 20;
+
+  private Finite() {}
+
+  /** A finite sum proves it in one quick pass; only one that is not needs a second look. */
+  public static boolean all(Tensor x) {
+    return Double.isFinite(x.sum().item()) || x.isFinite().sum().item() == (double) x.numel();
+  }
+
+  /** Refuses rows that are not finite, or that will not be once they are cast to {@code dtype}. */
+  public static void require(String column, Tensor rows, DType dtype, long firstRow) {
+    if (!rows.dtype().isFloatingPoint() || rows.numel() == 0) {
+      return;
+    }
+    long width = rows.numel() / rows.size(0);
+    long step = Math.max(1, ELEMENTS_AT_A_TIME / width);
+    for (long start = 0; start < rows.size(0); start += step) {
+      try (Scope ignored = Scope.open()) {
+        Tensor part = rows.narrow(0, start, Math.min(step, rows.size(0) - start));
+        if (!all(part.to(dtype))) {
+          long at = (long) part.to(dtype).isFinite().eq(0).argmax().item();
+          String problem =
+              problem(
+                  column,
+                  part.flatten().select(0, at).item(),
+                  rows.dim() == 1 ? -1 : at % width,
+                  dtype);
+          throw inRow(firstRow + start + at / width, problem);
+        }
+      }
+    }
+  }
+
+  /**
+   * Describes a value that is not finite in a dtype; {@code index} is -1 in a column of plain
+   * numbers.
+   */
+  public static String problem(String column, double value, long index, DType dtype) {
+    return "column \""
+        + column
+        + "\" holds "
+        + value
+        + (index < 0 ? "" : " at index " + index)
+        + (Double.isFinite(value)
+            ? ", which is too large for " + dtype + "; scale it"
+            : "; drop such rows or fill them in");
+  }
+
+  /**
+   * The error for a problem in a row, which is counted from zero here and from one for the user.
+   */
+  public static DataException inRow(long row, String problem) {
+    return new DataException("row " + (row + 1) + ": " + problem);
+  }
+}

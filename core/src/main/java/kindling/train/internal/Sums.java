@@ -1,0 +1,50 @@
+package kindling.train.internal;
+
+import java.util.ArrayList;
+import java.util.List;
+import kindling.DType;
+import kindling.nn.internal.Plan;
+import kindling.tensor.Tensor;
+import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.RawBytes;
+
+/**
+ * What some shards add to a step, as tensors that nobody else holds. There is one for each slot of
+ * the network: the gradient of the summed loss, or a statistic's proposed change times the rows. A
+ * last one, in F64, has the summed loss and the summed weight.
+ */
+public record Sums(List<Tensor> tensors) {
+  /** Unspecified sums of the right shapes, in the current scope, if there is one. */
+  public static Sums allocate(Plan plan) {
+    List<Tensor> tensors = new ArrayList<>();
+    plan.slots().forEach(slot -> tensors.add(RawBytes.allocate(plan.dtype(), slot.sizes())));
+    tensors.add(RawBytes.allocate(DType.F64, 2));
+    return new Sums(tensors);
+  }
+
+  public Tensor slot(int slot) {
+    return tensors.get(slot);
+  }
+
+  public double loss() {
+    return tensors.get(tensors.size() - 1).toDoubleArray()[0];
+  }
+
+  public double weight() {
+    return tensors.get(tensors.size() - 1).toDoubleArray()[1];
+  }
+
+  /** Adds the other sums to these, and releases them. */
+  Sums absorb(Sums other) {
+    for (int i = 0; i < tensors.size(); i++) {
+      tensors.get(i).addInPlace(other.tensors.get(i));
+    }
+    other.release();
+    return this;
+  }
+
+  /** Gives the memory back to the pool. Sums that are just dropped are left to the collector. */
+  public void release() {
+    tensors.forEach(tensor -> Bridge.TENSORS.data(tensor).storage().release());
+  }
+}

@@ -1,0 +1,2 @@
+/** The training loop, its settings and what it reports. */
+package kindling.train;
