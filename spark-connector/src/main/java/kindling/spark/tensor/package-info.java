@@ -1,0 +1,2 @@
+/** Tensors as blocks in an RDD. */
+package kindling.spark.tensor;
