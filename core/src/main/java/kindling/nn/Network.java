@@ -4,14 +4,17 @@ import com.esotericsoftware.kryo.DefaultSerializer;
 import com.esotericsoftware.kryo.serializers.JavaSerializer;
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.io.Serializable;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import kindling.DType;
+import kindling.FormatException;
 import kindling.ShapeException;
 import kindling.backend.Scope;
+import kindling.io.internal.Location;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
 
@@ -41,6 +44,47 @@ public final class Network implements Serializable {
   public static Network of(long seed, Layer... layers) {
     Blueprint blueprint = new Blueprint(Layers.sequential(layers), DType.F32, null);
     return new Network(blueprint, seed, blueprint.initialValues(seed));
+  }
+
+  /**
+   * Loads a saved network of built-in layers onto the CPU. Nothing in the folder is run as code.
+   *
+   * @throws FormatException if a file is cut or from a newer format version, or a weight is
+   *     missing, extra or misshapen
+   */
+  public static Network load(Path folder) {
+    return load(folder, LayerTypes.builtIn());
+  }
+
+  /** Like {@link #load(Path)}, from a local path or, with the Spark connector, any Hadoop URI. */
+  public static Network load(String folder) {
+    return load(folder, LayerTypes.builtIn());
+  }
+
+  /** Loads a saved network that has layers of your own. */
+  public static Network load(Path folder, LayerTypes types) {
+    return new ModelFolder(Location.of(folder)).load(types);
+  }
+
+  /** Like {@link #load(Path, LayerTypes)}, from a path or URI. */
+  public static Network load(String folder, LayerTypes types) {
+    return new ModelFolder(Location.of(folder)).load(types);
+  }
+
+  /**
+   * Writes {@code network.json} and {@code weights.safetensors} into a folder, which is made if
+   * need be. They replace an earlier model, and other files stay. A reader gets the earlier model
+   * or this one, even if the process dies on the way.
+   *
+   * @throws FormatException before anything is written, if a layer has no {@link Layer#type type}
+   */
+  public void save(Path folder) {
+    new ModelFolder(Location.of(folder)).save(this);
+  }
+
+  /** Like {@link #save(Path)}, to a local path or, with the Spark connector, any Hadoop URI. */
+  public void save(String folder) {
+    new ModelFolder(Location.of(folder)).save(this);
   }
 
   /** The outermost layer. */

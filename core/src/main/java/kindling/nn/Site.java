@@ -57,7 +57,7 @@ final class Site implements Serializable {
     return name.matches("\\d{1,9}") ? "0".repeat(9 - name.length()) + name : name;
   }
 
-  private static String joined(String path, String name) {
+  static String joined(String path, String name) {
     return path.isEmpty() ? name : path + "." + name;
   }
 

@@ -1,0 +1,76 @@
+package kindling.io.internal;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.channels.SeekableByteChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+
+/** A path on this machine, where a rename replaces a file in one step. */
+record LocalLocation(Path path) implements Location {
+  @Override
+  public Location child(String name) {
+    return new LocalLocation(path.resolve(name));
+  }
+
+  @Override
+  public Optional<Source> open() throws IOException {
+    refuseSpecialFile();
+    try {
+      // The channel's size is that of the version opened, whatever replaces it meanwhile.
+      SeekableByteChannel channel = Files.newByteChannel(path);
+      return Optional.of(new Source(Channels.newInputStream(channel), channel.size()));
+    } catch (NoSuchFileException e) {
+      return Optional.empty();
+    }
+  }
+
+  @Override
+  public void replace(Content content) throws IOException {
+    refuseSpecialFile();
+    Path folder = Objects.requireNonNull(path.toAbsolutePath().getParent());
+    if (!Files.isDirectory(folder)) {
+      if (Files.isRegularFile(folder)) {
+        throw new IOException(folder + " is a file, not a folder");
+      }
+      Files.createDirectories(folder);
+    }
+    // Not createTempFile, whose files only their owner may read.
+    Path draft = path.resolveSibling("." + UUID.randomUUID() + ".tmp");
+    try {
+      try (FileChannel channel = FileChannel.open(draft, CREATE_NEW, WRITE)) {
+        OutputStream out = new BufferedOutputStream(Channels.newOutputStream(channel));
+        content.writeTo(out);
+        out.flush();
+        channel.force(true);
+      }
+      Files.move(draft, path, ATOMIC_MOVE, REPLACE_EXISTING);
+    } finally {
+      Files.deleteIfExists(draft);
+    }
+  }
+
+  /** Opening a pipe could wait for ever, and a rename would put a file in a device's place. */
+  private void refuseSpecialFile() throws IOException {
+    if (Files.exists(path) && !Files.isRegularFile(path)) {
+      throw new IOException(path + " is not a regular file");
+    }
+  }
+
+  @Override
+  public String toString() {
+    return path.toString();
+  }
+}

@@ -1,0 +1,146 @@
+package kindling.nn;
+
+import com.google.gson.JsonObject;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Supplier;
+import kindling.FormatException;
+import kindling.io.internal.Fields;
+import kindling.io.internal.Json;
+
+/** A tree of layers as JSON, by type names and never by class names. */
+final class LayerJson {
+  private static final int MAX_LAYERS = 100_000;
+  private static final int MAX_PATH_LENGTH = 1000;
+
+  private final String file;
+  private int layers;
+
+  private LayerJson(String file) {
+    this.file = file;
+  }
+
+  static JsonObject write(Layer root, String file) {
+    return new LayerJson(file).describe(root, "", 0);
+  }
+
+  static Layer read(Fields root, LayerTypes types, String file) {
+    return new LayerJson(file).build(root, types, "", 0);
+  }
+
+  /** Checks the limits, alike in both directions, and gives the layer's name in messages. */
+  private String enter(String path, int depth) {
+    if (depth > Site.MAX_DEPTH) {
+      throw new FormatException(
+          file + ": layers may be nested at most " + Site.MAX_DEPTH + " deep");
+    }
+    if (++layers > MAX_LAYERS) {
+      throw new FormatException(file + ": a saved network has at most " + MAX_LAYERS + " layers");
+    }
+    String where =
+        file
+            + (path.isEmpty() ? ": the outermost layer" : ": layer \"" + Fields.brief(path) + "\"");
+    if (path.length() > MAX_PATH_LENGTH) {
+      throw new FormatException(
+          where + ": a layer's full name has at most " + MAX_PATH_LENGTH + " characters");
+    }
+    return where;
+  }
+
+  private JsonObject describe(Layer layer, String path, int depth) {
+    String where = enter(path, depth);
+    String type = layer.type().orElse("");
+    if (type.isBlank()) {
+      throw new FormatException(
+          where
+              + " ("
+              + layer.getClass().getName()
+              + ") has no type, so it cannot be saved; implement Layer.type(), and description()"
+              + " if it has settings");
+    }
+    JsonObject json = new JsonObject();
+    json.addProperty("type", type);
+    if (!BuiltInTypes.includes(layer)) {
+      json.addProperty("custom", true);
+    }
+    JsonObject description = Json.parse(layer.description(), where + ": description()").json();
+    if (!description.isEmpty()) {
+      json.add("description", description);
+    }
+    JsonObject children = new JsonObject();
+    layer
+        .children()
+        .forEach(
+            (name, child) ->
+                children.add(name, describe(child, Site.joined(path, name), depth + 1)));
+    if (!children.isEmpty()) {
+      json.add("children", children);
+    }
+    return json;
+  }
+
+  private Layer build(Fields json, LayerTypes types, String path, int depth) {
+    Fields saved = json.called(enter(path, depth));
+    saved.allowOnly("type", "custom", "description", "children");
+    Map<String, Layer> children = new LinkedHashMap<>();
+    if (saved.has("children")) {
+      Fields named = saved.object("children");
+      for (String name : named.keys()) {
+        children.put(name, build(named.object(name), types, Site.joined(path, name), depth + 1));
+      }
+    }
+    Supplier<Layer> factory = factory(saved, types, Collections.unmodifiableMap(children));
+    Layer layer;
+    try {
+      layer = Objects.requireNonNull(factory.get(), "its factory returned null");
+    } catch (FormatException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      throw new FormatException(saved.where() + " cannot be built: " + e.getMessage(), e);
+    }
+    if (!layer.children().keySet().equals(children.keySet())) {
+      throw saved.error(
+          "was saved with the children "
+              + Fields.brief(children.keySet().toString())
+              + ", and its type builds it with "
+              + layer.children().keySet());
+    }
+    return layer;
+  }
+
+  private static Supplier<Layer> factory(
+      Fields saved, LayerTypes types, Map<String, Layer> children) {
+    String type = saved.string("type");
+    String quoted = "\"" + Fields.brief(type) + "\"";
+    Fields description =
+        saved.has("description")
+            ? saved.object("description")
+            : new Fields(new JsonObject(), saved.where() + ": \"description\"");
+    if (saved.has("custom") && saved.flag("custom")) {
+      LayerTypes.Factory factory = types.custom.get(type);
+      if (factory == null) {
+        throw saved.error(
+            "the custom type "
+                + quoted
+                + " has no factory; pass LayerTypes.builtIn().with("
+                + quoted
+                + ", factory) to Network.load");
+      }
+      return () -> factory.create(description.json().toString(), children);
+    }
+    BuiltInTypes.Type builtIn =
+        BuiltInTypes.find(type)
+            .orElseThrow(
+                () ->
+                    saved.error(
+                        "the type "
+                            + quoted
+                            + " is not one of this Kindling's "
+                            + BuiltInTypes.names()
+                            + "; upgrade Kindling or, for a layer of your own, mark it"
+                            + " \"custom\": true and add it to LayerTypes"));
+    return () -> builtIn.build().apply(description, children);
+  }
+}

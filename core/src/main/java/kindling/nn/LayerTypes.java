@@ -1,0 +1,56 @@
+package kindling.nn;
+
+import com.google.errorprone.annotations.CheckReturnValue;
+import java.util.Map;
+import java.util.TreeMap;
+import kindling.KindlingException;
+
+/**
+ * The kinds of layer that {@link Network#load(java.nio.file.Path, LayerTypes)} may build: the
+ * built-in ones, and your own under the names that their {@link Layer#type} gives.
+ *
+ * <pre>{@code
+ * LayerTypes types =
+ *     LayerTypes.builtIn().with("skip", (json, children) -> new Skip(children.get("body")));
+ * Network net = Network.load(folder, types);
+ * }</pre>
+ *
+ * <p>A saved model marks which layers are yours, so your names never clash with those of built-in
+ * layers, present or future.
+ */
+public final class LayerTypes {
+  private static final LayerTypes BUILT_IN = new LayerTypes(Map.of());
+
+  /** Builds a layer again from what was saved of it. */
+  @FunctionalInterface
+  public interface Factory {
+    /**
+     * A layer with the same parameters and children as the saved one.
+     *
+     * @param description the JSON object that {@link Layer#description} gave
+     * @param children the layer's {@link Layer#children children}, built already, in their order
+     */
+    Layer create(String description, Map<String, Layer> children);
+  }
+
+  final Map<String, Factory> custom;
+
+  private LayerTypes(Map<String, Factory> custom) {
+    this.custom = custom;
+  }
+
+  /** The layers of {@link Layers} alone. */
+  public static LayerTypes builtIn() {
+    return BUILT_IN;
+  }
+
+  /** A copy that also builds your layers of this type. */
+  @CheckReturnValue
+  public LayerTypes with(String type, Factory factory) {
+    Map<String, Factory> wider = new TreeMap<>(custom);
+    if (wider.put(type, factory) != null) {
+      throw new KindlingException("the layer type \"" + type + "\" has a factory already");
+    }
+    return new LayerTypes(wider);
+  }
+}
