@@ -20,7 +20,7 @@ final class Targets {
 
   static KindlingException mismatch(String loss, Tensor output, Tensor target, String rule) {
     if (target.dim() == 2 && target.size(1) == 0) {
-      return new DataException(loss + " needs labels, and the data has none");
+      return new DataException(loss + " needs labels, and the data has no column \"label\"");
     }
     return new ShapeException(
         loss

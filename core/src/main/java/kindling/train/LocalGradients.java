@@ -3,6 +3,7 @@ package kindling.train;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.nn.internal.Networks;
@@ -27,9 +28,13 @@ final class LocalGradients implements GradientSource {
         new Lanes(
             data.rows(), (int) trainer.batchSize(), Lanes.shardCount(trainer, 1), trainer.seed());
     gradient = new ShardGradient(plan, trainer.loss(), lanes, Map.of());
-    this.data
-        .asMap()
-        .forEach((name, tensor) -> Finite.require(name, tensor, plan.floatingType(name), 0));
+    for (String name : data.names()) {
+      Optional<Finite.Fault> fault =
+          Finite.find(name, this.data.get(name), plan.floatingType(name));
+      if (fault.isPresent()) {
+        throw Finite.inRow(fault.get().row(), fault.get().problem());
+      }
+    }
   }
 
   @Override

@@ -1,5 +1,6 @@
 package kindling.train.internal;
 
+import java.util.Optional;
 import kindling.DType;
 import kindling.DataException;
 import kindling.backend.Scope;
@@ -16,10 +17,13 @@ public final class Finite {
     return Double.isFinite(x.sum().item()) || x.isFinite().sum().item() == (double) x.numel();
   }
 
-  /** Refuses rows that are not finite, or that will not be once they are cast to {@code dtype}. */
-  public static void require(String column, Tensor rows, DType dtype, long firstRow) {
+  /** What is wrong, and in which row. */
+  public record Fault(long row, String problem) {}
+
+  /** The first value that is not finite, or will not be once it is cast to {@code dtype}. */
+  public static Optional<Fault> find(String column, Tensor rows, DType dtype) {
     if (!rows.dtype().isFloatingPoint() || rows.numel() == 0) {
-      return;
+      return Optional.empty();
     }
     long width = rows.numel() / rows.size(0);
     long step = Math.max(1, ELEMENTS_AT_A_TIME / width);
@@ -28,16 +32,15 @@ public final class Finite {
         Tensor part = rows.narrow(0, start, Math.min(step, rows.size(0) - start));
         if (!all(part.to(dtype))) {
           long at = (long) part.to(dtype).isFinite().eq(0).argmax().item();
-          String problem =
-              problem(
-                  column,
-                  part.flatten().select(0, at).item(),
-                  rows.dim() == 1 ? -1 : at % width,
-                  dtype);
-          throw inRow(firstRow + start + at / width, problem);
+          double value = part.flatten().select(0, at).item();
+          return Optional.of(
+              new Fault(
+                  start + at / width,
+                  problem(column, value, rows.dim() == 1 ? -1 : at % width, dtype)));
         }
       }
     }
+    return Optional.empty();
   }
 
   /**

@@ -1,5 +1,6 @@
 package kindling.train.internal;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayList;
 import java.util.List;
 import kindling.DType;
@@ -14,11 +15,14 @@ import kindling.tensor.internal.RawBytes;
  * last one, in F64, has the summed loss and the summed weight.
  */
 public record Sums(List<Tensor> tensors) {
+  /** The size of the last tensor. */
+  public static final int TOTALS = 2;
+
   /** Unspecified sums of the right shapes, in the current scope, if there is one. */
   public static Sums allocate(Plan plan) {
     List<Tensor> tensors = new ArrayList<>();
     plan.slots().forEach(slot -> tensors.add(RawBytes.allocate(plan.dtype(), slot.sizes())));
-    tensors.add(RawBytes.allocate(DType.F64, 2));
+    tensors.add(RawBytes.allocate(DType.F64, TOTALS));
     return new Sums(tensors);
   }
 
@@ -35,7 +39,8 @@ public record Sums(List<Tensor> tensors) {
   }
 
   /** Adds the other sums to these, and releases them. */
-  Sums absorb(Sums other) {
+  @CanIgnoreReturnValue
+  public Sums absorb(Sums other) {
     for (int i = 0; i < tensors.size(); i++) {
       tensors.get(i).addInPlace(other.tensors.get(i));
     }

@@ -43,8 +43,17 @@ public final class TreeSum<T> {
 
   /** Takes the sum of the next subtree. */
   public void add(int start, int stop, T sum) {
+    add(start, stop, sum, false);
+  }
+
+  /** The same, for a sum that can be held and added to as it is. */
+  public void addOwned(int start, int stop, T sum) {
+    add(start, stop, sum, true);
+  }
+
+  private void add(int start, int stop, T sum, boolean arrivesOwned) {
     Partial<T> right = new Partial<>(start, stop - start, sum);
-    boolean owned = false;
+    boolean owned = arrivesOwned;
     // The last subtree has no sibling still to come, so everything folds into it from the right.
     while (!partials.isEmpty() && (stop == end || isLeftSibling(partials.peek(), right))) {
       Partial<T> left = partials.pop();
@@ -58,11 +67,6 @@ public final class TreeSum<T> {
 
   private static boolean isLeftSibling(Partial<?> left, Partial<?> right) {
     return left.span() == right.span() && left.start() % (2 * left.span()) == 0;
-  }
-
-  /** Whether nothing has arrived yet. */
-  public boolean isEmpty() {
-    return partials.isEmpty();
   }
 
   /** The sum, once the last subtree is in. */

@@ -1,0 +1,65 @@
+package kindling.spark.train;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import kindling.DType;
+import kindling.ShapeException;
+import kindling.backend.Strided;
+import kindling.nn.internal.Plan;
+import kindling.spark.tensor.BlockIndex;
+import kindling.spark.tensor.DistributedTensor;
+import kindling.tensor.Tensor;
+import kindling.tensor.internal.RawBytes;
+import kindling.train.internal.Finite;
+import org.apache.spark.api.java.function.FlatMapFunction;
+import scala.Tuple2;
+
+/** A distributed tensor's rows as a {@link Source}. */
+final class BlockRows {
+  private BlockRows() {}
+
+  static Source read(String input, DistributedTensor tensor, Plan plan) {
+    long[] shape = tensor.shape();
+    long[] block = tensor.blockShape();
+    if (shape.length == 0
+        || IntStream.range(1, shape.length).anyMatch(axis -> block[axis] < shape[axis])) {
+      throw new ShapeException(
+          "fit: the "
+              + input
+              + " "
+              + Arrays.toString(shape)
+              + " are in blocks of "
+              + Arrays.toString(block)
+              + "; a block must hold whole rows");
+    }
+    DType floating = plan.floatingType(input);
+    FlatMapFunction<Tuple2<BlockIndex, Tensor>, Object> encode =
+        entry -> records(input, entry._2(), entry._1().get(0) * block[0], floating).iterator();
+    return new Source(
+        List.of(new Source.Field(input, input, tensor.dtype())), tensor.blocks().flatMap(encode));
+  }
+
+  private static List<Object> records(String input, Tensor block, long firstRow, DType floating) {
+    Optional<Finite.Fault> fault = Finite.find(input, block, floating);
+    if (fault.isPresent()) {
+      return List.of(firstRow + fault.get().row(), fault.get().problem());
+    }
+    Strided data = RawBytes.dense(block);
+    int width = (int) data.count(1, data.rank());
+    List<Object> records = new ArrayList<>();
+    records.add(firstRow);
+    records.add(new long[][] {Arrays.copyOfRange(block.shape(), 1, block.dim())});
+    for (long row = 0; row < block.size(0); row++) {
+      ByteBuffer out =
+          RowFormat.buffer(Integer.BYTES + (long) width * data.dtype().bytes())
+              .putInt(RowFormat.DENSE);
+      RawBytes.put(data, row * width, width, out);
+      records.add(out.array());
+    }
+    return records;
+  }
+}

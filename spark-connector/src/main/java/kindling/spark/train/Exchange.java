@@ -1,0 +1,41 @@
+package kindling.spark.train;
+
+import java.io.Serializable;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/**
+ * The way from workers to the driver, for one fit. Every request gets one answer, which may come
+ * late.
+ */
+interface Exchange extends AutoCloseable {
+  /** Where workers find this exchange. */
+  Address address();
+
+  @Override
+  void close();
+
+  /** Travels to the executors. */
+  interface Address extends Serializable {
+    Line connect(long worker, int job);
+  }
+
+  /** A worker's end. */
+  interface Line {
+    /** The message's tensors must be left alone until the answer is in. */
+    CompletableFuture<Message> ask(Message message);
+  }
+
+  /**
+   * A request on the driver.
+   *
+   * @param worker the task's attempt id
+   * @param job which of the fit's jobs the task belongs to
+   * @param sameJvm whether the answer's tensors will be shared rather than copied
+   */
+  record Request(long worker, int job, boolean sameJvm, Message message, Consumer<Message> reply) {
+    void answer(Message.Kind kind, long... numbers) {
+      reply.accept(Message.of(kind, numbers));
+    }
+  }
+}

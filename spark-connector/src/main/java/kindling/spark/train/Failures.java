@@ -1,0 +1,112 @@
+package kindling.spark.train;
+
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
+import java.io.ObjectStreamClass;
+import java.io.ObjectStreamException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import kindling.KindlingException;
+import kindling.nn.Loss;
+import kindling.nn.internal.Plan;
+
+/** Carries errors from executors to the caller, each as one exception with its cause. */
+final class Failures {
+  private static final int MAX_CAUSES = 32;
+
+  private Failures() {}
+
+  static KindlingException timedOut(String what, Duration limit) {
+    return new KindlingException(
+        what
+            + " for "
+            + limit.toMillis() / 1000.0
+            + " s; "
+            + Settings.TIMEOUT
+            + " sets this limit");
+  }
+
+  static KindlingException interrupted(InterruptedException e) {
+    Thread.currentThread().interrupt();
+    return new KindlingException("the fit was interrupted", e);
+  }
+
+  /** Our own error where a task threw one, without the wrapping that Spark adds. */
+  static KindlingException ofJob(String job, Throwable failure) {
+    Throwable cause = failure;
+    for (int depth = 0; cause != null && depth < MAX_CAUSES; depth++, cause = cause.getCause()) {
+      if (cause instanceof KindlingException own) {
+        return own;
+      }
+      if (depth == 0 && cause instanceof InterruptedException e) {
+        return interrupted(e);
+      }
+    }
+    return new KindlingException(
+        job + " failed: " + String.valueOf(failure.getMessage()).lines().findFirst().orElse(""),
+        failure);
+  }
+
+  static void requireSerializable(Plan plan, Loss loss) {
+    try (ObjectOutputStream out = new ObjectOutputStream(OutputStream.nullOutputStream())) {
+      out.writeObject(plan);
+      out.writeObject(loss);
+    } catch (IOException e) {
+      throw new KindlingException(
+          "a layer or the loss cannot be sent to executors, because it refers to "
+              + e.getMessage()
+              + "; make that serializable, or define the layer or loss in a static context",
+          e);
+    }
+  }
+
+  /** The error's text, then the error itself as far as it can be serialized. */
+  static byte[] pack(Throwable error) {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {
+      out.writeObject(error.toString());
+      out.writeObject(error);
+    } catch (IOException e) {
+      // The stream now records this failure after the text, and the reader meets it there.
+    }
+    return bytes.toByteArray();
+  }
+
+  /** The exception that the local trainer would have thrown, where the driver can load it. */
+  static RuntimeException unpack(byte[] packed) {
+    String text = "an unknown error";
+    try (ObjectInputStream in = new CallerInput(packed)) {
+      text = (String) in.readObject();
+      Throwable error = (Throwable) in.readObject();
+      return error instanceof RuntimeException e
+          ? e
+          : new KindlingException("a worker failed: " + text, error);
+    } catch (ObjectStreamException | ClassNotFoundException e) {
+      return new KindlingException("a worker failed: " + text, e);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Also finds the classes of a notebook or application that Kindling's own loader cannot see. */
+  private static final class CallerInput extends ObjectInputStream {
+    CallerInput(byte[] bytes) throws IOException {
+      super(new ByteArrayInputStream(bytes));
+    }
+
+    @Override
+    protected Class<?> resolveClass(ObjectStreamClass description)
+        throws IOException, ClassNotFoundException {
+      try {
+        return super.resolveClass(description);
+      } catch (ClassNotFoundException e) {
+        return Class.forName(
+            description.getName(), false, Thread.currentThread().getContextClassLoader());
+      }
+    }
+  }
+}

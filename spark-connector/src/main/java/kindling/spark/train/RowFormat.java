@@ -1,0 +1,90 @@
+package kindling.spark.train;
+
+import java.io.Serializable;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
+import kindling.DataException;
+import kindling.backend.Strided;
+import kindling.backend.cpu.CpuStorage;
+import kindling.tensor.Tensor;
+import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.RawBytes;
+
+/**
+ * How a source's rows are stored. Each field is an int, then little-endian values: {@link #DENSE}
+ * and all of them, or a count, that many indices and that many values. A sparse vector stays sparse
+ * until its batch is assembled.
+ */
+record RowFormat(List<Source.Field> fields, List<List<Long>> shapes) implements Serializable {
+  static final int DENSE = -1;
+
+  static RowFormat of(List<Source.Field> fields, long[][] shapes) {
+    return new RowFormat(
+        fields, Arrays.stream(shapes).map(shape -> Arrays.stream(shape).boxed().toList()).toList());
+  }
+
+  static ByteBuffer buffer(long bytes) {
+    if (bytes > CpuStorage.MAX_COUNT) {
+      throw new DataException("it takes " + bytes + " bytes, and a row may take at most 2 GiB");
+    }
+    return ByteBuffer.allocate((int) bytes).order(ByteOrder.LITTLE_ENDIAN);
+  }
+
+  static String mismatch(String column, long[] found, long[] expected) {
+    return "column \""
+        + column
+        + "\" has "
+        + text(found)
+        + " values, but earlier rows have "
+        + text(expected);
+  }
+
+  private static String text(long[] shape) {
+    return shape.length == 1 ? Long.toString(shape[0]) : Arrays.toString(shape);
+  }
+
+  /** Adds a tensor {@code [rows, ...]} for each field to the batch. */
+  void decode(byte[][] rows, Map<String, Tensor> batch) {
+    Strided[] tensors = new Strided[fields.size()];
+    for (int i = 0; i < tensors.length; i++) {
+      long[] shape =
+          LongStream.concat(
+                  LongStream.of(rows.length), shapes.get(i).stream().mapToLong(Long::longValue))
+              .toArray();
+      Tensor tensor = RawBytes.allocate(fields.get(i).dtype(), shape);
+      batch.put(fields.get(i).input(), tensor);
+      tensors[i] = Bridge.TENSORS.data(tensor);
+    }
+    for (int row = 0; row < rows.length; row++) {
+      ByteBuffer buffer = ByteBuffer.wrap(rows[row]).order(ByteOrder.LITTLE_ENDIAN);
+      for (Strided tensor : tensors) {
+        int width = (int) (tensor.count() / rows.length);
+        int stored = buffer.getInt();
+        if (stored == DENSE) {
+          RawBytes.get(buffer, tensor, (long) row * width, width);
+        } else {
+          scatter(buffer, stored, tensor, row * width, width);
+        }
+      }
+    }
+  }
+
+  private static void scatter(ByteBuffer buffer, int stored, Strided tensor, int start, int width) {
+    int indices = buffer.position();
+    buffer.position(indices + stored * Integer.BYTES);
+    if (CpuStorage.array(tensor) instanceof float[] out) {
+      Arrays.fill(out, start, start + width, 0);
+      for (int i = 0; i < stored; i++)
+        out[start + buffer.getInt(indices + i * Integer.BYTES)] = buffer.getFloat();
+    } else {
+      double[] out = (double[]) CpuStorage.array(tensor);
+      Arrays.fill(out, start, start + width, 0);
+      for (int i = 0; i < stored; i++)
+        out[start + buffer.getInt(indices + i * Integer.BYTES)] = buffer.getDouble();
+    }
+  }
+}

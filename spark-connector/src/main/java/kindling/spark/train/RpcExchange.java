@@ -1,0 +1,106 @@
+package kindling.spark.train;
+
+import java.time.Duration;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcAddress;
+import org.apache.spark.rpc.RpcCallContext;
+import org.apache.spark.rpc.RpcEndpoint;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.RpcTimeout;
+import scala.PartialFunction;
+import scala.concurrent.ExecutionContext;
+import scala.concurrent.duration.FiniteDuration;
+import scala.reflect.ClassTag;
+import scala.runtime.AbstractPartialFunction;
+import scala.runtime.BoxedUnit;
+
+/**
+ * The exchange over Spark's own RPC, which needs no new port and has the cluster's authentication
+ * and encryption. That is not public API, so no other class touches it.
+ */
+final class RpcExchange implements Exchange {
+  private final RpcEnv environment;
+  private final RpcEndpointRef endpoint;
+  private final Address address;
+
+  /** The receiver is called on Spark's threads, and must not block. */
+  RpcExchange(SparkContext context, Duration timeout, Consumer<Request> receiver) {
+    String name = "kindling-" + UUID.randomUUID();
+    environment = context.env().rpcEnv();
+    endpoint = environment.setupEndpoint(name, new Endpoint(environment, receiver));
+    address =
+        new DriverAddress(
+            environment.address().host(), environment.address().port(), name, timeout);
+  }
+
+  @Override
+  public Address address() {
+    return address;
+  }
+
+  @Override
+  public void close() {
+    environment.stop(endpoint);
+  }
+
+  private record Endpoint(RpcEnv rpcEnv, Consumer<Request> receiver) implements RpcEndpoint {
+    @Override
+    public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
+      return new AbstractPartialFunction<>() {
+        @Override
+        public boolean isDefinedAt(Object envelope) {
+          return envelope instanceof Object[];
+        }
+
+        @Override
+        public BoxedUnit apply(Object envelope) {
+          long[] sender = (long[]) ((Object[]) envelope)[0];
+          Message message = Message.fromWire((Object[]) ((Object[]) envelope)[1]);
+          boolean sameJvm = sender[2] != 0;
+          receiver.accept(
+              new Request(
+                  sender[0],
+                  (int) sender[1],
+                  sameJvm,
+                  message,
+                  answer -> call.reply(answer.toWire(sameJvm))));
+          return BoxedUnit.UNIT;
+        }
+      };
+    }
+  }
+
+  private record DriverAddress(String host, int port, String name, Duration timeout)
+      implements Address {
+    @Override
+    public Line connect(long worker, int job) {
+      RpcAddress driver = new RpcAddress(host, port);
+      RpcEnv environment = SparkEnv.get().rpcEnv();
+      RpcEndpointRef endpoint = environment.setupEndpointRef(driver, name);
+      boolean sameJvm = driver.equals(environment.address());
+      long[] sender = {worker, job, sameJvm ? 1 : 0};
+      // Twice the driver's limit, so that the driver's message is the one that the user sees.
+      RpcTimeout limit =
+          new RpcTimeout(
+              new FiniteDuration(2 * timeout.toMillis(), TimeUnit.MILLISECONDS), Settings.TIMEOUT);
+      return message -> {
+        CompletableFuture<Message> answer = new CompletableFuture<>();
+        endpoint
+            .<Object>ask(new Object[] {sender, message.toWire(sameJvm)}, limit, ClassTag.Any())
+            .onComplete(
+                result ->
+                    result.isSuccess()
+                        ? answer.complete(Message.fromWire((Object[]) result.get()))
+                        : answer.completeExceptionally(result.failed().get()),
+                ExecutionContext.parasitic$.MODULE$);
+        return answer;
+      };
+    }
+  }
+}

@@ -1,0 +1,104 @@
+package kindling.spark.train;
+
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import kindling.KindlingException;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * What a fit reads from Spark's configuration. None of it changes the weights, except that the task
+ * slots are the default shard count.
+ *
+ * @param timeout how long a fit waits without any progress
+ * @param stepDeadline how long a worker may keep others waiting before its shards are dealt again
+ * @param idleTimeout how long a worker that hears nothing from the driver holds its slot
+ * @param aggregatorBytes how much of the workers' gradients the driver holds unprocessed
+ */
+record Settings(
+    int taskSlots,
+    Duration timeout,
+    Duration stepDeadline,
+    Duration idleTimeout,
+    long aggregatorBytes)
+    implements Serializable {
+  static final String TIMEOUT = "spark.kindling.timeout";
+
+  private static final Pattern LOCAL = Pattern.compile("local(?:\\[\\s*(\\d+|\\*)[^]]*])?");
+  private static final Pattern LOCAL_CLUSTER =
+      Pattern.compile("local-cluster\\[\\s*(\\d+)\\s*,\\s*(\\d+).*");
+
+  /** A session's own settings go before its context's. */
+  static Settings of(SparkSession session) {
+    SparkConf conf = session.sparkContext().getConf();
+    scala.jdk.javaapi.CollectionConverters.asJava(session.conf().getAll())
+        .forEach(
+            (key, value) -> {
+              if (key.startsWith("spark.kindling.")) {
+                conf.set(key, value);
+              }
+            });
+    return of(conf, session.sparkContext().defaultParallelism());
+  }
+
+  static Settings of(SparkContext context) {
+    return of(context.getConf(), context.defaultParallelism());
+  }
+
+  static Settings of(SparkConf conf, int registeredCores) {
+    return new Settings(
+        taskSlots(conf, registeredCores),
+        duration(conf, TIMEOUT, "10min"),
+        duration(conf, "spark.kindling.stepDeadline", "30s"),
+        duration(conf, "spark.kindling.idleTimeout", "5s"),
+        conf.getSizeAsBytes("spark.kindling.aggregatorBytes", "64m"));
+  }
+
+  /** A bare number counts seconds, as in Spark's own timeouts. */
+  private static Duration duration(SparkConf conf, String key, String otherwise) {
+    String text = conf.get(key, otherwise).trim();
+    long millis = conf.getTimeAsMs(key, otherwise) * (text.matches("\\d+") ? 1000 : 1);
+    if (millis <= 0) {
+      throw new KindlingException(key + " must be at least 1ms, not " + text);
+    }
+    return Duration.ofMillis(millis);
+  }
+
+  /** From the settings where they tell, because executors register late. */
+  private static int taskSlots(SparkConf conf, int registeredCores) {
+    double taskCpus = conf.getDouble("spark.task.cpus", 1);
+    String master = conf.get("spark.master", "");
+    Matcher local = LOCAL.matcher(master);
+    Matcher cluster = LOCAL_CLUSTER.matcher(master);
+    int executors = conf.getInt("spark.executor.instances", 0);
+    if (conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
+      executors = conf.getInt("spark.dynamicAllocation.maxExecutors", executors);
+    }
+    boolean standalone = master.startsWith("spark://");
+    int executorCores = conf.getInt("spark.executor.cores", standalone ? 0 : 1);
+    double slots;
+    if (local.matches()) {
+      String threads = Objects.requireNonNullElse(local.group(1), "1");
+      slots =
+          (threads.equals("*")
+                  ? Runtime.getRuntime().availableProcessors()
+                  : Integer.parseInt(threads))
+              / taskCpus;
+    } else if (cluster.matches()) {
+      slots =
+          Integer.parseInt(cluster.group(1))
+              * Math.floor(Integer.parseInt(cluster.group(2)) / taskCpus);
+    } else if (standalone && conf.contains("spark.cores.max")) {
+      slots = conf.getInt("spark.cores.max", 0) / taskCpus;
+    } else if (executors > 0 && executorCores > 0) {
+      slots = executors * Math.floor(executorCores / taskCpus);
+    } else {
+      slots = registeredCores / taskCpus;
+    }
+    return Math.max(1, (int) slots);
+  }
+}

@@ -1,0 +1,142 @@
+package kindling.spark.train;
+
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.LongFunction;
+import kindling.DataException;
+import kindling.train.internal.Lanes;
+import org.apache.spark.Partitioner;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.function.PairFunction;
+import org.apache.spark.storage.StorageLevel;
+import scala.Tuple2;
+
+/**
+ * The data, shuffled once and cached, with a partition for each shard. A partition has its rows in
+ * the order of their positions, and each row is one record for each source.
+ *
+ * @param homes the executor that cached each shard, as {@link Worker#executor} names it
+ */
+record Shards(JavaRDD<byte[]> records, Lanes lanes, List<RowFormat> formats, List<Long> homes)
+    implements AutoCloseable {
+  static Shards layOut(List<Source> sources, LongFunction<Lanes> lanesOfRows) {
+    SparkContext context = sources.get(0).records().context();
+    // Cached between counting and shuffling, so that an input in no fixed order is read only once.
+    sources.forEach(source -> source.records().persist(StorageLevel.MEMORY_AND_DISK()));
+    JavaRDD<byte[]> records = null;
+    try (JobLabel ignored = new JobLabel(context, "Kindling: lay out the training data")) {
+      List<Census> censuses = sources.stream().map(Census::take).toList();
+      Lanes lanes = lanesOfRows.apply(censuses.get(0).rows());
+      records =
+          shuffled(censuses, lanes)
+              .setName("Kindling shards")
+              .persist(StorageLevel.MEMORY_AND_DISK());
+      List<Long> homes = records.mapPartitions(Shards::cacheHere).collect();
+      return new Shards(records, lanes, censuses.stream().map(Census::format).toList(), homes);
+    } catch (Exception e) { // Spark throws checked exceptions without declaring them.
+      if (records != null) {
+        release(records);
+      }
+      throw Failures.ofJob("reading the training data", e);
+    } finally {
+      sources.forEach(source -> release(source.records()));
+    }
+  }
+
+  private static JavaRDD<byte[]> shuffled(List<Census> censuses, Lanes lanes) {
+    int parts = censuses.size();
+    JavaPairRDD<Long, byte[]> all = keyed(censuses, 0, lanes);
+    for (int part = 1; part < parts; part++) {
+      all = all.union(keyed(censuses, part, lanes));
+    }
+    return all.repartitionAndSortWithinPartitions(new ByLane(lanes, parts))
+        .mapPartitionsWithIndex(
+            (shard, sorted) -> new Complete(sorted, lanes, shard, parts), false);
+  }
+
+  private static JavaPairRDD<Long, byte[]> keyed(List<Census> censuses, int part, Lanes lanes) {
+    int parts = censuses.size();
+    PairFunction<Tuple2<Long, byte[]>, Long, byte[]> key =
+        row -> new Tuple2<>(lanes.positionOf(row._1()) * parts + part, row._2());
+    return censuses.get(part).numbered().mapToPair(key);
+  }
+
+  private static Iterator<Long> cacheHere(Iterator<byte[]> records) {
+    records.forEachRemaining(record -> {});
+    return List.of(Worker.executor()).iterator();
+  }
+
+  private static void release(JavaRDD<?> rdd) {
+    if (!rdd.context().isStopped()) {
+      rdd.unpersist(false);
+    }
+  }
+
+  @Override
+  public void close() {
+    release(records);
+  }
+
+  private static final class ByLane extends Partitioner {
+    private static final long serialVersionUID = 1;
+
+    private final Lanes lanes;
+    private final int parts;
+
+    ByLane(Lanes lanes, int parts) {
+      this.lanes = lanes;
+      this.parts = parts;
+    }
+
+    @Override
+    public int numPartitions() {
+      return lanes.shards();
+    }
+
+    @Override
+    public int getPartition(Object key) {
+      return lanes.shardAt((Long) key / parts);
+    }
+  }
+
+  /** Drops the keys, having checked that every row is there once. */
+  private static final class Complete implements Iterator<byte[]> {
+    private final Iterator<Tuple2<Long, byte[]>> sorted;
+    private final Lanes lanes;
+    private final int parts;
+    private final long expected;
+    private long seen;
+
+    Complete(Iterator<Tuple2<Long, byte[]>> sorted, Lanes lanes, int shard, int parts) {
+      this.sorted = sorted;
+      this.lanes = lanes;
+      this.parts = parts;
+      expected = lanes.rowsOf(shard) * parts;
+    }
+
+    @Override
+    public boolean hasNext() {
+      if (sorted.hasNext() != seen < expected) {
+        throw incomplete();
+      }
+      return seen < expected;
+    }
+
+    @Override
+    public byte[] next() {
+      Tuple2<Long, byte[]> record = sorted.next();
+      long key = record._1();
+      if (lanes.indexInShard(key / parts) * parts + key % parts != seen++) {
+        throw incomplete();
+      }
+      return record._2();
+    }
+
+    private static DataException incomplete() {
+      return new DataException(
+          "a row of the input is missing or appears twice; check that each block is there once");
+    }
+  }
+}

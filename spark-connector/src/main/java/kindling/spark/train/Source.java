@@ -1,0 +1,23 @@
+package kindling.spark.train;
+
+import java.io.Serializable;
+import java.util.List;
+import kindling.DType;
+import org.apache.spark.api.java.JavaRDD;
+
+/**
+ * Some of the data's columns, as encoded rows. A partition's records are of plain types, which
+ * every serializer knows:
+ *
+ * <ul>
+ *   <li>{@code byte[]}: the next row, as {@link RowFormat} reads it;
+ *   <li>{@code long[][]}: the shape of each field, before the first row;
+ *   <li>{@code Long}: the next row's number, where the order of partitions does not give it;
+ *   <li>{@code String}: what is wrong with the next row. It ends the partition, and is not thrown,
+ *       so that Spark neither retries nor logs a user's mistake.
+ * </ul>
+ */
+record Source(List<Field> fields, JavaRDD<Object> records) {
+  /** One of the network's inputs, with the user's name for it and the dtype it is stored in. */
+  record Field(String input, String column, DType dtype) implements Serializable {}
+}

@@ -1,0 +1,140 @@
+package kindling.spark.train;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import kindling.spark.train.Exchange.Request;
+import kindling.spark.train.Message.Kind;
+import kindling.train.internal.ShardGradient;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The Spark jobs whose tasks are a fit's workers, and the queue of their requests. There is one job
+ * at a time. When it is retired, because the fit is over or its workers were left idle, each of its
+ * tasks is told to stop as soon as it asks anything, and so gives up its slot.
+ */
+final class WorkerJobs implements AutoCloseable {
+  /**
+   * How long tasks get to end by themselves, which Spark does not log as it does a cancellation.
+   */
+  private static final long GRACE_MILLIS = 2000;
+
+  private final Shards shards;
+  private final SparkContext context;
+  private final ShardGradient gradient;
+  private final int tasks;
+  private final Settings settings;
+  private final BlockingQueue<Request> requests = new LinkedBlockingQueue<>();
+  private final List<JavaFutureAction<Void>> running = new ArrayList<>();
+  private final Exchange exchange;
+  private final SparkListener deaths =
+      new SparkListener() {
+        @Override
+        public void onTaskEnd(SparkListenerTaskEnd end) {
+          if (!end.taskInfo().successful()) {
+            requests.add(
+                new Request(
+                    end.taskInfo().taskId(), 0, false, Message.of(Kind.LOST), answer -> {}));
+          }
+        }
+      };
+  private int current;
+  private volatile int retired;
+
+  WorkerJobs(Shards shards, ShardGradient gradient, int tasks, Settings settings) {
+    this.shards = shards;
+    this.context = shards.records().context();
+    this.gradient = gradient;
+    this.tasks = tasks;
+    this.settings = settings;
+    exchange = new RpcExchange(context, settings.timeout(), this::receive);
+    context.addSparkListener(deaths);
+  }
+
+  private synchronized void receive(Request request) {
+    if (request.message().kind == Kind.LEAVE) {
+      retired = Math.max(retired, request.job());
+    }
+    if (isRetired(request.job())) {
+      request.answer(Kind.STOP);
+    } else {
+      requests.add(request);
+    }
+  }
+
+  @Nullable Request poll(long millis) throws InterruptedException {
+    return requests.poll(millis, TimeUnit.MILLISECONDS);
+  }
+
+  boolean isRetired(int job) {
+    return job <= retired;
+  }
+
+  synchronized void retire() {
+    retired = current;
+  }
+
+  /** Whether a new job is needed. Throws if the last one failed or was cancelled. */
+  boolean hasEnded() throws InterruptedException {
+    if (!running.isEmpty() && running.get(running.size() - 1).isDone()) {
+      try {
+        running.get(running.size() - 1).get();
+      } catch (ExecutionException | CancellationException e) {
+        throw Failures.ofJob("the training job", Objects.requireNonNullElse(e.getCause(), e));
+      }
+      retire();
+    }
+    return isRetired(current);
+  }
+
+  void start() {
+    running.removeIf(Future::isDone);
+    Worker.Brief brief =
+        new Worker.Brief(exchange.address(), ++current, gradient, shards.formats(), settings);
+    try (JobLabel ignored =
+        new JobLabel(context, "Kindling: train with " + tasks + " resident workers")) {
+      running.add(
+          new WorkerRdd(shards.records().rdd(), tasks, brief)
+              .toJavaRDD()
+              .foreachAsync(nothing -> {}));
+    }
+  }
+
+  /** Call {@link #retire} first. */
+  @Override
+  public void close() {
+    try (exchange) {
+      for (Request request = requests.poll(); request != null; request = requests.poll()) {
+        request.answer(Kind.STOP);
+      }
+      running.forEach(WorkerJobs::finish);
+      context.removeSparkListener(deaths);
+    }
+  }
+
+  private static void finish(JavaFutureAction<Void> job) {
+    boolean interrupted = Thread.interrupted();
+    try {
+      job.get(GRACE_MILLIS, TimeUnit.MILLISECONDS);
+    } catch (InterruptedException | TimeoutException e) {
+      interrupted |= e instanceof InterruptedException;
+      job.cancel(true);
+    } catch (ExecutionException | CancellationException e) {
+      // The fit has already thrown this, or had all its steps before it happened.
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}
