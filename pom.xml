@@ -84,6 +84,10 @@
     <pluginManagement>
       <plugins>
         <plugin>
+          <artifactId>maven-clean-plugin</artifactId>
+          <version>3.4.1</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-resources-plugin</artifactId>
           <version>3.3.1</version>
         </plugin>
@@ -171,6 +175,7 @@
                 </path>
               </annotationProcessorPaths>
               <compilerArgs combine.children="append">
+                <arg>-Xlint:cast,deprecation,divzero,fallthrough,finally,overrides,rawtypes,static,unchecked</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
               </compilerArgs>

@@ -14,6 +14,7 @@
 
   <properties>
     <test.jvm.flags>"@${project.basedir}/../bin/jvm.options" -Xmx2g</test.jvm.flags>
+    <kindling.jar>${project.build.directory}/kindling.jar</kindling.jar>
   </properties>
 
   <dependencies>
@@ -73,6 +74,109 @@
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
           </environmentVariables>
         </configuration>
+      </plugin>
+      <!-- The one jar. The module's own artifact stays thin, for builds that depend on it. -->
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <outputFile>${kindling.jar}</outputFile>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <artifactSet>
+                <includes>
+                  <include>dev.kindling:*</include>
+                  <include>com.google.code.gson:gson</include>
+                  <include>info.picocli:picocli</include>
+                  <include>me.tongfei:progressbar</include>
+                </includes>
+              </artifactSet>
+              <relocations>
+                <relocation>
+                  <pattern>com.google.gson</pattern>
+                  <shadedPattern>kindling.shaded.gson</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>picocli</pattern>
+                  <shadedPattern>kindling.shaded.picocli</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>me.tongfei.progressbar</pattern>
+                  <shadedPattern>kindling.shaded.progressbar</shadedPattern>
+                </relocation>
+              </relocations>
+              <filters>
+                <filter>
+                  <artifact>*:*</artifact>
+                  <excludes>
+                    <exclude>module-info.class</exclude>
+                    <exclude>META-INF/MANIFEST.MF</exclude>
+                    <exclude>META-INF/proguard/**</exclude>
+                    <exclude>META-INF/versions/**</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+              <transformers>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+                  <mainClass>kindling.spark.cli.Main</mainClass>
+                  <manifestEntries>
+                    <Implementation-Title>Kindling</Implementation-Title>
+                    <Implementation-Version>${project.version}</Implementation-Version>
+                  </manifestEntries>
+                </transformer>
+              </transformers>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <!-- Spark's jars, where Maven keeps them, for bin/kindling and for executor JVMs. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <includeScope>compile</includeScope>
+              <excludeGroupIds>dev.kindling,info.picocli,me.tongfei</excludeGroupIds>
+              <outputFile>${project.build.directory}/spark.classpath</outputFile>
+              <outputProperty>spark.classpath</outputProperty>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <!-- Tests named *IT run on the one jar, and may start executor JVMs: see Sessions.cluster. -->
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <classesDirectory>${kindling.jar}</classesDirectory>
+          <classpathDependencyExcludes>
+            <exclude>dev.kindling:kindling-core</exclude>
+          </classpathDependencyExcludes>
+          <systemPropertyVariables>
+            <kindling.jar>${kindling.jar}</kindling.jar>
+          </systemPropertyVariables>
+          <environmentVariables>
+            <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+            <SPARK_HOME>${project.build.directory}/spark-home</SPARK_HOME>
+            <SPARK_SCALA_VERSION>2.13</SPARK_SCALA_VERSION>
+            <SPARK_DIST_CLASSPATH>${spark.classpath}</SPARK_DIST_CLASSPATH>
+          </environmentVariables>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

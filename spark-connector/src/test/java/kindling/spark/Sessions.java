@@ -1,6 +1,13 @@
 package kindling.spark;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
+import java.util.spi.ToolProvider;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
 
@@ -9,6 +16,8 @@ public final class Sessions {
   /** The setting that turns Kryo on. */
   public static final Map<String, String> KRYO =
       Map.of("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
+
+  private static final String TWO_EXECUTORS = "local-cluster[2,1,1024]";
 
   private Sessions() {}
 
@@ -22,6 +31,54 @@ public final class Sessions {
       throw new IllegalStateException("an earlier test left its SparkSession open");
     }
     return SparkSession.builder().config(conf(master, settings)).getOrCreate();
+  }
+
+  /**
+   * Two executor JVMs of one core each, which get Kindling only through {@code spark.jars}. For
+   * tests named {@code *IT}, which run once the jar is built. The executors' logs are under {@code
+   * target/spark-home/work}.
+   */
+  public static SparkSession cluster(Map<String, String> settings) {
+    return cluster(jar().toUri().toString(), settings);
+  }
+
+  /** As {@link #cluster}, with a second jar for a test's own lambdas, layers and losses. */
+  public static SparkSession clusterWithTestClasses(Map<String, String> settings) {
+    return cluster(jar().toUri() + "," + testJar().toUri(), settings);
+  }
+
+  private static SparkSession cluster(String jars, Map<String, String> settings) {
+    // Spark starts no executor without these two; its jars come through SPARK_DIST_CLASSPATH.
+    Path home = Path.of(System.getenv("SPARK_HOME"));
+    try {
+      Files.createDirectories(home.resolve("jars"));
+      Files.writeString(home.resolve("RELEASE"), "");
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    Map<String, String> all = new HashMap<>(settings);
+    all.put("spark.jars", jars);
+    return of(TWO_EXECUTORS, all);
+  }
+
+  /** The one jar. */
+  public static Path jar() {
+    return Path.of(
+        Objects.requireNonNull(
+            System.getProperty("kindling.jar"), "name this test *IT, and run it with mvn verify"));
+  }
+
+  private static Path testJar() {
+    Path packed = jar().resolveSibling("test-classes.jar");
+    String classes = jar().resolveSibling("test-classes").toString();
+    int status =
+        ToolProvider.findFirst("jar")
+            .orElseThrow()
+            .run(System.out, System.err, "cf", packed.toString(), "-C", classes, "kindling");
+    if (status != 0) {
+      throw new IllegalStateException("could not pack " + classes);
+    }
+    return packed;
   }
 
   public static SparkConf conf(String master, Map<String, String> settings) {
