@@ -23,4 +23,27 @@
       <scope>provided</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <finalName>kindling-benchmarks</finalName>
+    <plugins>
+      <!-- For bin/kindling, which adds the one jar so that what ships is what is measured. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <includeScope>compile</includeScope>
+              <excludeGroupIds>dev.kindling</excludeGroupIds>
+              <outputFile>${project.build.directory}/benchmarks.classpath</outputFile>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

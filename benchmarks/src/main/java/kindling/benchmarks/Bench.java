@@ -1,0 +1,41 @@
+package kindling.benchmarks;
+
+import kindling.KindlingException;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.ScopeType;
+
+/** The entry point of {@code bin/kindling bench}. A workload is a subcommand. */
+@Command(
+    name = "kindling bench",
+    description = "Runs a workload, and prints a line of JSON for each result.",
+    synopsisSubcommandLabel = "WORKLOAD",
+    commandListHeading = "Workloads:%n",
+    subcommands = {Gemm.class, Mlp.class})
+public final class Bench {
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Show this help.")
+  boolean help;
+
+  private Bench() {}
+
+  public static void main(String[] args) {
+    System.exit(
+        new CommandLine(new Bench()).setExecutionExceptionHandler(Bench::failed).execute(args));
+  }
+
+  private static int failed(Exception failure, CommandLine command, ParseResult parsed)
+      throws Exception {
+    if (failure instanceof KindlingException) {
+      command.getErr().println("kindling: " + failure.getMessage());
+      return ExitCode.USAGE;
+    }
+    throw failure;
+  }
+}
