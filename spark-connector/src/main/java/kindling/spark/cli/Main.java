@@ -1,0 +1,106 @@
+package kindling.spark.cli;
+
+import java.io.PrintWriter;
+import java.nio.charset.Charset;
+import java.util.Objects;
+import kindling.KindlingException;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The entry point of {@code bin/kindling} and of {@code spark-submit kindling.jar}. */
+@Command(
+    name = "kindling",
+    description = "Trains neural networks on Apache Spark.",
+    synopsisSubcommandLabel = "COMMAND")
+public final class Main {
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Show this help.")
+  boolean help;
+
+  @Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Show the version.")
+  boolean version;
+
+  @Option(
+      names = "--verbose",
+      scope = ScopeType.INHERIT,
+      description = "Show Spark's log, and the stack trace of a failure.")
+  boolean verbose;
+
+  private Main() {}
+
+  public static void main(String[] args) {
+    int status =
+        run(
+            new PrintWriter(System.out, true, Charset.defaultCharset()),
+            new PrintWriter(System.err, true, Charset.defaultCharset()),
+            Progress.stderrIsTerminal(),
+            args);
+    // YARN takes any call of exit in a driver for a failure.
+    if (status != ExitCode.OK) {
+      System.exit(status);
+    }
+  }
+
+  /** Runs a command and returns its exit status: 2 for the user's mistake, 1 for other failures. */
+  static int run(PrintWriter out, PrintWriter err, boolean terminal, String... args) {
+    Main main = new Main();
+    CommandLine line =
+        new CommandLine(main)
+            .addSubcommand(new TrainCommand(terminal))
+            .addSubcommand(new DoctorCommand())
+            .setOut(out)
+            .setErr(err)
+            .setExpandAtFiles(false)
+            .setParameterExceptionHandler((failure, ignored) -> misused(failure, err))
+            .setExecutionExceptionHandler((failure, command, parsed) -> main.failed(failure, err));
+    line.getCommandSpec().version("Kindling " + version());
+    return line.execute(args);
+  }
+
+  static String version() {
+    return Objects.requireNonNullElse(
+        Main.class.getPackage().getImplementationVersion(), "(not built into a jar)");
+  }
+
+  private static int misused(ParameterException failure, PrintWriter err) {
+    err.println("kindling: " + failure.getMessage());
+    UnmatchedArgumentException.printSuggestions(failure, err);
+    err.println("See " + failure.getCommandLine().getCommandSpec().qualifiedName() + " --help");
+    return ExitCode.USAGE;
+  }
+
+  private int failed(Exception failure, PrintWriter err) {
+    if (verbose) {
+      failure.printStackTrace(err);
+    }
+    if (failure instanceof KindlingException) {
+      err.println("kindling: " + failure.getMessage());
+      return ExitCode.USAGE;
+    }
+    Throwable cause = failure;
+    while (cause.getCause() != null) {
+      cause = cause.getCause();
+    }
+    // Spark puts an executor's whole stack trace into a message.
+    err.println("kindling: " + cause.toString().lines().findFirst().orElseThrow());
+    if (!verbose) {
+      err.println("Run it again with --verbose to see Spark's log and the stack trace.");
+    }
+    return ExitCode.SOFTWARE;
+  }
+
+  boolean verbose() {
+    return verbose;
+  }
+}

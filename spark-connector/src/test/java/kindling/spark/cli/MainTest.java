@@ -1,0 +1,89 @@
+package kindling.spark.cli;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.util.List;
+import kindling.tensor.Tensor;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What the command line does before, or without, a SparkSession. */
+class MainTest {
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          tran                              | Did you mean: kindling train
+          train --epoch 3                   | Possible solutions: --epochs
+          train --epochs many               | many' is not an int
+          train --epochs 0                  | --epochs must be at least 1, not 0
+          train --hidden 8,-1               | a --hidden width must be at least 1, not -1
+          train --learning-rate NaN         | --learning-rate must be finite and above 0
+          train --label-smoothing 1         | --label-smoothing must be at least 0 and below 1
+          train --batch-size 4 --shards 5   | must be from 1 to 4, not 5
+          train --separator ab              | is neither tab nor one character
+          train --decimal dot               | is not point or comma
+          """)
+  void badFlagIsRefused(String line, String message) {
+    Run.of((Object[]) line.split(" ", -1)).assertRefused(message);
+  }
+
+  @Test
+  void noCommandIsRefused() {
+    Run.of().assertRefused("Missing required subcommand");
+  }
+
+  @Test
+  void doctorReportsAndChecksWithoutSpark() {
+    List<String> out = Run.of("doctor").succeeded().out();
+    assertEquals(
+        List.of("Kindling JDK Spark kernels vectors FMA threads GPU product gradient".split(" ")),
+        out.stream().map(line -> line.replaceFirst(" .*", "")).toList());
+    assertTrue(out.get(8).contains("ok") && out.get(9).contains("ok"), out.toString());
+    assertNull(SparkEnv.get());
+  }
+
+  @Test
+  void doctorNoticesAWrongProduct() {
+    PrintWriter out = new PrintWriter(new StringWriter());
+    Tensor a = Tensor.of(new float[] {1, 2}, 1, 2);
+    Tensor b = Tensor.of(new float[] {3, 4}, 2, 1);
+    assertTrue(DoctorCommand.check(out, "product", Tensor.scalar(11), a, b));
+    assertFalse(DoctorCommand.check(out, "product", Tensor.scalar(11.01), a, b));
+    assertFalse(DoctorCommand.check(out, "product", Tensor.scalar(Double.NaN), a, b));
+  }
+
+  @Test
+  void localModeIsOnLoopbackWithKryoAndNoUi() {
+    SparkConf conf = Session.settings(new SparkConf(false), null);
+    assertEquals("local[*]", conf.get("spark.master"));
+    assertEquals("127.0.0.1", conf.get("spark.driver.bindAddress"));
+    assertEquals("false", conf.get("spark.ui.enabled"));
+    assertEquals("org.apache.spark.serializer.KryoSerializer", conf.get("spark.serializer"));
+  }
+
+  @Test
+  void submittedMasterHoldsUnlessTheOptionIsGiven() {
+    SparkConf submitted = new SparkConf(false).setMaster("yarn");
+    assertEquals("yarn", Session.settings(submitted, null).get("spark.master"));
+    assertFalse(Session.settings(submitted, null).contains("spark.driver.bindAddress"));
+    assertEquals("local[3]", Session.settings(submitted, "local[3]").get("spark.master"));
+  }
+
+  @Test
+  void ownSessionIsStoppedAfterAMistake() {
+    // --verbose leaves this JVM's logging alone.
+    Run run = Run.of("train", "--verbose", "--master", "local[1]", "--label", "digit");
+    assertEquals(2, run.status());
+    assertNull(SparkEnv.get());
+  }
+}

@@ -1,0 +1,211 @@
+package kindling.spark.cli;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import kindling.nn.Network;
+import kindling.spark.Sessions;
+import kindling.tensor.Tensor;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class TrainCommandTest {
+  private static final int ROWS = 203;
+
+  /** A timestamp that tells the classes 1 and 2 apart in part, a constant, noise, and the class. */
+  private static final double[][] TABLE = table();
+
+  private static SparkSession spark;
+  @TempDir Path folder;
+
+  @BeforeAll
+  static void start() {
+    spark = Sessions.of("local[2]", Sessions.KRYO);
+  }
+
+  @AfterAll
+  static void stop() {
+    spark.stop();
+  }
+
+  private static double[][] table() {
+    Random random = new Random(1);
+    double[][] rows = new double[ROWS][];
+    for (int row = 0; row < ROWS; row++) {
+      int label = random.nextInt(3) == 0 ? 1 : 2;
+      rows[row] =
+          new double[] {
+            1.7e12 + 2 * label + random.nextGaussian(), 0.1, random.nextDouble(), label
+          };
+    }
+    return rows;
+  }
+
+  private Path write(String name, int from, int to) throws IOException {
+    Path file = folder.resolve(name);
+    Files.createDirectories(file.getParent());
+    Stream<String> rows =
+        Arrays.stream(TABLE, from, to).map(row -> Arrays.toString(row).replaceAll("[\\[\\]]", ""));
+    return Files.write(file, Stream.concat(Stream.of("time,a.b,`x`,label"), rows).toList());
+  }
+
+  private static List<double[]> side(boolean heldOut) {
+    HoldOut holdOut = HoldOut.of(7, ROWS);
+    return IntStream.range(0, ROWS)
+        .filter(row -> holdOut.contains(row) == heldOut)
+        .mapToObj(row -> TABLE[row])
+        .toList();
+  }
+
+  @Test
+  void defaultsLearnTheDigits() {
+    Run run = Run.of("train").succeeded();
+    assertEquals(
+        "read 1,797 rows from the embedded digits: 64 features, and 10 classes in \"label\"",
+        run.out().get(0));
+    assertTrue(run.out().get(run.out().size() - 1).matches("held-out accuracy [01]\\.\\d{4}"));
+    assertTrue(run.figure("held-out accuracy") >= 0.96, run.out().toString());
+    assertEquals(5, run.err().lines().filter(line -> line.contains("examples/s")).count());
+    assertFalse(run.err().contains("\r"));
+    assertTrue(spark.sparkContext().getPersistentRDDs().isEmpty());
+  }
+
+  @Test
+  void savedModelTakesRawFeaturesAndHasTheReportedScores() throws IOException {
+    Path model = folder.resolve("new/model");
+    Run run = Run.of("train", "--data", write("t.csv", 0, ROWS), "--out", model).succeeded();
+
+    List<double[]> heldOut = side(true);
+    double[] raw = heldOut.stream().flatMapToDouble(row -> Arrays.stream(row, 0, 3)).toArray();
+    Tensor logits = Network.load(model).predict(Tensor.of(raw, 40, 3));
+    int[] predicted = logits.argmax(1).toIntArray();
+    double[] margins = logits.select(1, 2).sub(logits.select(1, 1)).toDoubleArray();
+    double correct = 0;
+    double positives = 0;
+    double orderedPairs = 0;
+    for (int i = 0; i < 40; i++) {
+      correct += predicted[i] == heldOut.get(i)[3] ? 1 : 0;
+      positives += heldOut.get(i)[3] - 1;
+      for (int j = 0; j < 40; j++) {
+        orderedPairs += heldOut.get(i)[3] > heldOut.get(j)[3] && margins[i] > margins[j] ? 1 : 0;
+      }
+    }
+    assertEquals(correct / 40, run.figure("held-out accuracy"), 1e-4);
+    assertEquals(positives / 40, run.figure("majority-class baseline"), 1e-4);
+    assertEquals(orderedPairs / positives / (40 - positives), run.figure("held-out ROC AUC"), 1e-4);
+    assertTrue(run.figure("held-out ROC AUC") > 0.8, run.out().toString());
+    assertTrue(run.figure("held-out PR AUC") > positives / 40, run.out().toString());
+
+    JsonObject noise =
+        JsonParser.parseString(Files.readString(model.resolve("network.json")))
+            .getAsJsonObject()
+            .getAsJsonObject("preparation")
+            .getAsJsonArray("columns")
+            .get(2)
+            .getAsJsonObject();
+    assertEquals("`x`", noise.get("name").getAsString());
+    assertEquals(
+        side(false).stream().mapToDouble(row -> row[2]).average().orElseThrow(),
+        noise.get("mean").getAsDouble(),
+        1e-12);
+  }
+
+  @Test
+  void partitioningChangesNoBitOfTheModel() throws IOException {
+    write("parts/a.csv", 0, 3);
+    write("parts/b.csv", 3, 151);
+    write("parts/c.csv", 151, ROWS);
+    Path whole = write("t.csv", 0, ROWS);
+    for (Path data : List.of(whole, folder.resolve("parts"))) {
+      Run.of("train", "--data", data, "--epochs", 2, "--shards", 3, "--out", data + ".model")
+          .succeeded();
+    }
+    assertArrayEquals(
+        Files.readAllBytes(folder.resolve("t.csv.model/weights.safetensors")),
+        Files.readAllBytes(folder.resolve("parts.model/weights.safetensors")));
+  }
+
+  @Test
+  void seedChoosesAFifthOfTheRows() {
+    List<Long> one =
+        LongStream.range(0, 1797).filter(HoldOut.of(1, 1797)::contains).boxed().toList();
+    assertEquals(359, one.size());
+    assertNotEquals(
+        one, LongStream.range(0, 1797).filter(HoldOut.of(2, 1797)::contains).boxed().toList());
+  }
+
+  @Test
+  void outIsCheckedBeforeTrainingAndOverwrittenOnlyByForce() throws IOException {
+    Path data = write("t.csv", 0, ROWS);
+    Run refused = Run.of("train", "--data", data, "--out", folder);
+    refused.assertRefused("--force");
+    assertEquals(List.of(), refused.out());
+    Run.of("train", "--out", data.resolve("model"), "--force").assertRefused("is a file");
+
+    Run.of("train", "--data", data, "--epochs", 1, "--hidden", "4,5", "--out", folder, "--force")
+        .succeeded();
+    assertArrayEquals(new long[] {5, 4}, Network.load(folder).parameters().get("2.weight").shape());
+    try (Stream<Path> files = Files.list(folder)) {
+      assertEquals(
+          List.of("network.json", "t.csv", "weights.safetensors"),
+          files.map(file -> file.getFileName().toString()).sorted().toList());
+    }
+  }
+
+  @Test
+  void divergingLossIsRefusedAndSavesNothing() throws IOException {
+    Path data = write("t.csv", 0, ROWS);
+    for (String rate : List.of("1e30", "1000")) {
+      Run.of(
+              "train",
+              "--data",
+              data,
+              "--epochs",
+              2,
+              "--learning-rate",
+              rate,
+              "--out",
+              folder.resolve("a/b"))
+          .assertRefused("lower");
+      assertFalse(Files.exists(folder.resolve("a")));
+    }
+  }
+
+  @Test
+  void networkBeyondTheHeapIsRefused() {
+    Run.of("train", "--hidden", "2000000000").assertRefused("narrow --hidden");
+  }
+
+  @Test
+  void terminalGetsOneLineThatIsRedrawn() throws IOException {
+    String err = Run.onTerminal("train", "--data", write("t.csv", 0, ROWS)).succeeded().err();
+    assertTrue(
+        err.matches("(\r.{79})*\r100% \\[=+] epoch 20, loss .* examples/s, 0:00 left *\\R"), err);
+  }
+
+  @Test
+  void smoothingMixesTheLabelWithAllClasses() {
+    Tensor logits = Tensor.of(new double[] {0, Math.log(3)}, 1, 2);
+    assertEquals(
+        -0.1 * Math.log(0.25) - 0.9 * Math.log(0.75),
+        new SmoothedCrossEntropy(0.2).perExample(logits, Tensor.of(new long[] {1})).item(),
+        1e-12);
+  }
+}
