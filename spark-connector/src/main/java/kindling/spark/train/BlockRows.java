@@ -54,11 +54,8 @@ final class BlockRows {
     records.add(firstRow);
     records.add(new long[][] {Arrays.copyOfRange(block.shape(), 1, block.dim())});
     for (long row = 0; row < block.size(0); row++) {
-      ByteBuffer out =
-          RowFormat.buffer(Integer.BYTES + (long) width * data.dtype().bytes())
-              .putInt(RowFormat.DENSE);
-      RawBytes.put(data, row * width, width, out);
-      records.add(out.array());
+      long start = row * width;
+ records.add(RowFormat.encode(Integer.BYTES + (long) width * data.dtype().bytes(), out -> RawBytes.put(data, start, width, out.putInt(RowFormat.DENSE))));
     }
     return records;
   }

@@ -113,11 +113,11 @@ final class FrameRows {
       for (int i = 0; i < expected.length; i++) {
         bytes += encoders.get(i).bytes(row, i, expected[i]);
       }
-      ByteBuffer out = RowFormat.buffer(bytes);
+      return RowFormat.encode(bytes, out -> {
       for (int i = 0; i < expected.length; i++) {
         encoders.get(i).write(row, i, expected[i], out);
       }
-      return out.array();
+      });
     }
   }
 }

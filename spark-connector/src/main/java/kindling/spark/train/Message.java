@@ -14,6 +14,7 @@ import kindling.tensor.internal.Bridge;
  * What a worker asks, or the driver answers: a kind, some numbers and some dense tensors on the
  * CPU.
  */
+@SuppressWarnings("EnumOrdinal") // Both ends run the same jar, and no message is stored.
 final class Message {
   /** A worker's requests and the answers they get. STOP and DISCARD may answer any. */
   enum Kind {

@@ -27,11 +27,14 @@ record RowFormat(List<Source.Field> fields, List<List<Long>> shapes) implements 
         fields, Arrays.stream(shapes).map(shape -> Arrays.stream(shape).boxed().toList()).toList());
   }
 
-  static ByteBuffer buffer(long bytes) {
+  /** A row of this size, which the writer fills. */
+  static byte[] encode(long bytes, Consumer<ByteBuffer> writer) {
     if (bytes > CpuStorage.MAX_COUNT) {
       throw new DataException("it takes " + bytes + " bytes, and a row may take at most 2 GiB");
     }
-    return ByteBuffer.allocate((int) bytes).order(ByteOrder.LITTLE_ENDIAN);
+    byte[] row = new byte[(int) bytes];
+ writer.accept(ByteBuffer.wrap(row).order(ByteOrder.LITTLE_ENDIAN));
+ return row;
   }
 
   static String mismatch(String column, long[] found, long[] expected) {

@@ -1,0 +1,156 @@
+package kindling.spark.train;
+
+import static kindling.nn.Layers.linear;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import kindling.KindlingException;
+import kindling.nn.Loss;
+import kindling.nn.Network;
+import kindling.optim.Optimizer;
+import kindling.spark.Sessions;
+import kindling.train.Trainer;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** Fits that are held up, starved or cut off, in local mode with Java serialization. */
+@Timeout(120)
+class DisturbedFitTest {
+  private static final AtomicInteger CALLS = new AtomicInteger();
+  private static volatile CountDownLatch gate;
+
+  private final Fits data = Fits.of(90);
+
+  @Test
+  void oneSlotIsEnoughForAnyNumberOfShards() throws IOException {
+    try (SparkSession spark = Sessions.of("local[1]")) {
+      Fits.assertSameBitsWhateverTheSizes(spark, 6);
+    }
+  }
+
+  @Test
+  void manyWorkersShareABudgetOfOneChunk() throws IOException {
+    try (SparkSession spark =
+        Sessions.of("local[5]", Map.of("spark.kindling.aggregatorBytes", "1"))) {
+      Network wide = Network.of(1, linear(Fits.WIDTH, 9000), linear(9000, 3));
+      data.assertSameBits(Fits.trainer().shards(13), wide, data.frame(spark, 3));
+    }
+  }
+
+  @Test
+  void aStalledWorkersShardsAreDealtAgainAndItsLateAnswerIsIgnored() throws IOException {
+    Loss stalling =
+        (output, target) -> {
+          if (TaskContext.get() != null && CALLS.incrementAndGet() == 20) {
+            try {
+              assertTrue(gate.await(60, TimeUnit.SECONDS));
+            } catch (InterruptedException e) {
+              throw new AssertionError(e);
+            }
+          }
+          return Loss.crossEntropy().perExample(output, target);
+        };
+    Trainer trainer = Trainer.of(stalling, Optimizer.adam(0.01)).epochs(6).batchSize(16).shards(4);
+    float[] expected = data.local(trainer, Fits.network());
+    CALLS.set(0);
+    gate = new CountDownLatch(1);
+    // Only steps that were made without the stalled worker can open its gate.
+    Trainer releasing =
+        trainer.onStep(
+            step -> {
+              if (step.number() == 15) {
+                gate.countDown();
+              }
+            });
+    try (SparkSession spark =
+        Sessions.of("local[2]", Map.of("spark.kindling.stepDeadline", "200ms"))) {
+      assertArrayEquals(
+          expected, Fits.onSpark(SparkTrainer.of(releasing), Fits.network(), data.frame(spark, 3)));
+    }
+    assertTrue(CALLS.get() > 20);
+  }
+
+  @Test
+  void aListenerMayRunASparkJob() throws IOException {
+    try (SparkSession spark =
+        Sessions.of("local[2]", Map.of("spark.kindling.idleTimeout", "300ms"))) {
+      List<Long> counts = new ArrayList<>();
+      Trainer counting =
+          Fits.trainer()
+              .onStep(
+                  step -> {
+                    if (step.number() % 5 == 0) {
+                      counts.add(spark.range(step.number()).count());
+                    }
+                  });
+      assertArrayEquals(
+          data.local(Fits.trainer(), Fits.network()),
+          Fits.onSpark(SparkTrainer.of(counting), Fits.network(), data.frame(spark, 3)));
+      assertEquals(List.of(5L, 10L), counts);
+    }
+  }
+
+  @Test
+  void cancellingOrInterruptingEndsTheFitAndFreesTheSlots() throws IOException {
+    try (SparkSession spark = Sessions.of("local[2]")) {
+      Dataset<Row> frame = data.frame(spark, 3);
+      spark.sparkContext().setJobGroup("fit", "a fit", false);
+      for (Runnable stop :
+          List.<Runnable>of(
+              () -> spark.sparkContext().cancelJobGroup("fit"),
+              Thread.currentThread()::interrupt)) {
+        Trainer endless =
+            Fits.trainer()
+                .epochs(Integer.MAX_VALUE)
+                .onStep(
+                    step -> {
+                      if (step.number() == 3) {
+                        stop.run();
+                      }
+                    });
+        String message =
+            assertThrows(
+                    KindlingException.class,
+                    () -> SparkTrainer.of(endless).fit(Fits.network(), frame))
+                .getMessage();
+        assertTrue(message.contains(Thread.interrupted() ? "interrupted" : "cancelled"), message);
+        assertEquals(90, frame.count());
+      }
+    }
+  }
+
+  @Test
+  void inputThatChangesWhenComputedAgainIsRefused() throws IOException {
+    try (SparkSession spark = Sessions.of("local[1]")) {
+      JavaRDD<Object> records =
+          JavaSparkContext.fromSparkContext(spark.sparkContext())
+              .parallelize(List.of(0), 1)
+              .flatMap(
+                  unused -> {
+                    byte first = (byte) (CALLS.incrementAndGet() % 2);
+                    return List.<Object>of(new byte[] {first}, new byte[] {(byte) (1 - first)})
+                        .iterator();
+                  });
+      Census census = Census.take(new Source(List.of(), records));
+      Exception failure = assertThrows(Exception.class, () -> census.numbered().count());
+      assertTrue(
+          Failures.ofJob("counting", failure)
+              .getMessage()
+              .endsWith("sort the input by a unique key, or checkpoint it"));
+    }
+  }
+}

@@ -1,0 +1,74 @@
+package kindling.spark.train;
+
+import static kindling.nn.Layers.linear;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.ArrayList;
+import java.util.List;
+import kindling.nn.Network;
+import kindling.nn.internal.Networks;
+import kindling.nn.internal.Plan;
+import kindling.spark.train.Exchange.Request;
+import kindling.tensor.Tensor;
+import kindling.train.internal.Sums;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class RoundTest {
+  private final Plan plan = Networks.BRIDGE.plan(Network.of(0, linear(1, 1, false)));
+  private final Sums total = Sums.allocate(plan);
+  private final List<String> answers = new ArrayList<>();
+
+  private Request request(long worker, Message message) {
+    return new Request(worker, 1, true, message, answer -> answers.add(worker + " " + answer.kind));
+  }
+
+  private Request push(long worker, float gradient) {
+    return request(
+        worker,
+        new Message(
+            Message.Kind.PUSH,
+            List.of(Tensor.of(new float[] {gradient}), Tensor.of(new double[] {1, 1}))));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"012", "021", "102", "120", "201", "210"})
+  void theSumDoesNotDependOnArrival(String arrival) {
+    float[] gradients = {1e8f, 1, -1e8f};
+    Round round = new Round(1, 0, new long[] {0, 1, 2}, new Chunks(plan), 3L * Chunks.BYTES, total);
+    arrival
+        .chars()
+        .map(digit -> digit - '0')
+        .forEach(shard -> round.push(shard, push(shard, gradients[shard])));
+    assertTrue(round.isComplete());
+    assertEquals((gradients[0] + gradients[1]) + gradients[2], total.slot(0).item());
+    assertEquals(3, total.weight());
+  }
+
+  @Test
+  void sendsAreGrantedOnlyAsTheBudgetFreesUp() {
+    Round round =
+        new Round(1, 0, new long[] {0, 1, 2, 3}, new Chunks(plan), 2L * Chunks.BYTES, total);
+    assertEquals(2, round.takeOrder(3).granted());
+    round.await(2, request(2, Message.of(Message.Kind.AWAIT)));
+    round.await(3, request(3, Message.of(Message.Kind.AWAIT)));
+    round.push(1, push(1, 0));
+    assertEquals(List.of(), answers);
+    round.push(0, push(0, 0));
+    assertEquals(List.of("0 DONE", "2 DONE", "1 DONE", "3 DONE"), answers);
+  }
+
+  @Test
+  void shardsGoToTheExecutorThatCachesThemWhileLoadsStayEven() {
+    Crew crew = new Crew(List.of(20L, 20L, 20L, 10L));
+    assertNull(crew.deal(4));
+    crew.ready(request(1, Message.of(Message.Kind.READY, 10)));
+    assertArrayEquals(new long[] {1, 1, 1, 1}, crew.deal(4));
+    crew.ready(request(2, Message.of(Message.Kind.READY, 20)));
+    assertArrayEquals(new long[] {2, 2, 1, 1}, crew.deal(4));
+  }
+}
