@@ -1,6 +1,5 @@
 package kindling.spark.train;
 
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -55,7 +54,10 @@ final class BlockRows {
     records.add(new long[][] {Arrays.copyOfRange(block.shape(), 1, block.dim())});
     for (long row = 0; row < block.size(0); row++) {
       long start = row * width;
- records.add(RowFormat.encode(Integer.BYTES + (long) width * data.dtype().bytes(), out -> RawBytes.put(data, start, width, out.putInt(RowFormat.DENSE))));
+      records.add(
+          RowFormat.encode(
+              Integer.BYTES + (long) width * data.dtype().bytes(),
+              out -> RawBytes.put(data, start, width, out.putInt(RowFormat.DENSE))));
     }
     return records;
   }

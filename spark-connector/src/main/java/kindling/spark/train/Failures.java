@@ -35,6 +35,18 @@ final class Failures {
     return new KindlingException("the fit was interrupted", e);
   }
 
+  /** Spark's calls fail on an interrupted thread, so the interrupt is put aside meanwhile. */
+  static void cleanUp(Runnable work) {
+    boolean interrupted = Thread.interrupted();
+    try {
+      work.run();
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
   /** Our own error where a task threw one, without the wrapping that Spark adds. */
   static KindlingException ofJob(String job, Throwable failure) {
     Throwable cause = failure;

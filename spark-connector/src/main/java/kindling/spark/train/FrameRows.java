@@ -1,6 +1,5 @@
 package kindling.spark.train;
 
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -113,11 +112,13 @@ final class FrameRows {
       for (int i = 0; i < expected.length; i++) {
         bytes += encoders.get(i).bytes(row, i, expected[i]);
       }
-      return RowFormat.encode(bytes, out -> {
-      for (int i = 0; i < expected.length; i++) {
-        encoders.get(i).write(row, i, expected[i], out);
-      }
-      });
+      return RowFormat.encode(
+          bytes,
+          out -> {
+            for (int i = 0; i < expected.length; i++) {
+              encoders.get(i).write(row, i, expected[i], out);
+            }
+          });
     }
   }
 }

@@ -6,6 +6,7 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.LongStream;
 import kindling.DataException;
 import kindling.backend.Strided;
@@ -33,8 +34,8 @@ record RowFormat(List<Source.Field> fields, List<List<Long>> shapes) implements 
       throw new DataException("it takes " + bytes + " bytes, and a row may take at most 2 GiB");
     }
     byte[] row = new byte[(int) bytes];
- writer.accept(ByteBuffer.wrap(row).order(ByteOrder.LITTLE_ENDIAN));
- return row;
+    writer.accept(ByteBuffer.wrap(row).order(ByteOrder.LITTLE_ENDIAN));
+    return row;
   }
 
   static String mismatch(String column, long[] found, long[] expected) {

@@ -70,7 +70,7 @@ record Shards(JavaRDD<byte[]> records, Lanes lanes, List<RowFormat> formats, Lis
 
   private static void release(JavaRDD<?> rdd) {
     if (!rdd.context().isStopped()) {
-      rdd.unpersist(false);
+      Failures.cleanUp(() -> rdd.unpersist(false));
     }
   }
 

@@ -68,6 +68,7 @@ final class Worker {
     slots = brief.gradient().plan().slots();
   }
 
+  @SuppressWarnings("deprecation") // Spark before 4.3 has nothing in place of cpus().
   static void run(Brief brief, TaskContext task, IntFunction<Iterator<byte[]>> openShard) {
     Worker worker = new Worker(brief, task, openShard);
     while (Threads.limitedTo(task.cpus(), worker::serve)) {

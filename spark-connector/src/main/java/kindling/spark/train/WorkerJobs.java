@@ -118,23 +118,21 @@ final class WorkerJobs implements AutoCloseable {
       for (Request request = requests.poll(); request != null; request = requests.poll()) {
         request.answer(Kind.STOP);
       }
-      running.forEach(WorkerJobs::finish);
-      context.removeSparkListener(deaths);
+      running.forEach(job -> Failures.cleanUp(() -> finish(job)));
+      Failures.cleanUp(() -> context.removeSparkListener(deaths));
     }
   }
 
   private static void finish(JavaFutureAction<Void> job) {
-    boolean interrupted = Thread.interrupted();
     try {
       job.get(GRACE_MILLIS, TimeUnit.MILLISECONDS);
-    } catch (InterruptedException | TimeoutException e) {
-      interrupted |= e instanceof InterruptedException;
+    } catch (TimeoutException e) {
       job.cancel(true);
+    } catch (InterruptedException e) {
+      job.cancel(true);
+      Thread.currentThread().interrupt();
     } catch (ExecutionException | CancellationException e) {
       // The fit has already thrown this, or had all its steps before it happened.
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
     }
   }
 }

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -129,6 +130,7 @@ class DisturbedFitTest {
                 .getMessage();
         assertTrue(message.contains(Thread.interrupted() ? "interrupted" : "cancelled"), message);
         assertEquals(90, frame.count());
+        assertTrue(spark.sparkContext().getPersistentRDDs().isEmpty());
       }
     }
   }
