@@ -106,9 +106,9 @@ final class ChunkReader implements Iterator<Chunk> {
     if (cells.size() < names.size()) {
       throw new DataException(
           widths(cells)
-              + ", so the last, "
+              + ", so "
               + quoted(names.get(names.size() - 1))
-              + ", is empty; fill it in or remove the row");
+              + " is empty; fill it in or remove the row");
     }
     int next = offset;
     for (int column = 0; column < names.size(); column++) {

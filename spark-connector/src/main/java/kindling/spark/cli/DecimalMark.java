@@ -57,7 +57,8 @@ enum DecimalMark {
     if (MARKED.matcher(cell).matches()) {
       throw new DataException("which is not a number; remove any thousands separators");
     }
-    throw new DataException("which is not a finite number; correct it or remove the row");
+    throw new DataException(
+        "which is not a finite number like -12.5; correct it, or remove its row or column");
   }
 
   private static boolean marked(String cell) {

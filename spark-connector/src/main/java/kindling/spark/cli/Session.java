@@ -76,6 +76,8 @@ final class Session implements AutoCloseable {
    * logger that stays says why a job waits for executors.
    */
   private static void quietLog() {
+    // Under spark-submit, Spark's first message would load its default settings over ours.
+    new SparkConf(false).initializeLogIfNecessary(/* isInterpreter= */ false, /* silent= */ true);
     var log = ConfigurationBuilderFactory.newConfigurationBuilder();
     log.add(
         log.newAppender("stderr", ConsoleAppender.PLUGIN_NAME)

@@ -123,7 +123,7 @@ class ReadingTest {
         arguments("a,Label,LABEL\n" + ROWS, "could be any of \"Label\", \"LABEL\""),
         arguments(",a,label\n" + ROWS, "line 2: column 1 holds \"0.5\" but has no name"),
         arguments("1,2,0\n" + CLEAN, "line 1: a row of numbers stands above the header"),
-        arguments(CLEAN + "1,2,\n", "\"label\", is empty"),
+        arguments(CLEAN + "1,2,\n", "so \"label\" is empty"),
         arguments(CLEAN + "1,2,0.5\n", "line 14: column \"label\" holds \"0.5\""),
         arguments(CLEAN + "1,2,-1\n", "holds \"-1\", but a label is a whole number"),
         arguments(CLEAN + "1,2,10000\n", "from 0 to 9999"),
