@@ -4,7 +4,6 @@ import java.lang.management.ManagementFactory;
 import java.util.function.Consumer;
 import kindling.tensor.Tensor;
 import org.apache.spark.SparkConf;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.serializer.KryoSerializer;
 import org.apache.spark.sql.SparkSession;
 import picocli.CommandLine.Option;
@@ -25,11 +24,7 @@ final class Cluster {
             .setAppName("kindling bench")
             .set("spark.serializer", KryoSerializer.class.getName())
             .setIfMissing("spark.ui.enabled", "false")
-            .setJars(
-                new String[] {
-                  JavaSparkContext.jarOfClass(Tensor.class)[0],
-                  JavaSparkContext.jarOfClass(Cluster.class)[0]
-                });
+            .setJars(new String[] {jarOf(Tensor.class), jarOf(Cluster.class)});
     if (master.startsWith("local")) {
       conf.setIfMissing("spark.driver.host", "127.0.0.1");
     }
@@ -40,6 +35,11 @@ final class Cluster {
     } finally {
       spark.stop();
     }
+  }
+
+  /** A URL: Spark's {@code jarOfClass} gives an escaped path, which Spark itself cannot open. */
+  private static String jarOf(Class<?> type) {
+    return type.getProtectionDomain().getCodeSource().getLocation().toString();
   }
 
   static double secondsSinceLaunch() {
