@@ -7,6 +7,7 @@ import java.util.Map;
 import kindling.DType;
 import kindling.DTypeException;
 import kindling.DataException;
+import kindling.ShapeException;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Tensor;
@@ -70,7 +71,7 @@ final class Blueprint implements Plan {
   }
 
   @Override
-  public Result forward(List<Tensor> values, NamedTensors batch, @Nullable Training training) {
+  public Result forward(List<Tensor> values, NamedTensors batch, Mode mode) {
     Map<String, Tensor> prepared = new LinkedHashMap<>();
     batch
         .asMap()
@@ -88,9 +89,22 @@ final class Blueprint implements Plan {
       throw new DataException(
           "the data holds only \"" + NamedTensors.LABEL + "\"; a network needs an input");
     }
-    Evaluation evaluation = new Evaluation(this, values, NamedTensors.of(prepared), training);
-    Tensor first =
-        prepared.getOrDefault(NamedTensors.FEATURES, prepared.values().iterator().next());
-    return new Result(root.forward(evaluation, first), evaluation.proposals());
+    Evaluation evaluation = new Evaluation(this, values, NamedTensors.of(prepared), mode);
+    if (prepared.size() == 1 || prepared.containsKey(NamedTensors.FEATURES)) {
+      Tensor x = prepared.getOrDefault(NamedTensors.FEATURES, prepared.values().iterator().next());
+      return new Result(root.forward(evaluation, x), evaluation.proposals());
+    }
+    // Taking the first of several would make the result depend on the order of a map.
+    try {
+      return new Result(
+          root.forward(evaluation, Tensor.zeros(batch.rows(), 0)), evaluation.proposals());
+    } catch (ShapeException e) {
+      throw new ShapeException(
+          e.getMessage()
+              + "; none of the inputs "
+              + prepared.keySet()
+              + " is called \"features\", so layers must ask for them by name",
+          e);
+    }
   }
 }

@@ -6,10 +6,11 @@ import java.util.Arrays;
 import kindling.DType;
 import kindling.backend.Strided;
 import kindling.nn.internal.BadLabel;
+import kindling.nn.internal.ChecksLabels;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
 
-record CrossEntropy() implements Loss {
+record CrossEntropy() implements Loss, ChecksLabels {
   @Override
   public Tensor perExample(Tensor output, Tensor target) {
     long[] positions = Arrays.copyOf(output.shape(), Math.max(0, output.dim() - 1));
@@ -18,27 +19,29 @@ record CrossEntropy() implements Loss {
       throw Targets.mismatch(
           "crossEntropy", output, target, "logits [rows, classes] need one label for each row");
     }
-    checkLabels(labels, output.size(-1));
+    for (double label : labels.toDoubleArray()) {
+      check(label, output);
+    }
     Tensor losses =
         rows(output.flatten(0, -2), labels.detach().flatten().to(DType.I64).to(output.device()));
     return Targets.meanOfEachRow(losses.reshape(positions));
   }
 
-  private static void checkLabels(Tensor labels, long classes) {
-    for (double label : labels.toDoubleArray()) {
-      if (label != Math.rint(label)) {
-        throw BadLabel.error(
-            label, "is not a whole number: cross-entropy takes classes 0.." + (classes - 1));
-      }
-      if (label < 0 || label >= classes) {
-        throw BadLabel.error(
-            label,
-            "is outside 0.."
-                + (classes - 1)
-                + ": the network has "
-                + classes
-                + (classes == 1 ? " output" : " outputs"));
-      }
+  @Override
+  public void check(double label, Tensor output) {
+    long classes = output.size(-1);
+    if (label != Math.rint(label)) {
+      throw BadLabel.error(
+          label, "is not a whole number: cross-entropy takes classes 0.." + (classes - 1));
+    }
+    if (label < 0 || label >= classes) {
+      throw BadLabel.error(
+          label,
+          "is outside 0.."
+              + (classes - 1)
+              + ": the network has "
+              + classes
+              + (classes == 1 ? " output" : " outputs"));
     }
   }
 

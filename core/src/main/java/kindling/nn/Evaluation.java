@@ -13,30 +13,25 @@ import kindling.internal.Seeds;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.Bridge;
-import org.jspecify.annotations.Nullable;
 
 /** What all layers share during one forward pass over some rows. */
 final class Evaluation {
   private final Blueprint blueprint;
   private final List<Tensor> values;
   private final NamedTensors inputs;
-  private final Plan.@Nullable Training training;
+  private final Plan.Mode mode;
   private final Map<Integer, Tensor> proposals = new HashMap<>();
   private final Map<String, Integer> draws = new HashMap<>();
 
-  Evaluation(
-      Blueprint blueprint,
-      List<Tensor> values,
-      NamedTensors inputs,
-      Plan.@Nullable Training training) {
+  Evaluation(Blueprint blueprint, List<Tensor> values, NamedTensors inputs, Plan.Mode mode) {
     this.blueprint = blueprint;
     this.values = values;
     this.inputs = inputs;
-    this.training = training;
+    this.mode = mode;
   }
 
-  Plan.@Nullable Training training() {
-    return training;
+  Plan.Mode mode() {
+    return mode;
   }
 
   NamedTensors inputs() {
@@ -62,8 +57,8 @@ final class Evaluation {
               + " rows");
     }
     Layout dense = Layout.of(shape);
-    long seed = Seeds.derive(training == null ? 0 : training.seed(), site.path);
-    long start = training == null ? 0 : training.firstLane() * (dense.count() / rows);
+    long seed = Seeds.derive(mode.seed(), site.path);
+    long start = mode.firstLane() * (dense.count() / rows);
     Draw draw =
         new Draw(
             distribution,

@@ -9,7 +9,8 @@ import kindling.tensor.Tensor;
 /**
  * A step of a network. A layer holds no weights and no state that a call changes: it declares its
  * parameters, and finds them, with everything else it needs, in the {@link Pass}. One instance can
- * therefore run on many threads and executors at once.
+ * therefore run on many threads and executors at once, and at each place in a network it gets
+ * weights of its own. It must not write to its input.
  *
  * <p>The first dimension of every input and output counts the examples.
  */

@@ -15,6 +15,7 @@ import kindling.FormatException;
 import kindling.ShapeException;
 import kindling.backend.Scope;
 import kindling.io.internal.Location;
+import kindling.nn.internal.Plan;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
 
@@ -143,7 +144,10 @@ public final class Network implements Serializable {
     return predict(NamedTensors.of(NamedTensors.FEATURES, features));
   }
 
-  /** The first layer gets the input called {@code features}, or else the first one. */
+  /**
+   * The first layer gets the input called {@code features}, or the only input, or else an empty
+   * tensor {@code [rows, 0]}. Layers find every input by name in their {@link Pass}.
+   */
   public Tensor predict(NamedTensors inputs) {
     return Autograd.noGrad(
         () -> {
@@ -153,7 +157,10 @@ public final class Network implements Serializable {
           do {
             long count = Math.min(SCORING_ROWS, rows - start);
             try (Scope ignored = Scope.open()) {
-              Tensor output = blueprint.forward(values, inputs.narrow(start, count), null).output();
+              Tensor output =
+                  blueprint
+                      .forward(values, inputs.narrow(start, count), new Plan.Mode(false, 0, start))
+                      .output();
               if (output.dim() == 0 || output.size(0) != count) {
                 throw new ShapeException(
                     "predict: the network gave "

@@ -17,7 +17,7 @@ public final class Pass {
 
   /** False when scoring. */
   public boolean isTraining() {
-    return evaluation.training() != null;
+    return evaluation.mode().training();
   }
 
   /** The current value of a parameter or statistic that this layer declares. */

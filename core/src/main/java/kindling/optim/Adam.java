@@ -23,8 +23,8 @@ public final class Adam extends Optimizer {
       throw new KindlingException(
           "adam: each beta must be from 0 up to 1, not " + beta1 + " and " + beta2);
     }
-    if (!(epsilon > 0)) {
-      throw new KindlingException("adam: epsilon must be above zero, not " + epsilon);
+    if (!(epsilon >= Float.MIN_NORMAL)) {
+      throw new KindlingException("adam: epsilon must be above zero even in F32, not " + epsilon);
     }
     this.beta1 = beta1;
     this.beta2 = beta2;

@@ -14,7 +14,7 @@ final class HostArrays {
 
   static Tensor wrap(String operation, DType dtype, Object array, long[] shape) {
     int length = Array.getLength(array);
-    Layout layout = shape.length == 0 ? Layout.of(length) : Layout.of(shape);
+    Layout layout = Layout.of(shape);
     if (layout.count() != length) {
       throw new ShapeException(
           operation

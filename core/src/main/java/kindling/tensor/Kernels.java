@@ -69,6 +69,14 @@ final class Kernels {
 
   static Tensor map(
       String operation, Binary function, Tensor a, Tensor b, DType computed, DType result) {
+    boolean scaled =
+        (function == Binary.MUL || function == Binary.DIV)
+            && a.dtype() != b.dtype()
+            && b.dim() == 0;
+    if (scaled && computed.bytes() == Short.BYTES) {
+      // As in PyTorch, a factor with no dimensions is not rounded to half precision first.
+      return new Tensor(copy(map(operation, function, a, b, DType.F32, DType.F32).data, result));
+    }
     long[] shape = Shapes.broadcast(operation, a.shape(), b.shape());
     Strided out = backend(operation, a, b).allocate(result, shape);
     out.backend()

@@ -116,7 +116,12 @@ public sealed interface ReductionOps permits Tensor {
 
   /** {@code exp(x)} over its sum along a dimension, without overflow. */
   default Tensor softmax(int dim) {
-    return logSoftmax(dim).exp();
+    Promotion.requireFloating("softmax", self());
+    return self()
+        .to(Promotion.accumulated(self().dtype()))
+        .logSoftmax(dim)
+        .exp()
+        .to(self().dtype());
   }
 
   /** The logarithm of {@link #softmax}, without underflow. */

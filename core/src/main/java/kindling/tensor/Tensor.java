@@ -44,9 +44,13 @@ public final class Tensor
     this.data = data;
   }
 
-  /** Copies row-major values into an F32 tensor. With no shape it has one dimension. */
+  /** Copies row-major values into an F32 tensor. With no shape given, it has one dimension. */
   public static Tensor of(float[] values, long... shape) {
     return HostArrays.wrap("of", DType.F32, values.clone(), shape);
+  }
+
+  public static Tensor of(float[] values) {
+    return of(values, values.length);
   }
 
   /** Copies row-major values into an F64 tensor. */
@@ -54,9 +58,17 @@ public final class Tensor
     return HostArrays.wrap("of", DType.F64, values.clone(), shape);
   }
 
+  public static Tensor of(double[] values) {
+    return of(values, values.length);
+  }
+
   /** Copies row-major values into an I64 tensor. */
   public static Tensor of(long[] values, long... shape) {
     return HostArrays.wrap("of", DType.I64, values.clone(), shape);
+  }
+
+  public static Tensor of(long[] values) {
+    return of(values, values.length);
   }
 
   /** Copies row-major values into an I32 tensor. */
@@ -64,14 +76,26 @@ public final class Tensor
     return HostArrays.wrap("of", DType.I32, values.clone(), shape);
   }
 
+  public static Tensor of(int[] values) {
+    return of(values, values.length);
+  }
+
   /** Copies row-major values into a U8 tensor; the bytes count as unsigned. */
   public static Tensor of(byte[] values, long... shape) {
     return HostArrays.wrap("of", DType.U8, values.clone(), shape);
   }
 
+  public static Tensor of(byte[] values) {
+    return of(values, values.length);
+  }
+
   /** Copies row-major values into a BOOL tensor. */
   public static Tensor of(boolean[] values, long... shape) {
     return HostArrays.wrap("of", DType.BOOL, HostArrays.bytes(values), shape);
+  }
+
+  public static Tensor of(boolean[] values) {
+    return of(values, values.length);
   }
 
   /** Makes tensors directly on a device and in a dtype. The factories here use the CPU and F32. */

@@ -23,6 +23,10 @@ public final class TensorFactory {
     return full(new long[0], value);
   }
 
+  public Tensor scalar(long value) {
+    return full(new long[0], value);
+  }
+
   public Tensor zeros(long... shape) {
     return full(shape, 0);
   }

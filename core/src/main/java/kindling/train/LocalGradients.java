@@ -6,9 +6,11 @@ import java.util.Map;
 import java.util.Optional;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
+import kindling.nn.internal.ChecksLabels;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
+import kindling.train.internal.Extremes;
 import kindling.train.internal.Finite;
 import kindling.train.internal.GradientSource;
 import kindling.train.internal.Lanes;
@@ -27,7 +29,10 @@ final class LocalGradients implements GradientSource {
     lanes =
         new Lanes(
             data.rows(), (int) trainer.batchSize(), Lanes.shardCount(trainer, 1), trainer.seed());
-    gradient = new ShardGradient(plan, trainer.loss(), lanes, Map.of());
+    boolean checked = trainer.loss() instanceof ChecksLabels && data.has(NamedTensors.LABEL);
+    List<Double> extremes =
+        checked ? Extremes.of(data.get(NamedTensors.LABEL).toDoubleArray()) : List.of();
+    gradient = new ShardGradient(plan, trainer.loss(), lanes, Map.of(), extremes);
     for (String name : data.names()) {
       Optional<Finite.Fault> fault =
           Finite.find(name, this.data.get(name), plan.floatingType(name));

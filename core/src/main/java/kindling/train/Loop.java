@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import kindling.DTypeException;
 import kindling.KindlingException;
 import kindling.backend.Scope;
 import kindling.nn.Network;
@@ -31,6 +32,12 @@ final class Loop {
   Loop(Trainer trainer, Network network) {
     if (network.parameters().isEmpty()) {
       throw new KindlingException("the network has no parameters to train");
+    }
+    if (network.dtype().bytes() < Float.BYTES) {
+      throw new DTypeException(
+          "a network in "
+              + network.dtype()
+              + " would lose small updates; train it in F32, and convert it afterwards");
     }
     this.trainer = trainer;
     slots = Networks.BRIDGE.plan(network).slots();
@@ -64,6 +71,10 @@ final class Loop {
         trainer.listeners().forEach(listener -> listener.accept(step));
       }
       epochLosses.add(mean(loss, weight));
+    }
+    // An earlier overflow shows in the next step's loss; the last step has no next.
+    if (!values.stream().allMatch(Finite::all)) {
+      throw diverged("the weights overflowed", number);
     }
     return new History(
         number, lanes.rows() * trainer.epochs(), lanes.shards(), epochLosses, since(start));

@@ -7,12 +7,14 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.DataException;
+import kindling.ShapeException;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
@@ -68,10 +70,19 @@ class NetworkTest {
     assertEquals(
         3,
         network
-            .predict(NamedTensors.of("one", Tensor.ones(1), "other", Tensor.ones(1).mul(2)))
+            .predict(NamedTensors.of("features", Tensor.ones(1), "other", Tensor.ones(1).mul(2)))
             .item());
     assertEquals(
         "there is no input \"other\"; there are [features]",
         assertThrows(DataException.class, () -> network.predict(Tensor.ones(1))).getMessage());
+  }
+
+  @Test
+  void noneOfSeveralInputsIsChosenByItsOrder() {
+    NamedTensors inputs = NamedTensors.of("a", Tensor.ones(1, 1), "b", Tensor.ones(1, 1));
+    assertTrue(
+        assertThrows(ShapeException.class, () -> Network.of(0, linear(1, 1)).predict(inputs))
+            .getMessage()
+            .endsWith("layers must ask for them by name"));
   }
 }

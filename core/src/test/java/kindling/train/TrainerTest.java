@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import kindling.DType;
+import kindling.DataException;
 import kindling.KindlingException;
 import kindling.nn.Init;
 import kindling.nn.Layer;
@@ -188,5 +189,28 @@ class TrainerTest {
         assertThrows(KindlingException.class, () -> reckless.fit(network, x, y)).getMessage();
     assertTrue(message.startsWith("the loss is Infinity at step " + (seen.size() + 1)), message);
     assertArrayEquals(seen.get(seen.size() - 1), weights(network));
+  }
+
+  @Test
+  void anOverflowInTheLastUpdateIsReported() {
+    Trainer reckless = Trainer.of(Loss.mse(), Optimizer.sgd(1e10));
+    String message =
+        assertThrows(
+                KindlingException.class,
+                () ->
+                    reckless.fit(
+                        Network.of(0, linear(1, 1)), Tensor.ones(1, 1).mul(1e16), Tensor.ones(1)))
+            .getMessage();
+    assertTrue(message.startsWith("the weights overflowed at step 1"), message);
+  }
+
+  @Test
+  void oneBadLabelIsFoundBeforeAnyStep() {
+    y.select(0, 17).fillInPlace(5);
+    List<Step> steps = new ArrayList<>();
+    assertThrows(
+        DataException.class,
+        () -> trainer.batchSize(1).onStep(steps::add).fit(Network.of(0, linear(3, 3)), x, y));
+    assertEquals(List.of(), steps);
   }
 }

@@ -6,7 +6,6 @@ import java.util.Map;
 import kindling.DType;
 import kindling.nn.NamedTensors;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /** A network without its weights: all that a worker needs to compute with weights it is sent. */
 public interface Plan extends Serializable {
@@ -18,9 +17,9 @@ public interface Plan extends Serializable {
   }
 
   /**
-   * What keys a training pass's random numbers: a seed for the step, and the lane of its first row.
+   * Whether a pass trains, and what keys its random numbers: a seed and the lane of its first row.
    */
-  record Training(long seed, long firstLane) {}
+  record Mode(boolean training, long seed, long firstLane) {}
 
   /** The output, and the next values that layers proposed for statistics, by slot. */
   record Result(Tensor output, Map<Integer, Tensor> proposals) {}
@@ -34,6 +33,6 @@ public interface Plan extends Serializable {
    */
   DType floatingType(String input);
 
-  /** Runs the layers with a value for each slot; for scoring where {@code training} is null. */
-  Result forward(List<Tensor> values, NamedTensors batch, @Nullable Training training);
+  /** Runs the layers with a value for each slot. */
+  Result forward(List<Tensor> values, NamedTensors batch, Mode mode);
 }

@@ -19,6 +19,7 @@ import kindling.backend.Strided;
 import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.BadLabel;
+import kindling.nn.internal.ChecksLabels;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -28,18 +29,20 @@ import org.jspecify.annotations.Nullable;
  * executor.
  *
  * @param columns what the user calls an input, where that is not its name
+ * @param extremeLabels the {@link Extremes} of all labels, which the first step checks
  */
-public record ShardGradient(Plan plan, Loss loss, Lanes lanes, Map<String, String> columns)
+public record ShardGradient(
+    Plan plan, Loss loss, Lanes lanes, Map<String, String> columns, List<Double> extremeLabels)
     implements Serializable {
   /** The sums over a subtree of shards. {@code batches} gives a shard's rows for this step. */
   public Sums sum(
       long step, int start, int end, List<Tensor> values, IntFunction<NamedTensors> batches) {
     TreeSum<Sums> tree = new TreeSum<>(end, Sums::absorb, sums -> sums);
     for (int shard = start; shard < end; shard++) {
-      Plan.Training training = new Plan.Training(lanes.layerSeed(step), lanes.firstLane(shard));
+      Plan.Mode mode = new Plan.Mode(true, lanes.layerSeed(step), lanes.firstLane(shard));
       try (Scope scope = Scope.open()) {
         NamedTensors batch = batches.apply(shard);
-        List<Tensor> sums = TENSORS.recording(() -> compute(values, batch, training));
+        List<Tensor> sums = TENSORS.recording(() -> compute(values, batch, mode, step == 0));
         sums.replaceAll(sum -> claimed(scope, sum));
         tree.add(shard, shard + 1, new Sums(sums));
       }
@@ -53,7 +56,8 @@ public record ShardGradient(Plan plan, Loss loss, Lanes lanes, Map<String, Strin
     return data.isWhole() && scope.claim(data.storage()) ? sum : sum.copy().keep();
   }
 
-  private List<Tensor> compute(List<Tensor> values, NamedTensors batch, Plan.Training training) {
+  private List<Tensor> compute(
+      List<Tensor> values, NamedTensors batch, Plan.Mode mode, boolean first) {
     List<Tensor> tracked = new ArrayList<>();
     List<Tensor> trained = new ArrayList<>();
     for (int slot = 0; slot < values.size(); slot++) {
@@ -63,12 +67,12 @@ public record ShardGradient(Plan plan, Loss loss, Lanes lanes, Map<String, Strin
         trained.add(value.requireGrad());
       }
     }
-    Plan.Result result = forward(tracked, batch, training);
+    Plan.Result result = forward(tracked, batch, mode);
     Tensor target =
         batch.has(NamedTensors.LABEL)
             ? batch.get(NamedTensors.LABEL)
             : Tensor.zeros(batch.rows(), 0);
-    Tensor total = losses(result.output(), target).sum();
+    Tensor total = losses(result.output(), target, first).sum();
     double weight = checked("weights", loss.weights(target), batch.rows()).sum().item();
     if (!total.requiresGrad()) {
       throw new KindlingException(
@@ -88,9 +92,9 @@ public record ShardGradient(Plan plan, Loss loss, Lanes lanes, Map<String, Strin
     return sums;
   }
 
-  private Plan.Result forward(List<Tensor> values, NamedTensors batch, Plan.Training training) {
+  private Plan.Result forward(List<Tensor> values, NamedTensors batch, Plan.Mode mode) {
     try {
-      return plan.forward(values, batch, training);
+      return plan.forward(values, batch, mode);
     } catch (ShapeException e) {
       String inputs =
           batch.names().stream()
@@ -101,10 +105,13 @@ public record ShardGradient(Plan plan, Loss loss, Lanes lanes, Map<String, Strin
     }
   }
 
-  private Tensor losses(Tensor output, Tensor target) {
+  private Tensor losses(Tensor output, Tensor target, boolean first) {
     Tensor losses;
     try {
       losses = loss.perExample(output, target);
+      if (first && loss instanceof ChecksLabels checker) {
+        extremeLabels.forEach(label -> checker.check(label, output));
+      }
     } catch (DataException e) {
       throw e.getCause() instanceof BadLabel label ? label.inColumn(column(NamedTensors.LABEL)) : e;
     } catch (ShapeException e) {

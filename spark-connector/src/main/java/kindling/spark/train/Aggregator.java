@@ -3,6 +3,7 @@ package kindling.spark.train;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import kindling.backend.Scope;
 import kindling.backend.cpu.CpuStorage;
 import kindling.nn.Loss;
@@ -31,7 +32,13 @@ final class Aggregator implements GradientSource, AutoCloseable {
   /** A deadline is at least this many times as long as the last step took. */
   private static final int DEADLINE_STEPS = 10;
 
+  /**
+   * How long the first worker of a job waits for the others, rather than fetch all their shards.
+   */
+  private static final long MUSTER_NANOS = TimeUnit.SECONDS.toNanos(2);
+
   private final Lanes lanes;
+  private final int expectedWorkers;
   private final Plan plan;
   private final Settings settings;
   private final Turn turn;
@@ -44,9 +51,10 @@ final class Aggregator implements GradientSource, AutoCloseable {
   private long lastRoundNanos;
   private long lastSignOfLife = System.nanoTime();
 
-  Aggregator(Shards shards, Plan plan, Loss loss, int maxWorkers, Settings settings, Turn turn) {
+  Aggregator(Shards shards, Plan plan, Loss loss, int tasks, Settings settings, Turn turn) {
     this.lanes = shards.lanes();
     this.plan = plan;
+    expectedWorkers = settings.workers(tasks);
     this.settings = settings;
     this.turn = turn;
     Map<String, String> columns = new HashMap<>();
@@ -59,8 +67,8 @@ final class Aggregator implements GradientSource, AutoCloseable {
     jobs =
         new WorkerJobs(
             shards,
-            new ShardGradient(plan, loss, lanes, columns),
-            Math.min(maxWorkers, lanes.shards()),
+            new ShardGradient(plan, loss, lanes, columns, shards.extremeLabels()),
+            tasks,
             settings);
   }
 
@@ -95,7 +103,7 @@ final class Aggregator implements GradientSource, AutoCloseable {
         crew.dismiss();
         jobs.start();
       }
-      if (round == null) {
+      if (round == null && crew.isMustered(expectedWorkers, MUSTER_NANOS)) {
         begin(step, values, total);
       }
       Request request = jobs.poll(POLL_MILLIS);

@@ -3,14 +3,13 @@ package kindling.spark.train;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import kindling.spark.train.Exchange.Request;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +34,8 @@ final class Crew {
 
   private final Map<Long, Member> members = new TreeMap<>();
   private final List<Long> homes;
+  private long firstArrival;
+  private boolean mustered;
 
   /** {@code homes} has the executor on which each shard is cached. */
   Crew(List<Long> homes) {
@@ -43,6 +44,7 @@ final class Crew {
 
   /** Registers the worker if it is new, and holds its request. */
   void ready(Request request) {
+    firstArrival = members.isEmpty() ? System.nanoTime() : firstArrival;
     Member member =
         members.computeIfAbsent(
             request.worker(), worker -> new Member(request.message().numbers[0]));
@@ -111,43 +113,51 @@ final class Crew {
   void dismiss() {
     answerIdle(Message.Kind.STOP);
     members.clear();
+    mustered = false;
+  }
+
+  /** Whether the expected workers have arrived since the last dismissal, or have had time to. */
+  boolean isMustered(int expected, long patienceNanos) {
+    mustered |=
+        members.size() >= expected
+            || (!members.isEmpty() && System.nanoTime() - firstArrival > patienceNanos);
+    return mustered;
+  }
+
+  /** One of {@code parts} ranges of shards, whose lengths differ by one at most. */
+  static IntStream range(int part, int parts, int shards) {
+    return IntStream.range(
+        (int) ((long) part * shards / parts), (int) ((part + 1L) * shards / parts));
   }
 
   /**
-   * The worker for each of the first {@code shards} shards, or null if there is none. Loads differ
-   * by one at most. A shard goes to the executor that caches it where that has room, and neighbours
-   * go to one worker, which can then add them before it sends.
+   * The worker for each of the first {@code shards} shards, or null if there is none. Each worker
+   * gets one range, which it adds up before it sends, on the executor that caches its middle shard
+   * if possible.
    */
   long @Nullable [] deal(int shards) {
-    List<Long> workers =
-        members.entrySet().stream()
-            .filter(entry -> !entry.getValue().late)
-            .map(Map.Entry::getKey)
-            .toList();
-    if (workers.isEmpty()) {
-      return null;
-    }
+    Map<Long, Deque<Long>> free = new LinkedHashMap<>();
+    members.forEach(
+        (worker, member) -> {
+          if (!member.late) {
+            free.computeIfAbsent(member.executor, executor -> new ArrayDeque<>()).add(worker);
+          }
+        });
     // Dealing all shards, even in a short step, keeps each with the worker that has it open.
-    Map<Long, Deque<Long>> seats = new LinkedHashMap<>();
-    for (int i = 0; i < workers.size(); i++) {
-      int load = homes.size() / workers.size() + (i < homes.size() % workers.size() ? 1 : 0);
-      long executor = Objects.requireNonNull(members.get(workers.get(i))).executor;
-      seats
-          .computeIfAbsent(executor, unused -> new ArrayDeque<>())
-          .addAll(Collections.nCopies(load, workers.get(i)));
-    }
+    int parts = Math.min(homes.size(), free.values().stream().mapToInt(Deque::size).sum());
     long[] deal = new long[homes.size()];
-    List<Integer> away = new ArrayList<>();
-    for (int shard = 0; shard < deal.length; shard++) {
-      Deque<Long> atHome = seats.get(homes.get(shard));
+    List<int[]> away = new ArrayList<>();
+    for (int part = 0; part < parts; part++) {
+      int[] range = range(part, parts, deal.length).toArray();
+      Deque<Long> atHome = free.get(homes.get(range[range.length / 2]));
       if (atHome == null || atHome.isEmpty()) {
-        away.add(shard);
+        away.add(range);
       } else {
-        deal[shard] = atHome.remove();
+        Arrays.fill(deal, range[0], range[0] + range.length, atHome.remove());
       }
     }
-    Iterator<Integer> rest = away.iterator();
-    seats.values().forEach(free -> free.forEach(worker -> deal[rest.next()] = worker));
-    return Arrays.copyOf(deal, shards);
+    Iterator<Long> rest = free.values().stream().flatMap(Deque::stream).iterator();
+    away.forEach(range -> Arrays.fill(deal, range[0], range[0] + range.length, rest.next()));
+    return parts == 0 ? null : Arrays.copyOf(deal, shards);
   }
 }

@@ -1,5 +1,6 @@
 package kindling.spark.train;
 
+import java.util.UUID;
 import org.apache.spark.SparkContext;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +13,7 @@ final class JobLabel implements AutoCloseable {
   private static final String INTERRUPT = "spark.job.interruptOnCancel";
 
   private final SparkContext context;
+  private final String tag = "kindling-" + UUID.randomUUID();
   private final @Nullable String description;
   private final @Nullable String interrupt;
 
@@ -21,11 +23,19 @@ final class JobLabel implements AutoCloseable {
     interrupt = context.getLocalProperty(INTERRUPT);
     context.setLocalProperty(DESCRIPTION, label);
     context.setLocalProperty(INTERRUPT, "true");
+    context.addJobTag(tag);
+  }
+
+  void cancelJobs() {
+    if (!context.isStopped()) {
+      context.cancelJobsWithTag(tag);
+    }
   }
 
   @Override
   public void close() {
     context.setLocalProperty(DESCRIPTION, description);
     context.setLocalProperty(INTERRUPT, interrupt);
+    context.removeJobTag(tag);
   }
 }

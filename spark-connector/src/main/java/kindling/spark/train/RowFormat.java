@@ -7,8 +7,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import kindling.DataException;
+import kindling.Layout;
 import kindling.backend.Strided;
 import kindling.backend.cpu.CpuStorage;
 import kindling.tensor.Tensor;
@@ -51,28 +53,43 @@ record RowFormat(List<Source.Field> fields, List<List<Long>> shapes) implements 
     return shape.length == 1 ? Long.toString(shape[0]) : Arrays.toString(shape);
   }
 
-  /** Adds a tensor {@code [rows, ...]} for each field to the batch. */
-  void decode(byte[][] rows, Map<String, Tensor> batch) {
-    Strided[] tensors = new Strided[fields.size()];
-    for (int i = 0; i < tensors.length; i++) {
+  /** Adds a tensor {@code [rows, ...]} to the batch for each input that is wanted. */
+  void decode(byte[][] rows, Predicate<String> wanted, Map<String, Tensor> batch) {
+    List<ByteBuffer> buffers =
+        Arrays.stream(rows)
+            .map(row -> ByteBuffer.wrap(row).order(ByteOrder.LITTLE_ENDIAN))
+            .toList();
+    for (int i = 0; i < fields.size(); i++) {
+      Source.Field field = fields.get(i);
       long[] shape =
           LongStream.concat(
                   LongStream.of(rows.length), shapes.get(i).stream().mapToLong(Long::longValue))
               .toArray();
-      Tensor tensor = RawBytes.allocate(fields.get(i).dtype(), shape);
-      batch.put(fields.get(i).input(), tensor);
-      tensors[i] = Bridge.TENSORS.data(tensor);
+      int width = (int) (Layout.of(shape).count() / rows.length);
+      if (wanted.test(field.input())) {
+        Tensor tensor = RawBytes.allocate(field.dtype(), shape);
+        read(buffers, Bridge.TENSORS.data(tensor), width);
+        batch.put(field.input(), tensor);
+      } else {
+        buffers.forEach(buffer -> skip(buffer, field.dtype().bytes(), width));
+      }
     }
-    for (int row = 0; row < rows.length; row++) {
-      ByteBuffer buffer = ByteBuffer.wrap(rows[row]).order(ByteOrder.LITTLE_ENDIAN);
-      for (Strided tensor : tensors) {
-        int width = (int) (tensor.count() / rows.length);
-        int stored = buffer.getInt();
-        if (stored == DENSE) {
-          RawBytes.get(buffer, tensor, (long) row * width, width);
-        } else {
-          scatter(buffer, stored, tensor, row * width, width);
-        }
+  }
+
+  private static void skip(ByteBuffer buffer, int bytes, int width) {
+    int stored = buffer.getInt();
+    buffer.position(
+        buffer.position() + (stored == DENSE ? width * bytes : stored * (Integer.BYTES + bytes)));
+  }
+
+  private static void read(List<ByteBuffer> buffers, Strided tensor, int width) {
+    for (int row = 0; row < buffers.size(); row++) {
+      ByteBuffer buffer = buffers.get(row);
+      int stored = buffer.getInt();
+      if (stored == DENSE) {
+        RawBytes.get(buffer, tensor, (long) row * width, width);
+      } else {
+        scatter(buffer, stored, tensor, row * width, width);
       }
     }
   }

@@ -46,7 +46,11 @@ record Settings(
   }
 
   static Settings of(SparkContext context) {
-    return of(context.getConf(), context.defaultParallelism());
+    scala.Option<SparkSession> session =
+        SparkSession.getActiveSession().orElse(SparkSession::getDefaultSession);
+    return session.exists(active -> active.sparkContext().equals(context))
+        ? of(session.get())
+        : of(context.getConf(), context.defaultParallelism());
   }
 
   static Settings of(SparkConf conf, int registeredCores) {
@@ -56,6 +60,11 @@ record Settings(
         duration(conf, "spark.kindling.stepDeadline", "30s"),
         duration(conf, "spark.kindling.idleTimeout", "5s"),
         conf.getSizeAsBytes("spark.kindling.aggregatorBytes", "64m"));
+  }
+
+  /** How many of a job's tasks can be expected to run at once. */
+  int workers(int tasks) {
+    return Math.min(tasks, taskSlots);
   }
 
   /** A bare number counts seconds, as in Spark's own timeouts. */

@@ -1,14 +1,18 @@
 package kindling.spark.train;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
 import kindling.nn.NamedTensors;
 import kindling.tensor.Tensor;
+import kindling.train.internal.Extremes;
 import kindling.train.internal.Lanes;
 
 /** Streams one shard, a window of rows at a time, and assembles its batches. */
@@ -49,6 +53,28 @@ final class ShardReader {
   }
 
   NamedTensors batch(long step) {
+    return NamedTensors.of(decode(step, input -> true));
+  }
+
+  /** Reads the whole shard, and gives the {@link Extremes} of its labels, if it has any. */
+  DoubleStream scanLabels() {
+    List<Double> extremes = List.of();
+    for (long step = 0; step < lanes.stepsPerEpoch() && shard < lanes.shardsIn(step); step++) {
+      moveTo(step);
+      Tensor labels = decode(step, NamedTensors.LABEL::equals).get(NamedTensors.LABEL);
+      if (labels != null) {
+        extremes =
+            Extremes.of(
+                DoubleStream.concat(
+                        extremes.stream().mapToDouble(Double::doubleValue),
+                        Arrays.stream(labels.toDoubleArray()))
+                    .toArray());
+      }
+    }
+    return extremes.stream().mapToDouble(Double::doubleValue);
+  }
+
+  private Map<String, Tensor> decode(long step, Predicate<String> wanted) {
     long[] positions = lanes.positions(step, shard);
     Map<String, Tensor> batch = new LinkedHashMap<>();
     byte[][] rows = new byte[positions.length][];
@@ -59,8 +85,8 @@ final class ShardReader {
                 (int) (lanes.indexInShard(positions[i]) - window * windowRows) * formats.size()
                     + part);
       }
-      formats.get(part).decode(rows, batch);
+      formats.get(part).decode(rows, wanted, batch);
     }
-    return NamedTensors.of(batch);
+    return batch;
   }
 }

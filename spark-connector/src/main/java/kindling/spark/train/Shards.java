@@ -1,9 +1,11 @@
 package kindling.spark.train;
 
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.LongFunction;
 import kindling.DataException;
+import kindling.train.internal.Extremes;
 import kindling.train.internal.Lanes;
 import org.apache.spark.Partitioner;
 import org.apache.spark.SparkContext;
@@ -19,23 +21,34 @@ import scala.Tuple2;
  *
  * @param homes the executor that cached each shard, as {@link Worker#executor} names it
  */
-record Shards(JavaRDD<byte[]> records, Lanes lanes, List<RowFormat> formats, List<Long> homes)
+record Shards(
+    JavaRDD<byte[]> records,
+    Lanes lanes,
+    List<RowFormat> formats,
+    List<Long> homes,
+    List<Double> extremeLabels)
     implements AutoCloseable {
-  static Shards layOut(List<Source> sources, LongFunction<Lanes> lanesOfRows) {
+  /**
+   * {@code workers} is how many are expected: each caches the range of shards that it will be
+   * dealt.
+   */
+  static Shards layOut(List<Source> sources, int workers, LongFunction<Lanes> lanesOfRows) {
     SparkContext context = sources.get(0).records().context();
     // Cached between counting and shuffling, so that an input in no fixed order is read only once.
     sources.forEach(source -> source.records().persist(StorageLevel.MEMORY_AND_DISK()));
     JavaRDD<byte[]> records = null;
-    try (JobLabel ignored = new JobLabel(context, "Kindling: lay out the training data")) {
+    JobLabel label = new JobLabel(context, "Kindling: lay out the training data");
+    try (label) {
       List<Census> censuses = sources.stream().map(Census::take).toList();
       Lanes lanes = lanesOfRows.apply(censuses.get(0).rows());
       records =
           shuffled(censuses, lanes)
               .setName("Kindling shards")
               .persist(StorageLevel.MEMORY_AND_DISK());
-      List<Long> homes = records.mapPartitions(Shards::cacheHere).collect();
-      return new Shards(records, lanes, censuses.stream().map(Census::format).toList(), homes);
+      return cached(records, lanes, censuses.stream().map(Census::format).toList(), workers);
     } catch (Exception e) { // Spark throws checked exceptions without declaring them.
+      // An interrupt ends the wait for a job, but not the job.
+      label.cancelJobs();
       if (records != null) {
         release(records);
       }
@@ -63,9 +76,18 @@ record Shards(JavaRDD<byte[]> records, Lanes lanes, List<RowFormat> formats, Lis
     return censuses.get(part).numbered().mapToPair(key);
   }
 
-  private static Iterator<Long> cacheHere(Iterator<byte[]> records) {
-    records.forEachRemaining(record -> {});
-    return List.of(Worker.executor()).iterator();
+  private static Shards cached(
+      JavaRDD<byte[]> records, Lanes lanes, List<RowFormat> formats, int workers) {
+    AnyShardRdd.Work<Tuple2<Long, double[]>> scan =
+        (task, open) ->
+            Crew.range(task.partitionId(), workers, lanes.shards())
+                .mapToObj(shard -> new ShardReader(lanes, shard, formats, () -> open.apply(shard)))
+                .map(reader -> new Tuple2<>(Worker.executor(), reader.scanLabels().toArray()))
+                .toList();
+    List<Tuple2<Long, double[]>> scans = AnyShardRdd.of(records, workers, scan).collect();
+    double[] labels = scans.stream().flatMapToDouble(shard -> Arrays.stream(shard._2())).toArray();
+    return new Shards(
+        records, lanes, formats, scans.stream().map(Tuple2::_1).toList(), Extremes.of(labels));
   }
 
   private static void release(JavaRDD<?> rdd) {

@@ -123,13 +123,15 @@ public final class SparkTrainer {
     Failures.requireSerializable(plan, trainer.loss());
     SparkContext context = sources.get(0).records().context();
     int shardCount = Lanes.shardCount(trainer, settings.taskSlots());
+    int tasks = Math.min(maxWorkers, shardCount);
     try (Turn turn = Turn.take(context, settings.timeout());
         Shards shards =
             Shards.layOut(
                 sources,
+                settings.workers(tasks),
                 rows -> new Lanes(rows, (int) trainer.batchSize(), shardCount, trainer.seed()));
         Aggregator aggregator =
-            new Aggregator(shards, plan, trainer.loss(), maxWorkers, settings, turn)) {
+            new Aggregator(shards, plan, trainer.loss(), tasks, settings, turn)) {
       return loop.apply(aggregator);
     }
   }

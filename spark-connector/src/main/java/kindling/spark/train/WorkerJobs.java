@@ -102,12 +102,14 @@ final class WorkerJobs implements AutoCloseable {
     running.removeIf(Future::isDone);
     Worker.Brief brief =
         new Worker.Brief(exchange.address(), ++current, gradient, shards.formats(), settings);
+    AnyShardRdd.Work<Void> work =
+        (task, openShard) -> {
+          Worker.run(brief, task, openShard);
+          return List.of();
+        };
     try (JobLabel ignored =
         new JobLabel(context, "Kindling: train with " + tasks + " resident workers")) {
-      running.add(
-          new WorkerRdd(shards.records().rdd(), tasks, brief)
-              .toJavaRDD()
-              .foreachAsync(nothing -> {}));
+      running.add(AnyShardRdd.of(shards.records(), tasks, work).foreachAsync(nothing -> {}));
     }
   }
 

@@ -71,4 +71,12 @@ class RoundTest {
     crew.ready(request(2, Message.of(Message.Kind.READY, 20)));
     assertArrayEquals(new long[] {2, 2, 1, 1}, crew.deal(4));
   }
+
+  @Test
+  void aWorkerGetsOneRangeEvenWhereCachedShardsAlternate() {
+    Crew crew = new Crew(List.of(10L, 20L, 10L, 20L, 10L, 20L, 10L, 20L));
+    crew.ready(request(1, Message.of(Message.Kind.READY, 10)));
+    crew.ready(request(2, Message.of(Message.Kind.READY, 20)));
+    assertArrayEquals(new long[] {1, 1, 1, 1, 2, 2, 2, 2}, crew.deal(8));
+  }
 }

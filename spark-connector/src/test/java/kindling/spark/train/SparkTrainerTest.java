@@ -124,7 +124,8 @@ class SparkTrainerTest {
   private record Mixer() implements Layer {
     @Override
     public Tensor forward(Pass pass, Tensor x) {
-      Tensor mixed = x.add(pass.input("flag")).add(pass.randn(x.shape())).unsqueeze(1);
+      Tensor mixed =
+          pass.input("id").add(pass.input("flag")).add(pass.randn(x.size(0))).unsqueeze(1);
       pass.updateStatistic("mean", mixed.mean(0));
       return mixed.sub(pass.parameter("mean"));
     }
@@ -225,10 +226,11 @@ class SparkTrainerTest {
     Dataset<Row> frame =
         spark.range(0, 40, 1, 4).selectExpr(features + " pixels", label + " digit");
     SparkTrainer trainer = SparkTrainer.of(Fits.trainer()).featuresCol("pixels").labelCol("digit");
+    Network network = Network.of(1, linear(2, 10));
+    float[] untouched = Fits.weights(network);
     String message =
-        assertThrows(
-                KindlingException.class, () -> trainer.fit(Network.of(1, linear(2, 10)), frame))
-            .getMessage();
+        assertThrows(KindlingException.class, () -> trainer.fit(network, frame)).getMessage();
+    assertArrayEquals(untouched, Fits.weights(network));
     assertEquals(40, frame.count());
     return message;
   }
