@@ -26,10 +26,12 @@ class DoubleTile extends Tile<double[]> {
       double[] sliver,
       double[] strips,
       int strip,
+      double[] base,
+      int from,
+      int down,
       double[] c,
       int at,
-      int stride,
-      boolean add) {
+      int stride) {
     double c00 = 0;
     double c01 = 0;
     double c10 = 0;
@@ -70,17 +72,18 @@ class DoubleTile extends Tile<double[]> {
       c50 = Math.fma(a, b0, c50);
       c51 = Math.fma(a, b1, c51);
     }
-    store(c00, c01, c, at, add);
-    store(c10, c11, c, at + stride, add);
-    store(c20, c21, c, at + 2 * stride, add);
-    store(c30, c31, c, at + 3 * stride, add);
-    store(c40, c41, c, at + 4 * stride, add);
-    store(c50, c51, c, at + 5 * stride, add);
+    store(c00, c01, base, from, c, at);
+    store(c10, c11, base, from + down, c, at + stride);
+    store(c20, c21, base, from + 2 * down, c, at + 2 * stride);
+    store(c30, c31, base, from + 3 * down, c, at + 3 * stride);
+    store(c40, c41, base, from + 4 * down, c, at + 4 * stride);
+    store(c50, c51, base, from + 5 * down, c, at + 5 * stride);
   }
 
-  private static void store(double left, double right, double[] c, int at, boolean add) {
-    c[at] = add ? c[at] + left : left;
-    c[at + 1] = add ? c[at + 1] + right : right;
+  private static void store(
+      double left, double right, double[] base, int from, double[] c, int at) {
+    c[at] = base[from] + left;
+    c[at + 1] = base[from + 1] + right;
   }
 
   @Override

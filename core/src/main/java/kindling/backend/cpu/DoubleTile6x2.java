@@ -11,6 +11,10 @@ import jdk.incubator.vector.VectorSpecies;
  */
 final class DoubleTile6x2 extends DoubleTile {
   private static final VectorSpecies<Double> SPECIES = DoubleVector.SPECIES_PREFERRED;
+
+  /** Keeps the stores from boxing; see {@link VectorFormulas}. */
+  private static final Class<? extends DoubleVector> EXACT = DoubleVector.zero(SPECIES).getClass();
+
   private static final int LANES = SPECIES.length();
   private static final int COLUMNS = 2 * LANES;
 
@@ -24,10 +28,12 @@ final class DoubleTile6x2 extends DoubleTile {
       double[] sliver,
       double[] strips,
       int strip,
+      double[] base,
+      int from,
+      int down,
       double[] c,
       int at,
-      int stride,
-      boolean add) {
+      int stride) {
     DoubleVector c00 = DoubleVector.zero(SPECIES);
     DoubleVector c01 = c00;
     DoubleVector c10 = c00;
@@ -68,37 +74,40 @@ final class DoubleTile6x2 extends DoubleTile {
       c50 = a.fma(b0, c50);
       c51 = a.fma(b1, c51);
     }
-    int at1 = at + stride;
-    int at2 = at1 + stride;
-    int at3 = at2 + stride;
-    int at4 = at3 + stride;
-    int at5 = at4 + stride;
-    if (add) {
-      c00 = DoubleVector.fromArray(SPECIES, c, at).add(c00);
-      c01 = DoubleVector.fromArray(SPECIES, c, at + LANES).add(c01);
-      c10 = DoubleVector.fromArray(SPECIES, c, at1).add(c10);
-      c11 = DoubleVector.fromArray(SPECIES, c, at1 + LANES).add(c11);
-      c20 = DoubleVector.fromArray(SPECIES, c, at2).add(c20);
-      c21 = DoubleVector.fromArray(SPECIES, c, at2 + LANES).add(c21);
-      c30 = DoubleVector.fromArray(SPECIES, c, at3).add(c30);
-      c31 = DoubleVector.fromArray(SPECIES, c, at3 + LANES).add(c31);
-      c40 = DoubleVector.fromArray(SPECIES, c, at4).add(c40);
-      c41 = DoubleVector.fromArray(SPECIES, c, at4 + LANES).add(c41);
-      c50 = DoubleVector.fromArray(SPECIES, c, at5).add(c50);
-      c51 = DoubleVector.fromArray(SPECIES, c, at5 + LANES).add(c51);
-    }
-    c00.intoArray(c, at);
-    c01.intoArray(c, at + LANES);
-    c10.intoArray(c, at1);
-    c11.intoArray(c, at1 + LANES);
-    c20.intoArray(c, at2);
-    c21.intoArray(c, at2 + LANES);
-    c30.intoArray(c, at3);
-    c31.intoArray(c, at3 + LANES);
-    c40.intoArray(c, at4);
-    c41.intoArray(c, at4 + LANES);
-    c50.intoArray(c, at5);
-    c51.intoArray(c, at5 + LANES);
+    EXACT.cast(DoubleVector.fromArray(SPECIES, base, from).add(c00)).intoArray(c, at);
+    EXACT
+        .cast(DoubleVector.fromArray(SPECIES, base, from + LANES).add(c01))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(DoubleVector.fromArray(SPECIES, base, from).add(c10)).intoArray(c, at);
+    EXACT
+        .cast(DoubleVector.fromArray(SPECIES, base, from + LANES).add(c11))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(DoubleVector.fromArray(SPECIES, base, from).add(c20)).intoArray(c, at);
+    EXACT
+        .cast(DoubleVector.fromArray(SPECIES, base, from + LANES).add(c21))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(DoubleVector.fromArray(SPECIES, base, from).add(c30)).intoArray(c, at);
+    EXACT
+        .cast(DoubleVector.fromArray(SPECIES, base, from + LANES).add(c31))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(DoubleVector.fromArray(SPECIES, base, from).add(c40)).intoArray(c, at);
+    EXACT
+        .cast(DoubleVector.fromArray(SPECIES, base, from + LANES).add(c41))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(DoubleVector.fromArray(SPECIES, base, from).add(c50)).intoArray(c, at);
+    EXACT
+        .cast(DoubleVector.fromArray(SPECIES, base, from + LANES).add(c51))
+        .intoArray(c, at + LANES);
   }
 
   @Override

@@ -26,10 +26,12 @@ class FloatTile extends Tile<float[]> {
       float[] sliver,
       float[] strips,
       int strip,
+      float[] base,
+      int from,
+      int down,
       float[] c,
       int at,
-      int stride,
-      boolean add) {
+      int stride) {
     float c00 = 0;
     float c01 = 0;
     float c10 = 0;
@@ -70,17 +72,17 @@ class FloatTile extends Tile<float[]> {
       c50 = Math.fma(a, b0, c50);
       c51 = Math.fma(a, b1, c51);
     }
-    store(c00, c01, c, at, add);
-    store(c10, c11, c, at + stride, add);
-    store(c20, c21, c, at + 2 * stride, add);
-    store(c30, c31, c, at + 3 * stride, add);
-    store(c40, c41, c, at + 4 * stride, add);
-    store(c50, c51, c, at + 5 * stride, add);
+    store(c00, c01, base, from, c, at);
+    store(c10, c11, base, from + down, c, at + stride);
+    store(c20, c21, base, from + 2 * down, c, at + 2 * stride);
+    store(c30, c31, base, from + 3 * down, c, at + 3 * stride);
+    store(c40, c41, base, from + 4 * down, c, at + 4 * stride);
+    store(c50, c51, base, from + 5 * down, c, at + 5 * stride);
   }
 
-  private static void store(float left, float right, float[] c, int at, boolean add) {
-    c[at] = add ? c[at] + left : left;
-    c[at + 1] = add ? c[at + 1] + right : right;
+  private static void store(float left, float right, float[] base, int from, float[] c, int at) {
+    c[at] = base[from] + left;
+    c[at + 1] = base[from + 1] + right;
   }
 
   @Override

@@ -11,6 +11,10 @@ import jdk.incubator.vector.VectorSpecies;
  */
 final class FloatTile6x2 extends FloatTile {
   private static final VectorSpecies<Float> SPECIES = FloatVector.SPECIES_PREFERRED;
+
+  /** Keeps the stores from boxing; see {@link VectorFormulas}. */
+  private static final Class<? extends FloatVector> EXACT = FloatVector.zero(SPECIES).getClass();
+
   private static final int LANES = SPECIES.length();
   private static final int COLUMNS = 2 * LANES;
 
@@ -24,10 +28,12 @@ final class FloatTile6x2 extends FloatTile {
       float[] sliver,
       float[] strips,
       int strip,
+      float[] base,
+      int from,
+      int down,
       float[] c,
       int at,
-      int stride,
-      boolean add) {
+      int stride) {
     FloatVector c00 = FloatVector.zero(SPECIES);
     FloatVector c01 = c00;
     FloatVector c10 = c00;
@@ -68,37 +74,40 @@ final class FloatTile6x2 extends FloatTile {
       c50 = a.fma(b0, c50);
       c51 = a.fma(b1, c51);
     }
-    int at1 = at + stride;
-    int at2 = at1 + stride;
-    int at3 = at2 + stride;
-    int at4 = at3 + stride;
-    int at5 = at4 + stride;
-    if (add) {
-      c00 = FloatVector.fromArray(SPECIES, c, at).add(c00);
-      c01 = FloatVector.fromArray(SPECIES, c, at + LANES).add(c01);
-      c10 = FloatVector.fromArray(SPECIES, c, at1).add(c10);
-      c11 = FloatVector.fromArray(SPECIES, c, at1 + LANES).add(c11);
-      c20 = FloatVector.fromArray(SPECIES, c, at2).add(c20);
-      c21 = FloatVector.fromArray(SPECIES, c, at2 + LANES).add(c21);
-      c30 = FloatVector.fromArray(SPECIES, c, at3).add(c30);
-      c31 = FloatVector.fromArray(SPECIES, c, at3 + LANES).add(c31);
-      c40 = FloatVector.fromArray(SPECIES, c, at4).add(c40);
-      c41 = FloatVector.fromArray(SPECIES, c, at4 + LANES).add(c41);
-      c50 = FloatVector.fromArray(SPECIES, c, at5).add(c50);
-      c51 = FloatVector.fromArray(SPECIES, c, at5 + LANES).add(c51);
-    }
-    c00.intoArray(c, at);
-    c01.intoArray(c, at + LANES);
-    c10.intoArray(c, at1);
-    c11.intoArray(c, at1 + LANES);
-    c20.intoArray(c, at2);
-    c21.intoArray(c, at2 + LANES);
-    c30.intoArray(c, at3);
-    c31.intoArray(c, at3 + LANES);
-    c40.intoArray(c, at4);
-    c41.intoArray(c, at4 + LANES);
-    c50.intoArray(c, at5);
-    c51.intoArray(c, at5 + LANES);
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c00)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c01))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c10)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c11))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c20)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c21))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c30)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c31))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c40)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c41))
+        .intoArray(c, at + LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c50)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c51))
+        .intoArray(c, at + LANES);
   }
 
   @Override

@@ -11,6 +11,10 @@ import jdk.incubator.vector.VectorSpecies;
  */
 final class FloatTile6x4 extends FloatTile {
   private static final VectorSpecies<Float> SPECIES = FloatVector.SPECIES_512;
+
+  /** Keeps the stores from boxing; see {@link VectorFormulas}. */
+  private static final Class<? extends FloatVector> EXACT = FloatVector.zero(SPECIES).getClass();
+
   private static final int LANES = SPECIES.length();
   private static final int COLUMNS = 4 * LANES;
 
@@ -24,10 +28,12 @@ final class FloatTile6x4 extends FloatTile {
       float[] sliver,
       float[] strips,
       int strip,
+      float[] base,
+      int from,
+      int down,
       float[] c,
       int at,
-      int stride,
-      boolean add) {
+      int stride) {
     FloatVector c00 = FloatVector.zero(SPECIES);
     FloatVector c01 = c00;
     FloatVector c02 = c00;
@@ -94,61 +100,76 @@ final class FloatTile6x4 extends FloatTile {
       c52 = a.fma(b2, c52);
       c53 = a.fma(b3, c53);
     }
-    int at1 = at + stride;
-    int at2 = at1 + stride;
-    int at3 = at2 + stride;
-    int at4 = at3 + stride;
-    int at5 = at4 + stride;
-    if (add) {
-      c00 = FloatVector.fromArray(SPECIES, c, at).add(c00);
-      c01 = FloatVector.fromArray(SPECIES, c, at + LANES).add(c01);
-      c02 = FloatVector.fromArray(SPECIES, c, at + 2 * LANES).add(c02);
-      c03 = FloatVector.fromArray(SPECIES, c, at + 3 * LANES).add(c03);
-      c10 = FloatVector.fromArray(SPECIES, c, at1).add(c10);
-      c11 = FloatVector.fromArray(SPECIES, c, at1 + LANES).add(c11);
-      c12 = FloatVector.fromArray(SPECIES, c, at1 + 2 * LANES).add(c12);
-      c13 = FloatVector.fromArray(SPECIES, c, at1 + 3 * LANES).add(c13);
-      c20 = FloatVector.fromArray(SPECIES, c, at2).add(c20);
-      c21 = FloatVector.fromArray(SPECIES, c, at2 + LANES).add(c21);
-      c22 = FloatVector.fromArray(SPECIES, c, at2 + 2 * LANES).add(c22);
-      c23 = FloatVector.fromArray(SPECIES, c, at2 + 3 * LANES).add(c23);
-      c30 = FloatVector.fromArray(SPECIES, c, at3).add(c30);
-      c31 = FloatVector.fromArray(SPECIES, c, at3 + LANES).add(c31);
-      c32 = FloatVector.fromArray(SPECIES, c, at3 + 2 * LANES).add(c32);
-      c33 = FloatVector.fromArray(SPECIES, c, at3 + 3 * LANES).add(c33);
-      c40 = FloatVector.fromArray(SPECIES, c, at4).add(c40);
-      c41 = FloatVector.fromArray(SPECIES, c, at4 + LANES).add(c41);
-      c42 = FloatVector.fromArray(SPECIES, c, at4 + 2 * LANES).add(c42);
-      c43 = FloatVector.fromArray(SPECIES, c, at4 + 3 * LANES).add(c43);
-      c50 = FloatVector.fromArray(SPECIES, c, at5).add(c50);
-      c51 = FloatVector.fromArray(SPECIES, c, at5 + LANES).add(c51);
-      c52 = FloatVector.fromArray(SPECIES, c, at5 + 2 * LANES).add(c52);
-      c53 = FloatVector.fromArray(SPECIES, c, at5 + 3 * LANES).add(c53);
-    }
-    c00.intoArray(c, at);
-    c01.intoArray(c, at + LANES);
-    c02.intoArray(c, at + 2 * LANES);
-    c03.intoArray(c, at + 3 * LANES);
-    c10.intoArray(c, at1);
-    c11.intoArray(c, at1 + LANES);
-    c12.intoArray(c, at1 + 2 * LANES);
-    c13.intoArray(c, at1 + 3 * LANES);
-    c20.intoArray(c, at2);
-    c21.intoArray(c, at2 + LANES);
-    c22.intoArray(c, at2 + 2 * LANES);
-    c23.intoArray(c, at2 + 3 * LANES);
-    c30.intoArray(c, at3);
-    c31.intoArray(c, at3 + LANES);
-    c32.intoArray(c, at3 + 2 * LANES);
-    c33.intoArray(c, at3 + 3 * LANES);
-    c40.intoArray(c, at4);
-    c41.intoArray(c, at4 + LANES);
-    c42.intoArray(c, at4 + 2 * LANES);
-    c43.intoArray(c, at4 + 3 * LANES);
-    c50.intoArray(c, at5);
-    c51.intoArray(c, at5 + LANES);
-    c52.intoArray(c, at5 + 2 * LANES);
-    c53.intoArray(c, at5 + 3 * LANES);
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c00)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c01))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c02))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c03))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c10)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c11))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c12))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c13))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c20)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c21))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c22))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c23))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c30)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c31))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c32))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c33))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c40)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c41))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c42))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c43))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c50)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c51))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c52))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c53))
+        .intoArray(c, at + 3 * LANES);
   }
 
   @Override

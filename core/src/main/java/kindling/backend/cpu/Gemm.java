@@ -253,9 +253,22 @@ final class Gemm<A> {
         Buffers mine) {
       int step = tile.columns;
       int stride = out.rowStride();
+      // Adding zeros spares the kernel a branch, for which the JIT would compile it twice.
+      A base = add ? out.values() : mine.zeros;
+      int down = add ? stride : 0;
       int j = 0;
       for (; rows == ROWS && j + step <= width; j += step) {
-        tile.multiply(depth, mine.sliver, strips, j * depth, out.values(), at + j, stride, add);
+        tile.multiply(
+            depth,
+            mine.sliver,
+            strips,
+            j * depth,
+            base,
+            add ? at + j : 0,
+            down,
+            out.values(),
+            at + j,
+            stride);
       }
       // A kernel always stores a whole tile, so at the edges it stores into a spare one.
       Matrix<A> edge = mine.edge;
@@ -265,7 +278,16 @@ final class Gemm<A> {
           tile.copy(out, at + j, rows, columns, edge.values(), 0, edge.rowStride());
         }
         tile.multiply(
-            depth, mine.sliver, strips, j * depth, edge.values(), 0, edge.rowStride(), add);
+            depth,
+            mine.sliver,
+            strips,
+            j * depth,
+            add ? edge.values() : mine.zeros,
+            0,
+            add ? edge.rowStride() : 0,
+            edge.values(),
+            0,
+            edge.rowStride());
         tile.copy(edge, 0, rows, columns, out.values(), at + j, stride);
       }
     }
@@ -275,6 +297,7 @@ final class Gemm<A> {
   private final class Buffers {
     private final Tile<A> tile = tiles.get(0);
     private final int widest = tiles.stream().mapToInt(t -> t.columns).max().orElseThrow();
+    final A zeros = tile.allocate(widest);
     final A sliver = tile.allocate(ROWS * SLIVER_STRIDE);
     final Matrix<A> edge = new Matrix<>(tile.allocate(ROWS * widest), 0, widest, 1);
     private A strips = tile.allocate(0);

@@ -16,13 +16,15 @@ final class LongTile extends Tile<long[]> {
       long[] sliver,
       long[] strips,
       int strip,
+      long[] base,
+      int from,
+      int down,
       long[] c,
       int at,
-      int stride,
-      boolean add) {
-    for (int i = 0; i < ROWS; i++, at += stride) {
-      long left = add ? c[at] : 0;
-      long right = add ? c[at + 1] : 0;
+      int stride) {
+    for (int i = 0; i < ROWS; i++, from += down, at += stride) {
+      long left = base[from];
+      long right = base[from + 1];
       for (int p = 0; p < depth; p++) {
         long a = sliver[i * SLIVER_STRIDE + p];
         left += a * strips[strip + p * COLUMNS];

@@ -38,7 +38,8 @@ abstract class Tile<A> {
 
   /**
    * Sums {@code depth} products for each result, from zero and in order, with one rounding a term.
-   * The sums are then added to the block at {@code c[at]}, or replace it.
+   * Each sum is added to the block at {@code base[from]}, whose rows are {@code down} apart, and
+   * stored in the block at {@code c[at]}.
    *
    * <p>The floating-point kernels leave their loop, after every second row, on a condition that
    * never holds. Without those branches C2 loads all six rows' values before it uses any, runs out
@@ -46,7 +47,16 @@ abstract class Tile<A> {
    * conditions differ so that they cannot be merged.
    */
   abstract void multiply(
-      int depth, A sliver, A strips, int strip, A c, int at, int stride, boolean add);
+      int depth,
+      A sliver,
+      A strips,
+      int strip,
+      A base,
+      int from,
+      int down,
+      A c,
+      int at,
+      int stride);
 
   /** Packs up to {@link #ROWS} rows of {@code a}. */
   void packSliver(Matrix<A> a, int start, int height, int depth, A sliver) {

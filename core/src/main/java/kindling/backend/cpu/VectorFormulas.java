@@ -27,6 +27,13 @@ import jdk.incubator.vector.VectorSpecies;
 final class VectorFormulas {
   private static final VectorSpecies<Float> F = FloatVector.SPECIES_PREFERRED;
 
+  /**
+   * The JIT inlines the last calls of a long method late, and so does not know their results'
+   * class. A busy JVM may stop guessing it, and then boxes them. A cast to the final class leaves
+   * nothing to guess.
+   */
+  private static final Class<? extends FloatVector> EXACT = FloatVector.zero(F).getClass();
+
   private VectorFormulas() {}
 
   static void exp(float[] in, int inAt, float[] out, int at, int count) {
@@ -45,8 +52,9 @@ final class VectorFormulas {
       p = p.fma(r.mul(r), r).add(1);
       IntVector n = rounded.reinterpretAsInts().sub(ROUNDER_BITS);
       IntVector half = n.lanewise(ASHR, 1);
-      p.mul(half.lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats())
-          .mul(n.sub(half).lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats())
+      p = EXACT.cast(p.mul(half.lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats()));
+      EXACT
+          .cast(p.mul(n.sub(half).lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats()))
           .intoArray(out, at + i);
     }
   }
@@ -68,10 +76,9 @@ final class VectorFormulas {
       FloatVector power =
           rounded.reinterpretAsInts().lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats();
       FloatVector e = p.fma(r.mul(r), r).fma(power, power.sub(1));
-      e.div(e.add(2))
-          .reinterpretAsInts()
-          .or(value.reinterpretAsInts().and(Integer.MIN_VALUE))
-          .reinterpretAsFloats()
+      IntVector sign = value.reinterpretAsInts().and(Integer.MIN_VALUE);
+      EXACT
+          .cast(e.div(e.add(2)).reinterpretAsInts().or(sign).reinterpretAsFloats())
           .intoArray(out, at + i);
     }
   }
@@ -91,10 +98,9 @@ final class VectorFormulas {
       p = p.fma(z, FloatVector.broadcast(F, 2f / 5));
       p = p.fma(z, FloatVector.broadcast(F, 2f / 3));
       p = n.fma(FloatVector.broadcast(F, LN2_HIGH), p.mul(z).fma(s, n.mul(LN2_LOW)).add(s.add(s)));
-      x.blend(p, x.compare(LT, Float.POSITIVE_INFINITY))
-          .blend(Float.NEGATIVE_INFINITY, x.eq(0))
-          .blend(Float.NaN, x.compare(LT, 0f))
-          .intoArray(out, at + i);
+      p = EXACT.cast(x.blend(p, x.compare(LT, Float.POSITIVE_INFINITY)));
+      p = EXACT.cast(p.blend(Float.NEGATIVE_INFINITY, x.eq(0)));
+      EXACT.cast(p.blend(Float.NaN, x.compare(LT, 0f))).intoArray(out, at + i);
     }
   }
 }

@@ -12,6 +12,9 @@ import kindling.backend.AdamStep;
 /**
  * Arithmetic over whole vectors. Each function has a loop of its own, because the JIT turns a
  * vector operation into an instruction only where the operation is a constant.
+ *
+ * <p>A vector that is carried round a loop is only ever an argument, never the receiver of a call.
+ * The JIT does not know its class, and where it has stopped trusting its profiles it would box it.
  */
 final class VectorLoops {
   private static final VectorSpecies<Float> F = FloatVector.SPECIES_PREFERRED;
@@ -100,11 +103,11 @@ final class VectorLoops {
     FloatVector first = FloatVector.zero(F);
     FloatVector second = FloatVector.zero(F);
     for (int i = 0; i < n; i += FloatDomain.SUM_LANES) {
-      first = first.add(FloatVector.fromArray(F, x, at + lane + i));
-      second = second.add(FloatVector.fromArray(F, x, at + lane + F.length() + i));
+      first = FloatVector.fromArray(F, x, at + lane + i).add(first);
+      second = FloatVector.fromArray(F, x, at + lane + F.length() + i).add(second);
     }
-    first.intoArray(totals, lane);
-    second.intoArray(totals, lane + F.length());
+    FloatVector.zero(F).add(first).intoArray(totals, lane);
+    FloatVector.zero(F).add(second).intoArray(totals, lane + F.length());
   }
 
   /** Over pairs of vectors. Unlike a sum, a maximum is the same in any order. */
@@ -112,20 +115,20 @@ final class VectorLoops {
     FloatVector first = FloatVector.broadcast(F, Float.NEGATIVE_INFINITY);
     FloatVector second = first;
     for (int i = 0; i < n; i += 2 * F.length()) {
-      first = first.max(FloatVector.fromArray(F, x, at + i));
-      second = second.max(FloatVector.fromArray(F, x, at + F.length() + i));
+      first = FloatVector.fromArray(F, x, at + i).max(first);
+      second = FloatVector.fromArray(F, x, at + F.length() + i).max(second);
     }
-    return first.max(second).reduceLanes(VectorOperators.MAX);
+    return FloatVector.fromArray(F, x, at).max(first).max(second).reduceLanes(VectorOperators.MAX);
   }
 
   static float smallest(float[] x, int at, int n) {
     FloatVector first = FloatVector.broadcast(F, Float.POSITIVE_INFINITY);
     FloatVector second = first;
     for (int i = 0; i < n; i += 2 * F.length()) {
-      first = first.min(FloatVector.fromArray(F, x, at + i));
-      second = second.min(FloatVector.fromArray(F, x, at + F.length() + i));
+      first = FloatVector.fromArray(F, x, at + i).min(first);
+      second = FloatVector.fromArray(F, x, at + F.length() + i).min(second);
     }
-    return first.min(second).reduceLanes(VectorOperators.MIN);
+    return FloatVector.fromArray(F, x, at).min(first).min(second).reduceLanes(VectorOperators.MIN);
   }
 
   static void adam(

@@ -66,7 +66,9 @@ final class Session implements AutoCloseable {
     }
     boolean oneJvm = master.equals("local") || master.startsWith("local[");
     if (!oneJvm && !conf.contains("spark.submit.deployMode")) {
-      conf.setIfMissing("spark.jars", String.join(",", JavaSparkContext.jarOfClass(Main.class)));
+      // A URL, because jarOfClass leaves a space in the path escaped.
+      conf.setIfMissing(
+          "spark.jars", Main.class.getProtectionDomain().getCodeSource().getLocation().toString());
     }
     return conf;
   }

@@ -1,0 +1,100 @@
+package kindling.backend.cpu;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.sun.management.ThreadMXBean;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import kindling.backend.AdamStep;
+import kindling.backend.Binary;
+import kindling.backend.Reduce;
+import kindling.backend.Unary;
+import kindling.tensor.Rng;
+import kindling.tensor.Tensor;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * No vector loop may depend on the JIT's speculation, which a busy JVM gives up after some misses.
+ * A loop that does then puts its vectors on the heap, and runs twenty times slower for the life of
+ * the process.
+ */
+class BoxingTest {
+  private static final int LENGTH = 2048;
+
+  /** The other JVM: prints each kernel that still allocates once it is compiled. */
+  static final class Child {
+    private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+
+    private Child() {}
+
+    public static void main(String[] arguments) {
+      FloatDomain floats = Domains.FLOAT;
+      float[] x = Tensor.rand(Rng.of(1), LENGTH).toFloatArray();
+      float[] out = new float[LENGTH];
+      for (Unary function : Unary.values()) {
+        check(function, () -> floats.map(function, x, 0, out, 0, LENGTH));
+      }
+      for (Binary function : Binary.values()) {
+        check(function, () -> floats.map(function, x, 0, x, 0, out, 0, LENGTH));
+      }
+      for (Reduce function : Reduce.values()) {
+        check(function, () -> floats.reduce(function, x, 0, LENGTH, out, 0));
+      }
+      check("shiftAndScale", () -> floats.shiftAndScale(x, 0, 1, 2, out, 0, LENGTH));
+      AdamStep step = new AdamStep(1, 0.9, 0.999, 1, 1e-8, 0.01);
+      float[][] moments = new float[2][LENGTH];
+      check("adam", () -> floats.adam(step, x, out, moments[0], moments[1], 0, LENGTH));
+      check("f32 gemm", product(Gemm.FLOAT, x, out));
+      check("f64 gemm", product(Gemm.DOUBLE, new double[LENGTH], new double[LENGTH]));
+      System.out.println("checked");
+    }
+
+    private static <A> Runnable product(Gemm<A> gemm, A x, A out) {
+      return () ->
+          gemm.multiply(
+              6, 64, 30, new Matrix<>(x, 0, 30, 1), new Matrix<>(x, 0, 64, 1), null, out, 0);
+    }
+
+    private static void check(Object name, Runnable kernel) {
+      for (int call = 0; call < 30_000; call++) {
+        long before = THREADS.getCurrentThreadAllocatedBytes();
+        kernel.run();
+        // One boxed vector for each turn of the loop would be several thousand bytes.
+        if (THREADS.getCurrentThreadAllocatedBytes() - before < 1000) {
+          return;
+        }
+      }
+      System.out.println(name + " allocates");
+    }
+  }
+
+  @Test
+  void compiledKernelsAllocateNothingWithoutSpeculation(@TempDir Path folder) throws Exception {
+    assumeTrue(Provider.isVector());
+    Path output = folder.resolve("output");
+    Process child =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "--add-modules=jdk.incubator.vector",
+                "-Xbatch",
+                "-XX:PerMethodTrapLimit=1",
+                "-cp",
+                System.getProperty("java.class.path"),
+                Child.class.getName())
+            .redirectOutput(output.toFile())
+            .redirectError(ProcessBuilder.Redirect.DISCARD)
+            .start();
+    try {
+      assertTrue(child.waitFor(3, TimeUnit.MINUTES));
+    } finally {
+      child.destroyForcibly();
+    }
+    assertEquals(List.of("checked"), Files.readAllLines(output));
+  }
+}
