@@ -62,7 +62,7 @@ final class Aggregator implements GradientSource, AutoCloseable {
         .formats()
         .forEach(
             format -> format.fields().forEach(field -> columns.put(field.input(), field.column())));
-    chunks = new Chunks(plan);
+    chunks = new Chunks(plan, settings.chunkBytes());
     crew = new Crew(shards.homes());
     jobs =
         new WorkerJobs(

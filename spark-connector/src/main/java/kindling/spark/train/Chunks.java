@@ -14,14 +14,18 @@ import kindling.train.internal.Sums;
  * Cuts a step's {@link Sums}, and the weights, into messages far below any of Spark's size limits.
  */
 final class Chunks {
-  static final int BYTES = 1 << 19;
+  /** Below the smallest message limit that Spark accepts. */
+  static final int NETWORK_BYTES = 1 << 19;
+
+  final long bytes;
 
   private record Segment(int tensor, long start, long count) {}
 
   private final List<List<Segment>> chunks = new ArrayList<>();
 
-  Chunks(Plan plan) {
-    long capacity = BYTES / plan.dtype().bytes();
+  Chunks(Plan plan, long bytes) {
+    this.bytes = bytes;
+    long capacity = bytes / plan.dtype().bytes();
     List<Segment> chunk = new ArrayList<>();
     long room = capacity;
     for (int slot = 0; slot < plan.slots().size(); slot++) {

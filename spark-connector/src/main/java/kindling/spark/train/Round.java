@@ -36,7 +36,7 @@ final class Round {
     this.chunks = chunks;
     this.total = total;
     shards = deal.length;
-    window = Math.max(1, budgetBytes / Chunks.BYTES);
+    window = Math.max(1, budgetBytes / chunks.bytes);
     for (int start = 0, limit = 0; start < shards; ) {
       while (limit < shards && deal[limit] == deal[start]) {
         limit++;

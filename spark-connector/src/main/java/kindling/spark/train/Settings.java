@@ -20,6 +20,7 @@ import org.apache.spark.sql.SparkSession;
  * @param aggregatorBytes how much of the workers' gradients the driver holds unprocessed
  */
 record Settings(
+    boolean local,
     int taskSlots,
     Duration timeout,
     Duration stepDeadline,
@@ -55,6 +56,7 @@ record Settings(
 
   static Settings of(SparkConf conf, int registeredCores) {
     return new Settings(
+        LOCAL.matcher(conf.get("spark.master", "")).matches(),
         taskSlots(conf, registeredCores),
         duration(conf, TIMEOUT, "10min"),
         duration(conf, "spark.kindling.stepDeadline", "30s"),
@@ -65,6 +67,11 @@ record Settings(
   /** How many of a job's tasks can be expected to run at once. */
   int workers(int tasks) {
     return Math.min(tasks, taskSlots);
+  }
+
+  /** In local mode a message copies nothing, so a few large ones cost less than many small ones. */
+  long chunkBytes() {
+    return Math.max(Chunks.NETWORK_BYTES, local ? aggregatorBytes / 4 : 0);
   }
 
   /** A bare number counts seconds, as in Spark's own timeouts. */

@@ -64,7 +64,7 @@ final class Worker {
     this.task = task;
     this.openShard = openShard;
     driver = brief.address().connect(task.taskAttemptId(), brief.job());
-    chunks = new Chunks(brief.gradient().plan());
+    chunks = new Chunks(brief.gradient().plan(), brief.settings().chunkBytes());
     slots = brief.gradient().plan().slots();
   }
 
@@ -222,6 +222,7 @@ final class Worker {
   }
 
   private @Nullable Message await(CompletableFuture<Message> answer, Duration limit) {
+
     for (long left = limit.toMillis(); left > 0; left -= POLL_MILLIS) {
       try {
         return answer.get(Math.min(left, POLL_MILLIS), TimeUnit.MILLISECONDS);

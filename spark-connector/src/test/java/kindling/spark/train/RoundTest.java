@@ -39,7 +39,7 @@ class RoundTest {
   @ValueSource(strings = {"012", "021", "102", "120", "201", "210"})
   void theSumDoesNotDependOnArrival(String arrival) {
     float[] gradients = {1e8f, 1, -1e8f};
-    Round round = new Round(1, 0, new long[] {0, 1, 2}, new Chunks(plan), 3L * Chunks.BYTES, total);
+    Round round = new Round(1, 0, new long[] {0, 1, 2}, new Chunks(plan, 100), 300, total);
     arrival
         .chars()
         .map(digit -> digit - '0')
@@ -51,8 +51,7 @@ class RoundTest {
 
   @Test
   void sendsAreGrantedOnlyAsTheBudgetFreesUp() {
-    Round round =
-        new Round(1, 0, new long[] {0, 1, 2, 3}, new Chunks(plan), 2L * Chunks.BYTES, total);
+    Round round = new Round(1, 0, new long[] {0, 1, 2, 3}, new Chunks(plan, 100), 200, total);
     assertEquals(2, round.takeOrder(3).granted());
     round.await(2, request(2, Message.of(Message.Kind.AWAIT)));
     round.await(3, request(3, Message.of(Message.Kind.AWAIT)));
