@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
@@ -25,6 +26,12 @@ import scala.runtime.BoxedUnit;
  * and encryption. That is not public API, so no other class touches it.
  */
 final class RpcExchange implements Exchange {
+  /**
+   * Asks, from the driver's own JVM, for a function to call in place of sending, which wakes a
+   * thread less.
+   */
+  private static final String SHORTCUT = "shortcut";
+
   private final RpcEnv environment;
   private final RpcEndpointRef endpoint;
   private final Address address;
@@ -50,26 +57,35 @@ final class RpcExchange implements Exchange {
   }
 
   private record Endpoint(RpcEnv rpcEnv, Consumer<Request> receiver) implements RpcEndpoint {
+    private void deliver(Object[] envelope, boolean sameJvm, Consumer<Object[]> reply) {
+      long[] sender = (long[]) envelope[0];
+      Message message = Message.fromWire((Object[]) envelope[1]);
+      receiver.accept(
+          new Request(
+              sender[0],
+              (int) sender[1],
+              sameJvm,
+              message,
+              answer -> reply.accept(answer.toWire(sameJvm))));
+    }
+
     @Override
     public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
       return new AbstractPartialFunction<>() {
         @Override
         public boolean isDefinedAt(Object envelope) {
-          return envelope instanceof Object[];
+          return envelope instanceof Object[] || envelope.equals(SHORTCUT);
         }
 
         @Override
         public BoxedUnit apply(Object envelope) {
-          long[] sender = (long[]) ((Object[]) envelope)[0];
-          Message message = Message.fromWire((Object[]) ((Object[]) envelope)[1]);
-          boolean sameJvm = sender[2] != 0;
-          receiver.accept(
-              new Request(
-                  sender[0],
-                  (int) sender[1],
-                  sameJvm,
-                  message,
-                  answer -> call.reply(answer.toWire(sameJvm))));
+          if (envelope instanceof Object[] parts) {
+            deliver(parts, false, call::reply);
+          } else {
+            BiConsumer<Object[], Consumer<Object[]>> shortcut =
+                (parts, reply) -> deliver(parts, true, reply);
+            call.reply(shortcut);
+          }
           return BoxedUnit.UNIT;
         }
       };
@@ -83,16 +99,26 @@ final class RpcExchange implements Exchange {
       RpcAddress driver = new RpcAddress(host, port);
       RpcEnv environment = SparkEnv.get().rpcEnv();
       RpcEndpointRef endpoint = environment.setupEndpointRef(driver, name);
-      boolean sameJvm = driver.equals(environment.address());
-      long[] sender = {worker, job, sameJvm ? 1 : 0};
+      long[] sender = {worker, job};
       // Twice the driver's limit, so that the driver's message is the one that the user sees.
       RpcTimeout limit =
           new RpcTimeout(
               new FiniteDuration(2 * timeout.toMillis(), TimeUnit.MILLISECONDS), Settings.TIMEOUT);
+      if (driver.equals(environment.address())) {
+        BiConsumer<Object[], Consumer<Object[]>> shortcut =
+            endpoint.askSync(SHORTCUT, limit, ClassTag.apply(BiConsumer.class));
+        return message -> {
+          CompletableFuture<Message> answer = new CompletableFuture<>();
+          shortcut.accept(
+              new Object[] {sender, message.toWire(true)},
+              wire -> answer.complete(Message.fromWire(wire)));
+          return answer;
+        };
+      }
       return message -> {
         CompletableFuture<Message> answer = new CompletableFuture<>();
         endpoint
-            .<Object>ask(new Object[] {sender, message.toWire(sameJvm)}, limit, ClassTag.Any())
+            .<Object>ask(new Object[] {sender, message.toWire(false)}, limit, ClassTag.Any())
             .onComplete(
                 result ->
                     result.isSuccess()

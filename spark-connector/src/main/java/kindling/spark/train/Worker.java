@@ -5,7 +5,6 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -57,6 +56,8 @@ final class Worker {
   private final Chunks chunks;
   private final List<Plan.Slot> slots;
   private Map<Integer, ShardReader> readers = Map.of();
+  private final List<CompletableFuture<Message>> sent = new ArrayList<>();
+  private List<Sums> lent = List.of();
   private List<Tensor> ownWeights = List.of();
 
   private Worker(Brief brief, TaskContext task, IntFunction<Iterator<byte[]>> openShard) {
@@ -90,6 +91,10 @@ final class Worker {
       await(driver.ask(Message.of(Kind.LEAVE)));
       return false;
     }
+    if (answer.kind == Kind.WAIT) {
+      return true;
+    }
+    settle();
     if (answer.kind == Kind.ORDER) {
       Order order = Order.fromNumbers(answer.numbers);
       List<Tensor> weights = answer.tensors.isEmpty() ? pull(order) : shared(answer.tensors);
@@ -152,8 +157,19 @@ final class Worker {
       return;
     }
     push(order, sums);
-    // Not after an exception: the driver may then still be reading them.
-    sums.forEach(Sums::release);
+    lent = sums;
+  }
+
+  /**
+   * Takes back the last step's sums once the driver is done with them. Asking for the next order
+   * first lets this thread sleep only once a step. After an exception the driver may still be
+   * reading them, so they are then left to the collector.
+   */
+  private void settle() {
+    sent.forEach(this::await);
+    sent.clear();
+    lent.forEach(Sums::release);
+    lent = List.of();
   }
 
   /** Brings the order's shards to its step, and lets go of all others. */
@@ -180,12 +196,9 @@ final class Worker {
     return dealt;
   }
 
-  /**
-   * Sends each chunk when it is granted, and returns when the driver is done with all that were
-   * sent.
-   */
+  /** Sends each chunk when it is granted. */
   private void push(Order order, List<Sums> sums) {
-    List<CompletableFuture<Message>> sent = new ArrayList<>();
+
     long granted = order.granted();
     for (long i = 0; i < (long) chunks.count() * sums.size(); i++) {
       int chunk = (int) (i / sums.size());
@@ -206,9 +219,6 @@ final class Worker {
                   order.attempt(),
                   ticket)));
     }
-    // The last is answered last, so this thread is woken once and not for each.
-    Collections.reverse(sent);
-    sent.forEach(this::await);
   }
 
   @CanIgnoreReturnValue
