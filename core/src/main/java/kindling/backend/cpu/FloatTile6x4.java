@@ -185,7 +185,7 @@ final class FloatTile6x4 extends FloatTile {
       for (int s = 0; s < count; s++) {
         for (int p = band; p < end; p++) {
           int from = start + p * down + s * COLUMNS;
-          int to = (s * depth + p) * COLUMNS;
+          int to = (s * even(depth) + p) * COLUMNS;
           FloatVector.fromArray(SPECIES, values, from).intoArray(strips, to);
           FloatVector.fromArray(SPECIES, values, from + LANES).intoArray(strips, to + LANES);
           FloatVector.fromArray(SPECIES, values, from + 2 * LANES)

@@ -148,7 +148,7 @@ final class Gemm<A> {
     void run(int threads) {
       int slivers = ceilDiv(m, ROWS);
       int strips = ceilDiv(n, tile.columns);
-      int columnBytes = tile.elementBytes * (isStaged() ? MAX_DEPTH : panelDepth);
+      int columnBytes = tile.elementBytes * (isStaged() ? MAX_DEPTH : Tile.even(panelDepth));
       int across = ceilDiv(strips, STRIPS_BYTES / (columnBytes * tile.columns));
       int down = 1;
       if (isStaged()) {
@@ -203,7 +203,7 @@ final class Gemm<A> {
     /** One sliver stays in L1 while the strips stream past it from L2. */
     private void multiplyBlock(
         int row, int column, int height, int width, Matrix<A> out, Buffers mine) {
-      A strips = mine.strips(panelDepth * ceilDiv(width, tile.columns) * tile.columns);
+      A strips = mine.strips(Tile.even(panelDepth) * ceilDiv(width, tile.columns) * tile.columns);
       for (int p = 0, depth; p < k; p += depth) {
         depth = Math.min(panelDepth, k - p);
         packRight(b.index(p, column), depth, width, strips);
@@ -215,28 +215,36 @@ final class Gemm<A> {
             int start = addend.index(row + i, column);
             tile.copy(addend, start, rows, width, out.values(), at, out.rowStride());
           }
-          multiplySliver(rows, width, depth, strips, out, at, p > 0 || addend != null, mine);
+          multiplySliver(
+              rows, width, Tile.even(depth), strips, out, at, p > 0 || addend != null, mine);
         }
       }
     }
 
-    // Padding only ever reaches results that are thrown away. It is cleared all the same, because
-    // a stale subnormal there would slow the kernel down.
+    // An odd depth gets a last term of zero times zero. Other padding only reaches results that are
+    // thrown away, but a stale subnormal there would slow the kernel down.
 
     private void packLeft(int start, int rows, int depth, A sliver) {
       tile.packSliver(a, start, rows, depth, sliver);
-      for (int i = rows; i < ROWS; i++) {
-        tile.clear(sliver, i * SLIVER_STRIDE, i * SLIVER_STRIDE + depth);
+      for (int i = 0; i < ROWS; i++) {
+        tile.clear(
+            sliver,
+            i * SLIVER_STRIDE + (i < rows ? depth : 0),
+            i * SLIVER_STRIDE + Tile.even(depth));
       }
     }
 
     private void packRight(int start, int depth, int width, A strips) {
       int whole = width / tile.columns;
       tile.packStrips(b, start, depth, whole, strips);
+      int length = Tile.even(depth) * tile.columns;
+      for (int s = 0; s < whole && depth % 2 == 1; s++) {
+        tile.clear(strips, (s + 1) * length - tile.columns, (s + 1) * length);
+      }
       int done = whole * tile.columns;
       if (done < width) {
-        int at = done * depth;
-        tile.clear(strips, at, at + depth * tile.columns);
+        int at = whole * length;
+        tile.clear(strips, at, at + length);
         tile.copy(
             b, start + done * b.columnStride(), depth, width - done, strips, at, tile.columns);
       }

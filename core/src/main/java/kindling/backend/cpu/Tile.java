@@ -1,5 +1,8 @@
 package kindling.backend.cpu;
 
+import java.lang.invoke.VarHandle;
+import java.util.List;
+
 /**
  * What {@link Gemm} needs for one array type and one vector width: a kernel that keeps {@link
  * #ROWS} by {@link #columns} results in registers, and the copies that feed it.
@@ -19,6 +22,9 @@ abstract class Tile<A> {
   /** Strips are packed this many rows at a time, which keeps both reads and writes in runs. */
   static final int BAND = 4;
 
+  private static final boolean X86 =
+      List.of("amd64", "x86_64").contains(System.getProperty("os.arch"));
+
   final int columns;
   final int lanes;
   final int elementBytes;
@@ -29,6 +35,22 @@ abstract class Tile<A> {
     this.elementBytes = elementBytes;
   }
 
+  static int even(int depth) {
+    return depth + (depth & 1);
+  }
+
+  /**
+   * Keeps C2 from loading later rows before it has used these, which would spill sums to the stack.
+   * It works only in a loop of two terms a turn, and unlike a branch it costs no instruction, which
+   * counts on a core that two threads share. Off x86 a fence has a price, and there are registers
+   * to spare.
+   */
+  static void holdBackLoads() {
+    if (X86) {
+      VarHandle.acquireFence();
+    }
+  }
+
   abstract A allocate(int length);
 
   abstract void clear(A values, int start, int end);
@@ -37,14 +59,14 @@ abstract class Tile<A> {
   abstract void copy(Matrix<A> from, int start, int height, int width, A to, int at, int stride);
 
   /**
-   * Sums {@code depth} products for each result, from zero and in order, with one rounding a term.
-   * Each sum is added to the block at {@code base[from]}, whose rows are {@code down} apart, and
-   * stored in the block at {@code c[at]}.
+   * Sums {@code depth} products, an even number, for each result, from zero and in order, with one
+   * rounding a term. Each sum is added to the block at {@code base[from]}, whose rows are {@code
+   * down} apart, and stored in the block at {@code c[at]}.
    *
-   * <p>The floating-point kernels leave their loop, after every second row, on a condition that
+   * <p>The scalar and AVX-512 kernels leave their loop, after every second row, on a condition that
    * never holds. Without those branches C2 loads all six rows' values before it uses any, runs out
-   * of registers and keeps sums on the stack, which more than halves the speed on AVX2. The two
-   * conditions differ so that they cannot be merged.
+   * of registers and keeps sums on the stack, which can halve the speed. The two conditions differ
+   * so that they cannot be merged.
    */
   abstract void multiply(
       int depth,
@@ -63,11 +85,14 @@ abstract class Tile<A> {
     copy(a, start, height, depth, sliver, 0, SLIVER_STRIDE);
   }
 
-  /** Packs {@code count} whole strips of {@code b}, one after another. */
+  /**
+   * Packs {@code count} whole strips of {@code b}, one after another, each with room for an even
+   * depth.
+   */
   void packStrips(Matrix<A> b, int start, int depth, int count, A strips) {
     for (int s = 0; s < count; s++) {
       int first = start + s * columns * b.columnStride();
-      copy(b, first, depth, columns, strips, s * depth * columns, columns);
+      copy(b, first, depth, columns, strips, s * even(depth) * columns, columns);
     }
   }
 }
