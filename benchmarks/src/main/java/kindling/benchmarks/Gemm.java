@@ -17,6 +17,7 @@ final class Gemm implements Runnable {
           new Shape(128, 784, 512),
           new Shape(1024, 1024, 1024),
           new Shape(2048, 2048, 2048));
+  private static final long WARM_UP_NANOS = 1_000_000_000L;
   private static final int RUNS = 7;
   private static final long FLOPS_PER_RUN = 4_000_000_000L;
 
@@ -51,6 +52,10 @@ final class Gemm implements Runnable {
   }
 
   private static long bestNanos(Tensor a, Tensor b, long calls) {
+    // Until the kernels are compiled, and the results land on pages that the heap has touched.
+    for (long start = System.nanoTime(); System.nanoTime() - start < WARM_UP_NANOS; ) {
+      a.matmul(b);
+    }
     long best = Long.MAX_VALUE;
     for (int run = 0; run < RUNS; run++) {
       long start = System.nanoTime();
