@@ -67,6 +67,10 @@ public interface Backend {
 
   void random(Draw draw, Strided out);
 
+  Orders orders();
+
+  Windows windows();
+
   /** The kernels that stand in for compositions of the ones above. */
   Fused fused();
 }

@@ -1,5 +1,6 @@
 package kindling.tensor;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import kindling.DType;
@@ -57,5 +58,16 @@ final class Joins {
       next += length;
     }
     return Tape.record(operation, new Tensor(out), edges);
+  }
+
+  static Tensor stack(List<Tensor> tensors, int dim) {
+    List<Tensor> slices = new ArrayList<>();
+    for (Tensor x : tensors) {
+      if (!x.layout().hasShape(tensors.get(0).shape())) {
+        throw Shapes.error("stack", tensors.get(0), x, "all must have one shape");
+      }
+      slices.add(x.unsqueeze(Shapes.axis("stack", x, dim, x.dim() + 1)));
+    }
+    return cat("stack", slices, dim);
   }
 }

@@ -1,5 +1,6 @@
 package kindling.tensor;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.Arrays;
 import kindling.Layout;
 import kindling.ShapeException;
@@ -114,6 +115,18 @@ final class Shapes {
     }
     if (open >= 0) {
       shape[open] = x.numel() / known;
+    }
+    return shape;
+  }
+
+  /** The shape of a tensor that is to be made. */
+  @CanIgnoreReturnValue
+  static long[] requested(String operation, long... shape) {
+    for (long size : shape) {
+      if (size < 0) {
+        throw new ShapeException(
+            operation + ": " + Arrays.toString(shape) + " has a negative size");
+      }
     }
     return shape;
   }

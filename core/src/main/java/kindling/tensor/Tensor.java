@@ -24,15 +24,21 @@ import org.jspecify.annotations.Nullable;
 public final class Tensor
     implements Serializable,
         ArithmeticOps,
+        AssemblyOps,
         AutogradOps,
         ComparisonOps,
         ConversionOps,
+        ConvolutionOps,
         IndexOps,
         InPlaceOps,
+        LinearAlgebraOps,
         MathOps,
+        NormOps,
+        PoolingOps,
         ProductOps,
         ReductionOps,
-        ShapeOps {
+        ShapeOps,
+        SortOps {
   private static final long serialVersionUID = 1;
 
   final transient Strided data;
@@ -150,6 +156,11 @@ public final class Tensor
   /** Joins tensors along an existing dimension. */
   public static Tensor cat(List<Tensor> tensors, int dim) {
     return Joins.cat("cat", tensors, dim);
+  }
+
+  /** Joins tensors of one shape along a new dimension. */
+  public static Tensor stack(List<Tensor> tensors, int dim) {
+    return Joins.stack(tensors, dim);
   }
 
   public long[] shape() {

@@ -7,12 +7,14 @@ import kindling.backend.Binary;
 import kindling.backend.Draw;
 import kindling.backend.Fused;
 import kindling.backend.Operand;
+import kindling.backend.Orders;
 import kindling.backend.Reduce;
 import kindling.backend.Scalar;
 import kindling.backend.Scope;
 import kindling.backend.Storage;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
+import kindling.backend.Windows;
 import org.jspecify.annotations.Nullable;
 
 /** The CPU's kernels, each sent to the domain of its operands' dtype. */
@@ -20,6 +22,8 @@ public final class CpuBackend implements Backend {
   public static final CpuBackend INSTANCE = new CpuBackend();
 
   private final Fused fused = new CpuFused();
+  private final Orders orders = new CpuOrders();
+  private final Windows windows = new CpuWindows();
 
   private CpuBackend() {}
 
@@ -110,5 +114,15 @@ public final class CpuBackend implements Backend {
   @Override
   public Fused fused() {
     return fused;
+  }
+
+  @Override
+  public Orders orders() {
+    return orders;
+  }
+
+  @Override
+  public Windows windows() {
+    return windows;
   }
 }

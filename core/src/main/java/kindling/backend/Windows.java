@@ -1,0 +1,4 @@
+package kindling.backend;
+
+/** The kernels over sliding windows. */
+public interface Windows {}

@@ -1,0 +1,5 @@
+package kindling.backend.cpu;
+
+import kindling.backend.Orders;
+
+final class CpuOrders implements Orders {}

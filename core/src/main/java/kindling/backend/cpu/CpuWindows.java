@@ -1,0 +1,5 @@
+package kindling.backend.cpu;
+
+import kindling.backend.Windows;
+
+final class CpuWindows implements Windows {}

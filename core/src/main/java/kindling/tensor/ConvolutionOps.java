@@ -1,0 +1,4 @@
+package kindling.tensor;
+
+/** Convolutions. */
+public sealed interface ConvolutionOps permits Tensor {}

@@ -1,0 +1,11 @@
+package kindling.tensor.table;
+
+import java.util.List;
+
+final class InPlaceRows {
+  private InPlaceRows() {}
+
+  static List<Op> all() {
+    return List.of();
+  }
+}
