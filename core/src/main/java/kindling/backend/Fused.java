@@ -16,6 +16,28 @@ public interface Fused {
     return false;
   }
 
+  /** Softmax along the last axis, or its logarithm. {@code x} is not empty. */
+  default boolean softmax(boolean log, Strided x, Strided out) {
+    return false;
+  }
+
+  /** The gradient by the input of {@link #softmax}, from its result and that result's gradient. */
+  default boolean softmaxGradient(boolean log, Strided upstream, Strided result, Strided out) {
+    return false;
+  }
+
+  /** Layer normalization along the last axis. {@code x} is not empty. */
+  default boolean layerNorm(
+      Strided x, @Nullable Strided weight, @Nullable Strided bias, double epsilon, Strided out) {
+    return false;
+  }
+
+  /** The gradient of {@link #layerNorm} by {@code x}. */
+  default boolean layerNormGradient(
+      Strided upstream, Strided x, @Nullable Strided weight, double epsilon, Strided out) {
+    return false;
+  }
+
   /** Updates the weight and both moments in place. */
   default boolean adam(
       AdamStep step, Strided gradient, Strided weight, Strided mean, Strided square) {

@@ -1,6 +1,7 @@
 package kindling.tensor;
 
 import java.util.Arrays;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.backend.Reduce;
@@ -28,6 +29,11 @@ final class Axes {
       Arrays.fill(reduced, true);
     }
     return new Axes(operation, x.shape(), reduced, keepDim);
+  }
+
+  /** A view with one axis moved to the end, for a kernel on rows. A lone value is a row of one. */
+  static Strided rows(Strided x, int axis) {
+    return x.rank() == 0 ? x.expand(new long[] {1}) : x.moveLast(axis);
   }
 
   /** How many elements go into each result. */
@@ -62,6 +68,21 @@ final class Axes {
     return Arrays.copyOf(axes, count);
   }
 
+  private int[] reducedLast() {
+    return IntStream.concat(Arrays.stream(where(false)), Arrays.stream(where(true))).toArray();
+  }
+
+  /** Applies a function that keeps shapes to a matrix with a row for each result. */
+  Tensor byRows(Tensor x, UnaryOperator<Tensor> function) {
+    int[] order = reducedLast();
+    int[] inverse = new int[order.length];
+    for (int i = 0; i < order.length; i++) {
+      inverse[order[i]] = i;
+    }
+    Tensor moved = x.permute(order);
+    return function.apply(moved.reshape(-1, count())).reshape(moved.shape()).permute(inverse);
+  }
+
   /** A result, or its gradient, seen at every position that went into it. */
   Tensor spread(Tensor result) {
     return result.reshape(keptShape()).expand(shape);
@@ -86,7 +107,7 @@ final class Axes {
     if (axes.length == 0 || axes[axes.length - 1] - first == axes.length - 1) {
       out.backend().reduce(function, x.data, first, first + axes.length, out);
     } else {
-      int[] order = IntStream.concat(Arrays.stream(where(false)), Arrays.stream(axes)).toArray();
+      int[] order = reducedLast();
       out.backend()
           .reduce(function, x.data.permute(order), order.length - axes.length, order.length, out);
     }

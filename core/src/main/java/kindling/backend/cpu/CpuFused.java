@@ -58,6 +58,44 @@ final class CpuFused implements Fused {
   }
 
   @Override
+  public boolean softmax(boolean log, Strided x, Strided out) {
+    if (x.dtype() != DType.F32) {
+      return false;
+    }
+    NormKernels.softmax(log, x, out);
+    return true;
+  }
+
+  @Override
+  public boolean softmaxGradient(boolean log, Strided upstream, Strided result, Strided out) {
+    if (result.dtype() != DType.F32) {
+      return false;
+    }
+    NormKernels.softmaxGradient(log, upstream, result, out);
+    return true;
+  }
+
+  @Override
+  public boolean layerNorm(
+      Strided x, @Nullable Strided weight, @Nullable Strided bias, double epsilon, Strided out) {
+    if (x.dtype() != DType.F32) {
+      return false;
+    }
+    NormKernels.layerNorm(x, weight, bias, (float) epsilon, out);
+    return true;
+  }
+
+  @Override
+  public boolean layerNormGradient(
+      Strided upstream, Strided x, @Nullable Strided weight, double epsilon, Strided out) {
+    if (x.dtype() != DType.F32) {
+      return false;
+    }
+    NormKernels.layerNormGradient(upstream, x, weight, (float) epsilon, out);
+    return true;
+  }
+
+  @Override
   public boolean adam(
       AdamStep step, Strided gradient, Strided weight, Strided mean, Strided square) {
     if (weight.dtype() != DType.F32

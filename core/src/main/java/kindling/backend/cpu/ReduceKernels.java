@@ -11,7 +11,7 @@ import kindling.backend.Strided;
  */
 final class ReduceKernels {
   /** Elements to a block where the reduced axes are the last ones. Results depend on it. */
-  private static final int ROW_BLOCK = 2048;
+  static final int ROW_BLOCK = 2048;
 
   /** Rows to a block otherwise. Results depend on it. */
   private static final int COLUMN_BLOCK = 128;
