@@ -62,6 +62,12 @@ public interface Backend {
   /** The reverse of {@link #gather}: writes or adds, in row-major order of {@code index}. */
   void scatter(Strided source, int axis, Strided index, boolean add, Strided out);
 
+  /**
+   * The I64 coordinates {@code [n, rank]} of the true elements of a dense BOOL view, in row-major
+   * order. The kernel allocates its result, whose size depends on the values.
+   */
+  Strided nonzero(Strided mask);
+
   /** {@code [..., m, k] x [..., k, n]}, plus an addend, into a dense {@code [..., m, n]}. */
   void gemm(Strided a, Strided b, @Nullable Strided addend, Strided out);
 

@@ -76,6 +76,47 @@ public record Strided(Storage storage, Layout layout) implements Operand {
     return with(shape, strides, offset);
   }
 
+  /** One position of an axis, without that axis. */
+  public Strided select(int axis, long index) {
+    long[] shape = new long[rank() - 1];
+    long[] strides = new long[shape.length];
+    for (int i = 0; i < shape.length; i++) {
+      shape[i] = layout.size(i < axis ? i : i + 1);
+      strides[i] = layout.stride(i < axis ? i : i + 1);
+    }
+    return with(shape, strides, layout.offset() + index * layout.stride(axis));
+  }
+
+  /** The axis counts windows, {@code step} apart, and a new last axis walks within each. */
+  public Strided unfold(int axis, long size, long step) {
+    Layout starts = slice(axis, 0, (size(axis) - size) / step + 1, step).layout;
+    long[] shape = Arrays.copyOf(starts.shape(), rank() + 1);
+    long[] strides = Arrays.copyOf(starts.strides(), rank() + 1);
+    shape[rank()] = size;
+    strides[rank()] = layout.stride(axis);
+    return with(shape, strides, layout.offset());
+  }
+
+  /** Replaces two axes by a last one that walks both, from {@code offset} further on the second. */
+  public Strided diagonal(long offset, int first, int second) {
+    long row = -Math.max(-size(first), Math.min(0, offset));
+    long column = Math.max(0, offset);
+    long length = Math.max(0, Math.min(size(first) - row, size(second) - column));
+    long start = length == 0 ? 0 : row * layout.stride(first) + column * layout.stride(second);
+    long[] shape = new long[rank() - 1];
+    long[] strides = new long[shape.length];
+    int next = 0;
+    for (int axis = 0; axis < rank(); axis++) {
+      if (axis != first && axis != second) {
+        shape[next] = size(axis);
+        strides[next++] = layout.stride(axis);
+      }
+    }
+    shape[next] = length;
+    strides[next] = layout.stride(first) + layout.stride(second);
+    return with(shape, strides, layout.offset() + start);
+  }
+
   /** Repeats axes of size one, and adds leading ones, with a stride of zero. */
   public Strided expand(long[] shape) {
     if (layout.hasShape(shape)) {

@@ -102,6 +102,11 @@ public final class CpuBackend implements Backend {
   }
 
   @Override
+  public Strided nonzero(Strided mask) {
+    return IndexKernels.nonzero(mask);
+  }
+
+  @Override
   public void gemm(Strided a, Strided b, @Nullable Strided addend, Strided out) {
     ProductKernels.gemm(Domains.of(out.dtype()), a, b, addend, out);
   }

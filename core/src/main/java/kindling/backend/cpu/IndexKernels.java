@@ -7,14 +7,15 @@ import kindling.backend.Binary;
 import kindling.backend.Strided;
 
 /**
- * Gather and scatter. Where one index stands for a dense run, as for whole rows, the run moves at
- * once.
+ * Gather, scatter and nonzero. Where one index stands for a dense run, as for whole rows, the run
+ * moves at once. Single elements have a loop for each type of array, since a call for each would
+ * cost many times the move.
  */
 final class IndexKernels {
-  /** Visits the place in the indexed storage of {@code n} elements from {@code position} on. */
+  /** Visits where in the indexed storage {@code n} runs begin, from run {@code first} on. */
   @FunctionalInterface
-  private interface Run {
-    void visit(long position, int offset, int n);
+  private interface Runs {
+    void visit(long first, int[] offsets, int n);
   }
 
   private IndexKernels() {}
@@ -25,17 +26,41 @@ final class IndexKernels {
     }
     Object stored = CpuStorage.array(x);
     Object target = CpuStorage.array(out);
-    int base = (int) out.layout().offset();
     Places places = new Places(x, axis, index);
+    int run = (int) places.run;
+    Runs copy =
+        (first, offsets, n) -> {
+          int at = (int) (out.layout().offset() + first * run);
+          if (run == 1) {
+            take(stored, offsets, target, at, n);
+            return;
+          }
+          for (int i = 0; i < n; i++) {
+            System.arraycopy(stored, offsets[i], target, at + i * run, run);
+          }
+        };
     Threads.forRanges(
         places.count(),
-        ReduceKernels.rowGrain(places.run),
-        (start, end) ->
-            places.visit(
-                start,
-                end,
-                (position, offset, n) ->
-                    System.arraycopy(stored, offset, target, base + (int) position, n)));
+        Math.max(1, MapKernels.GRAIN / run),
+        (start, end) -> places.visit(start, end, copy));
+  }
+
+  private static void take(Object stored, int[] offsets, Object target, int at, int n) {
+    if (stored instanceof float[] x && target instanceof float[] out) {
+      for (int i = 0; i < n; i++) out[at + i] = x[offsets[i]];
+    } else if (stored instanceof double[] x && target instanceof double[] out) {
+      for (int i = 0; i < n; i++) out[at + i] = x[offsets[i]];
+    } else if (stored instanceof long[] x && target instanceof long[] out) {
+      for (int i = 0; i < n; i++) out[at + i] = x[offsets[i]];
+    } else if (stored instanceof int[] x && target instanceof int[] out) {
+      for (int i = 0; i < n; i++) out[at + i] = x[offsets[i]];
+    } else if (stored instanceof short[] x && target instanceof short[] out) {
+      for (int i = 0; i < n; i++) out[at + i] = x[offsets[i]];
+    } else {
+      byte[] x = (byte[]) stored;
+      byte[] out = (byte[]) target;
+      for (int i = 0; i < n; i++) out[at + i] = x[offsets[i]];
+    }
   }
 
   /** On one thread: positions that share an index must take their turns in order. */
@@ -49,19 +74,76 @@ final class IndexKernels {
     Strip<A> from = new Strip<>(domain, source, 1);
     A sum = Scratch.array(domain, 2, Strip.LENGTH);
     Places places = new Places(out, axis, index);
+    long run = places.run;
     places.visit(
         0,
         places.count(),
-        (position, offset, n) -> {
-          from.read(position, n);
-          if (add) {
-            domain.load(dtype, stored, offset, 1, sum, 0, n);
-            domain.map(Binary.ADD, sum, 0, from.values, from.at, sum, 0, n);
-            domain.store(sum, 0, dtype, stored, offset, 1, n);
-          } else {
-            domain.store(from.values, from.at, dtype, stored, offset, 1, n);
+        (first, offsets, count) -> {
+          if (run == 1 && dtype == domain.dtype()) {
+            from.read(first, count);
+            put(from.values, from.at, offsets, add, stored, count);
+            return;
+          }
+          for (int i = 0; i < count; i++) {
+            for (long done = 0; done < run; done += Strip.LENGTH) {
+              int n = (int) Math.min(Strip.LENGTH, run - done);
+              int offset = (int) (offsets[i] + done);
+              from.read((first + i) * run + done, n);
+              if (add) {
+                domain.load(dtype, stored, offset, 1, sum, 0, n);
+                domain.map(Binary.ADD, sum, 0, from.values, from.at, sum, 0, n);
+                domain.store(sum, 0, dtype, stored, offset, 1, n);
+              } else {
+                domain.store(from.values, from.at, dtype, stored, offset, 1, n);
+              }
+            }
           }
         });
+  }
+
+  private static void put(Object values, int at, int[] offsets, boolean add, Object stored, int n) {
+    if (values instanceof float[] x && stored instanceof float[] out) {
+      for (int i = 0; i < n; i++) out[offsets[i]] = add ? out[offsets[i]] + x[at + i] : x[at + i];
+    } else if (values instanceof double[] x && stored instanceof double[] out) {
+      for (int i = 0; i < n; i++) out[offsets[i]] = add ? out[offsets[i]] + x[at + i] : x[at + i];
+    } else {
+      long[] x = (long[]) values;
+      long[] out = (long[]) stored;
+      for (int i = 0; i < n; i++) out[offsets[i]] = add ? out[offsets[i]] + x[at + i] : x[at + i];
+    }
+  }
+
+  static Strided nonzero(Strided mask) {
+    byte[] flags = (byte[]) CpuStorage.array(mask);
+    int start = (int) mask.layout().offset();
+    int end = start + (int) mask.count();
+    int found = 0;
+    for (int i = start; i < end; i++) found += flags[i] & 1;
+    int rank = mask.rank();
+    Strided out = mask.backend().allocate(DType.I64, new long[] {found, rank});
+    if (out.count() == 0) {
+      return out;
+    }
+    long[] coordinates = (long[]) CpuStorage.array(out);
+    int last = rank - 1;
+    int width = (int) mask.size(last);
+    int full = (int) out.count();
+    long[] outer = new long[last];
+    for (int row = start, next = 0; next < full; row += width) {
+      int first = next;
+      // Writing every column and keeping some avoids a branch that cannot be predicted.
+      for (int column = 0; column < width && next < full; column++) {
+        coordinates[next + last] = column;
+        next += (flags[row + column] & 1) * rank;
+      }
+      for (int axis = 0; axis < last; axis++) {
+        for (int at = first; at < next; at += rank) coordinates[at + axis] = outer[axis];
+      }
+      for (int axis = last - 1; axis >= 0 && ++outer[axis] == mask.size(axis); axis--) {
+        outer[axis] = 0;
+      }
+    }
+    return out;
   }
 
   /** The runs of an indexed tensor that an index tensor names. */
@@ -96,25 +178,33 @@ final class IndexKernels {
       return indices.count();
     }
 
-    void visit(long start, long end, Run visitor) {
+    void visit(long start, long end, Runs visitor) {
       Strip<long[]> strip = new Strip<>(Domains.LONG, indices, 0);
+      int[] offsets = new int[(int) Math.min(Strip.LENGTH, end - start)];
       Walk origin = new Walk(origins);
       origin.seek(start);
-      for (long p = start; p < end; p += Strip.LENGTH) {
-        int n = MapKernels.next(p, end);
+      for (long p = start; p < end; p += offsets.length) {
+        int n = (int) Math.min(offsets.length, end - p);
         strip.read(p, n);
-        for (int i = 0; i < n; i++) {
-          long index = strip.values[strip.at + i];
-          if (index < 0 || index >= size) {
-            throw new IndexOutOfBoundsException(
-                "index " + index + " is out of range for size " + size);
-          }
-          long offset = origin.offset + index * stride;
-          for (long done = 0; done < run; done += Strip.LENGTH) {
-            visitor.visit((p + i) * run + done, (int) (offset + done), MapKernels.next(done, run));
-          }
-          origin.advance(1);
+        for (int done = 0; done < n; ) {
+          int length = (int) Math.min(n - done, origin.left);
+          locate(strip.values, strip.at, origin, offsets, done, done + length);
+          origin.advance(length);
+          done += length;
         }
+        visitor.visit(p, offsets, n);
+      }
+    }
+
+    private void locate(long[] values, int at, Walk origin, int[] offsets, int from, int to) {
+      long offset = origin.offset;
+      for (int i = from; i < to; i++, offset += origin.stride) {
+        long index = values[at + i];
+        if (index < 0 || index >= size) {
+          throw new IndexOutOfBoundsException(
+              "index " + index + " is out of range for size " + size);
+        }
+        offsets[i] = (int) (offset + index * stride);
       }
     }
   }
