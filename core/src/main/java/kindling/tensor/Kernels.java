@@ -1,6 +1,7 @@
 package kindling.tensor;
 
 import kindling.DType;
+import kindling.DataException;
 import kindling.Device;
 import kindling.DeviceException;
 import kindling.ShapeException;
@@ -81,6 +82,45 @@ final class Kernels {
     Strided out = backend(operation, a, b).allocate(result, shape);
     out.backend()
         .map(function, cast(a, computed).expand(shape), cast(b, computed).expand(shape), out);
+    return new Tensor(out);
+  }
+
+  /** A quotient that is rounded to a whole number, or what it leaves. */
+  static Tensor divide(String operation, Binary function, Tensor a, Tensor b) {
+    if (Promotion.of(a, b) == DType.BOOL) {
+      Promotion.requireNumeric(operation, a);
+    }
+    try {
+      return map(operation, function, a, b);
+    } catch (ArithmeticException e) {
+      throw new DataException(byZero(operation, Shapes.text(a) + " and " + Shapes.text(b)), e);
+    }
+  }
+
+  static Tensor divide(String operation, Binary function, Tensor a, Scalar b) {
+    if (b.real() == 0 && a.numel() > 0 && !Promotion.of(a, b).isFloatingPoint()) {
+      throw new DataException(byZero(operation, Shapes.text(a)));
+    }
+    return map(function, a, b);
+  }
+
+  private static String byZero(String operation, String shapes) {
+    return operation
+        + ": "
+        + shapes
+        + ": integer division by zero; remove the zeros from the divisor, or convert with"
+        + " to(DType.F64) to get infinity or NaN";
+  }
+
+  /** Applies a second function to a result that nothing else has seen, in its own memory. */
+  static Tensor then(Tensor fresh, Binary function, Scalar b) {
+    fresh.data.backend().map(function, fresh.data, b, fresh.data);
+    return fresh;
+  }
+
+  static Tensor map(Binary function, Scalar a, Tensor b, DType dtype) {
+    Strided out = b.data.backend().allocate(dtype, b.shape());
+    out.backend().map(function, a, cast(b, dtype), out);
     return new Tensor(out);
   }
 

@@ -63,6 +63,22 @@ final class Promotion {
     }
   }
 
+  /** Refuses a bound that would move every element to a value that the dtype cannot hold. */
+  static void requireReachable(String operation, Tensor x, Scalar bound, boolean lower) {
+    DType dtype = of(x, bound);
+    long value = bound.integer();
+    boolean fits =
+        switch (dtype) {
+          case U8 -> lower ? value <= 255 : value >= 0;
+          case I32 -> lower ? value <= Integer.MAX_VALUE : value >= Integer.MIN_VALUE;
+          default -> true;
+        };
+    if (!fits) {
+      throw error(
+          operation, x, "cannot hold the bound " + value + "; convert it with to(DType.I64)");
+    }
+  }
+
   static void requireBool(String operation, Tensor mask) {
     if (mask.dtype() != DType.BOOL) {
       throw error(operation, mask, "the mask must be BOOL");

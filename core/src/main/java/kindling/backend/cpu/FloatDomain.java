@@ -72,7 +72,18 @@ class FloatDomain extends Domain<float[]> {
 
   @Override
   void map(Unary function, float[] x, int xAt, float[] out, int at, int n) {
-    for (int i = 0; i < n; i++) out[at + i] = FloatFormulas.of(function, x[xAt + i]);
+    switch (function) {
+      case GELU -> timesNormal(x, xAt, x, xAt, out, at, n);
+      case SILU, GELU_TANH -> FloatRecipes.map(this, function, x, xAt, out, at, n);
+      default -> {
+        for (int i = 0; i < n; i++) out[at + i] = FloatFormulas.of(function, x[xAt + i]);
+      }
+    }
+  }
+
+  /** {@code a} times the probability that a standard normal value is below {@code x}. */
+  void timesNormal(float[] a, int aAt, float[] x, int xAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i++) out[at + i] = FloatGaussian.normal(x[xAt + i]) * a[aAt + i];
   }
 
   @Override
@@ -84,10 +95,11 @@ class FloatDomain extends Domain<float[]> {
       case MUL -> {
         for (int i = 0; i < n; i++) out[at + i] = a[aAt + i] * b[bAt + i];
       }
+      case SILU_GRADIENT, GELU_GRADIENT, GELU_TANH_GRADIENT ->
+          FloatRecipes.map(this, function, a, aAt, b, bAt, out, at, n);
       default -> {
-        // Rounding an f64 sum, product or quotient of floats gives exactly the f32 one.
         for (int i = 0; i < n; i++)
-          out[at + i] = (float) Formulas.of(function, (double) a[aAt + i], (double) b[bAt + i]);
+          out[at + i] = FloatFormulas.of(function, a[aAt + i], b[bAt + i]);
       }
     }
   }
@@ -103,7 +115,13 @@ class FloatDomain extends Domain<float[]> {
       float[] out,
       int at,
       int n) {
-    for (int i = 0; i < n; i++) out[at + i] = condition[cAt + i] != 0 ? a[aAt + i] : b[bAt + i];
+    // Choosing by bits, because a branch on a mask is mispredicted half of the time.
+    for (int i = 0; i < n; i++) {
+      int yes = Float.floatToRawIntBits(a[aAt + i]);
+      int no = Float.floatToRawIntBits(b[bAt + i]);
+      int chosen = -(int) condition[cAt + i] >> 31;
+      out[at + i] = Float.intBitsToFloat(no ^ ((yes ^ no) & chosen));
+    }
   }
 
   @Override

@@ -1,5 +1,6 @@
 package kindling.backend.cpu;
 
+import kindling.backend.Binary;
 import kindling.backend.Unary;
 
 /**
@@ -27,14 +28,39 @@ final class FloatFormulas {
   static final float EXP_HIGH = 89f;
   static final float TANH_HIGH = 10f;
 
+  /** Below this, exp is lost when added to one. */
+  static final float NEGLIGIBLE = -20f;
+
+  /** Up to this, π / 2 in two doubles reduces an angle accurately. */
+  private static final float TURNS_HIGH = 1e9f;
+
+  private static final double HALF_PI_LOW = 6.123233995736766e-17;
+
   private FloatFormulas() {}
 
   static float of(Unary function, float x) {
     return switch (function) {
       case EXP -> exp(x);
+      case EXPM1 -> expm1(x);
       case LOG -> log(x);
+      case LOG1P -> log1p(x);
+      case RSQRT -> 1 / (float) Math.sqrt(x);
+      case SIN -> Math.abs(x) < TURNS_HIGH && x != 0 ? sine(x, 0) : (float) StrictMath.sin(x);
+      case COS -> Math.abs(x) < TURNS_HIGH ? sine(x, 1) : (float) StrictMath.cos(x);
+      case ERF -> FloatGaussian.erf(x);
       case TANH -> tanh(x);
+      case SIGMOID -> sigmoid(x);
       default -> (float) Formulas.of(function, (double) x);
+    };
+  }
+
+  static float of(Binary function, float a, float b) {
+    return switch (function) {
+      case TRUNC_DIV -> (float) Formulas.truncated(a / b);
+      case TANH_GRADIENT -> a * (1 - b * b);
+      case SIGMOID_GRADIENT -> a * (1 - b) * b;
+      // Rounding an f64 sum, product or quotient of floats gives exactly the f32 one.
+      default -> (float) Formulas.of(function, (double) a, (double) b);
     };
   }
 
@@ -56,11 +82,52 @@ final class FloatFormulas {
   /** {@code e / (e + 2)} for {@code e = expm1(2|x|)}, which cancels nowhere. */
   static float tanh(float value) {
     float magnitude = Math.abs(value);
-    float x = (magnitude > TANH_HIGH ? TANH_HIGH : magnitude) * 2;
-    float rounded = Math.fma(x, LOG2_E, ROUNDER);
-    float power = Float.intBitsToFloat((Float.floatToRawIntBits(rounded) << 23) + ONE_BITS);
-    float e = Math.fma(expm1Reduced(x, rounded - ROUNDER), power, power - 1);
+    float e = expm1Moderate((magnitude > TANH_HIGH ? TANH_HIGH : magnitude) * 2);
     return Math.copySign(e / (e + 2), value);
+  }
+
+  /** At {@link #EXP_HIGH} the power of two is infinite, and so the result is zero. */
+  static float sigmoid(float value) {
+    float x = -value < NEGLIGIBLE ? NEGLIGIBLE : -value > EXP_HIGH ? EXP_HIGH : -value;
+    float rounded = Math.fma(x, LOG2_E, ROUNDER);
+    return 1 / Math.fma(expm1Reduced(x, rounded - ROUNDER) + 1, twoTo(rounded), 1);
+  }
+
+  private static float expm1(float x) {
+    return Math.abs(x) < -NEGLIGIBLE ? Math.copySign(expm1Moderate(x), x) : exp(x) - 1;
+  }
+
+  /** For an argument whose exp is a normal number. */
+  static float expm1Moderate(float x) {
+    float rounded = Math.fma(x, LOG2_E, ROUNDER);
+    float power = twoTo(rounded);
+    return Math.fma(expm1Reduced(x, rounded - ROUNDER), power, power - 1);
+  }
+
+  /** Two to the integer that adding {@link #ROUNDER} left; zero at -127 and infinite at 128. */
+  static float twoTo(float rounded) {
+    return Float.intBitsToFloat((Float.floatToRawIntBits(rounded) << 23) + ONE_BITS);
+  }
+
+  /** The logarithm of the rounded sum, corrected by what the rounding lost. */
+  private static float log1p(float x) {
+    float sum = x + 1;
+    boolean ordinary = sum > 0 && sum < Float.POSITIVE_INFINITY;
+    return sum == 1 ? x : ordinary ? log(sum) + (x - (sum - 1)) / sum : log(sum);
+  }
+
+  /** {@code sin(x + quarters * π / 2)}, by Taylor's series about the nearest multiple of π. */
+  private static float sine(float x, int quarters) {
+    double turns = Math.rint(Math.fma(x, 1 / Math.PI, 0.5 * quarters));
+    double k = quarters - 2 * turns;
+    double r = Math.fma(k, HALF_PI_LOW, Math.fma(k, Math.PI / 2, x));
+    double z = r * r;
+    double p = Math.fma(z, 1.0 / 6227020800L, -1.0 / 39916800);
+    p = Math.fma(p, z, 1.0 / 362880);
+    p = Math.fma(p, z, -1.0 / 5040);
+    p = Math.fma(p, z, 1.0 / 120);
+    p = Math.fma(p, z, -1.0 / 6);
+    return (float) Math.fma(p, z * r, r) * (1 - 2 * ((int) turns & 1));
   }
 
   /** {@code exp(x - n ln 2) - 1} by Taylor's series, for an argument within ln 2 / 2 of zero. */

@@ -73,6 +73,14 @@ final class LongDomain extends Domain<long[]> {
       case MUL -> {
         for (int i = 0; i < n; i++) out[at + i] = a[aAt + i] * b[bAt + i];
       }
+      case EQ, NE -> {
+        // Without a branch, which masks would mispredict half of the time.
+        long flip = function == Binary.EQ ? 1 : 0;
+        for (int i = 0; i < n; i++) {
+          long difference = a[aAt + i] ^ b[bAt + i];
+          out[at + i] = ((difference | -difference) >>> 63) ^ flip;
+        }
+      }
       default -> {
         for (int i = 0; i < n; i++) out[at + i] = Formulas.of(function, a[aAt + i], b[bAt + i]);
       }

@@ -48,7 +48,7 @@ final class MapKernels {
           (int) x.count());
     } else if (out.dtype() == DType.BOOL && x.dtype().isFloatingPoint()) {
       map(domain, Binary.NE, x, Scalar.of(0), out);
-    } else {
+    } else if (!TransposedCopy.copy(domain, x, out)) {
       copy(domain, x, out);
     }
   }
@@ -96,6 +96,7 @@ final class MapKernels {
 
   static <A> void map(Domain<A> domain, Binary function, Operand a, Operand b, Strided out) {
     boolean foreign = !Domains.of(out.dtype()).equals(domain);
+    boolean denseMask = foreign && out.dtype() == DType.BOOL && out.layout().isContiguous();
     Threads.forRanges(
         out.count(),
         GRAIN,
@@ -112,12 +113,19 @@ final class MapKernels {
             domain.map(function, left.values, left.at, right.values, right.at, to.values, to.at, n);
             if (mask == null) {
               to.commit();
+            } else if (denseMask && to.values instanceof float[] truths) {
+              narrow(truths, (byte[]) CpuStorage.array(out), (int) (out.layout().offset() + p), n);
             } else {
               cast(to.values, to.at, mask, p, n);
             }
             p += n;
           }
         });
+  }
+
+  /** Stores a comparison's ones and zeros, which differ in the top bits of the exponent. */
+  private static void narrow(float[] truths, byte[] out, int at, int n) {
+    for (int i = 0; i < n; i++) out[at + i] = (byte) (Float.floatToRawIntBits(truths[i]) >>> 29);
   }
 
   static <A> void where(Domain<A> domain, Strided condition, Operand a, Operand b, Strided out) {

@@ -20,10 +20,16 @@ final class VectorDomain extends FloatDomain {
     switch (function) {
       case NEG -> VectorLoops.neg(x, xAt, out, at, body);
       case RELU -> VectorLoops.relu(x, xAt, out, at, body);
+      case ABS -> VectorLoops.abs(x, xAt, out, at, body);
+      case SIGN -> VectorLoops.sign(x, xAt, out, at, body);
+      case RSQRT -> VectorLoops.rsqrt(x, xAt, out, at, body);
       case SQRT -> VectorLoops.sqrt(x, xAt, out, at, body);
       case EXP -> VectorFormulas.exp(x, xAt, out, at, body);
       case LOG -> VectorFormulas.log(x, xAt, out, at, body);
       case TANH -> VectorFormulas.tanh(x, xAt, out, at, body);
+      case SIGMOID -> VectorFormulas.sigmoid(x, xAt, out, at, body);
+      case ERF -> VectorGaussian.erf(x, xAt, out, at, body);
+      default -> body = 0;
     }
     super.map(function, x, xAt + body, out, at + body, n - body);
   }
@@ -38,10 +44,24 @@ final class VectorDomain extends FloatDomain {
       case DIV -> VectorLoops.div(a, aAt, b, bAt, out, at, body);
       case MAXIMUM -> VectorLoops.max(a, aAt, b, bAt, out, at, body);
       case MINIMUM -> VectorLoops.min(a, aAt, b, bAt, out, at, body);
+      case EQ -> VectorLoops.eq(a, aAt, b, bAt, out, at, body);
+      case NE -> VectorLoops.ne(a, aAt, b, bAt, out, at, body);
+      case LT -> VectorLoops.lt(a, aAt, b, bAt, out, at, body);
+      case LE -> VectorLoops.le(a, aAt, b, bAt, out, at, body);
       case GATE -> VectorLoops.gate(a, aAt, b, bAt, out, at, body);
+      case LEAKY_RELU -> VectorLoops.leakyRelu(a, aAt, b, bAt, out, at, body);
+      case TANH_GRADIENT -> VectorLoops.tanhGradient(a, aAt, b, bAt, out, at, body);
+      case SIGMOID_GRADIENT -> VectorLoops.sigmoidGradient(a, aAt, b, bAt, out, at, body);
       default -> body = 0;
     }
     super.map(function, a, aAt + body, b, bAt + body, out, at + body, n - body);
+  }
+
+  @Override
+  void timesNormal(float[] a, int aAt, float[] x, int xAt, float[] out, int at, int n) {
+    int body = n & -width;
+    VectorGaussian.timesNormal(a, aAt, x, xAt, out, at, body);
+    super.timesNormal(a, aAt + body, x, xAt + body, out, at + body, n - body);
   }
 
   @Override

@@ -9,6 +9,7 @@ import static kindling.backend.cpu.FloatFormulas.EXP_LOW;
 import static kindling.backend.cpu.FloatFormulas.LN2_HIGH;
 import static kindling.backend.cpu.FloatFormulas.LN2_LOW;
 import static kindling.backend.cpu.FloatFormulas.LOG2_E;
+import static kindling.backend.cpu.FloatFormulas.NEGLIGIBLE;
 import static kindling.backend.cpu.FloatFormulas.ONE_BITS;
 import static kindling.backend.cpu.FloatFormulas.ROUNDER;
 import static kindling.backend.cpu.FloatFormulas.ROUNDER_BITS;
@@ -80,6 +81,28 @@ final class VectorFormulas {
       EXACT
           .cast(e.div(e.add(2)).reinterpretAsInts().or(sign).reinterpretAsFloats())
           .intoArray(out, at + i);
+    }
+  }
+
+  static void sigmoid(float[] in, int inAt, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector x = FloatVector.fromArray(F, in, inAt + i).neg();
+      x = x.blend(NEGLIGIBLE, x.compare(LT, NEGLIGIBLE)).blend(EXP_HIGH, x.compare(GT, EXP_HIGH));
+      FloatVector rounded = x.fma(LOG2_E, ROUNDER);
+      FloatVector whole = rounded.sub(ROUNDER);
+      FloatVector r = whole.fma(FloatVector.broadcast(F, -LN2_HIGH), x);
+      r = whole.fma(FloatVector.broadcast(F, -LN2_LOW), r);
+      FloatVector p = r.fma(1f / 5040, 1f / 720);
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 120));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 24));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 6));
+      p = p.fma(r, FloatVector.broadcast(F, 0.5f));
+      FloatVector power =
+          EXACT.cast(
+              rounded.reinterpretAsInts().lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats());
+      FloatVector one = FloatVector.broadcast(F, 1f);
+      p = EXACT.cast(p.fma(r.mul(r), r).add(one));
+      EXACT.cast(one.div(p.fma(power, one))).intoArray(out, at + i);
     }
   }
 

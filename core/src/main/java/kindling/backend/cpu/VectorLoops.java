@@ -1,5 +1,7 @@
 package kindling.backend.cpu;
 
+import static jdk.incubator.vector.VectorOperators.EQ;
+import static jdk.incubator.vector.VectorOperators.GT;
 import static jdk.incubator.vector.VectorOperators.LE;
 import static jdk.incubator.vector.VectorOperators.LT;
 
@@ -39,6 +41,30 @@ final class VectorLoops {
     for (int i = 0; i < n; i += F.length()) {
       FloatVector v = FloatVector.fromArray(F, x, xAt + i);
       v.blend(0f, v.compare(LT, 0f)).intoArray(out, at + i);
+    }
+  }
+
+  static void abs(float[] x, int xAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, x, xAt + i);
+      v.abs().intoArray(out, at + i);
+    }
+  }
+
+  static void sign(float[] x, int xAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, x, xAt + i);
+      FloatVector.zero(F)
+          .blend(1f, v.compare(GT, 0f))
+          .blend(-1f, v.compare(LT, 0f))
+          .intoArray(out, at + i);
+    }
+  }
+
+  static void rsqrt(float[] x, int xAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, x, xAt + i);
+      FloatVector.broadcast(F, 1f).div(v.sqrt()).intoArray(out, at + i);
     }
   }
 
@@ -88,6 +114,62 @@ final class VectorLoops {
     for (int i = 0; i < n; i += F.length()) {
       VectorMask<Float> closed = FloatVector.fromArray(F, b, bAt + i).compare(LE, 0f);
       FloatVector.fromArray(F, a, aAt + i).blend(0f, closed).intoArray(out, at + i);
+    }
+  }
+
+  static void eq(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      FloatVector w = FloatVector.fromArray(F, b, bAt + i);
+      FloatVector.zero(F).blend(1f, v.compare(EQ, w)).intoArray(out, at + i);
+    }
+  }
+
+  static void ne(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      FloatVector w = FloatVector.fromArray(F, b, bAt + i);
+      FloatVector.broadcast(F, 1f).blend(0f, v.compare(EQ, w)).intoArray(out, at + i);
+    }
+  }
+
+  static void lt(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      FloatVector w = FloatVector.fromArray(F, b, bAt + i);
+      FloatVector.zero(F).blend(1f, v.compare(LT, w)).intoArray(out, at + i);
+    }
+  }
+
+  static void le(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      FloatVector w = FloatVector.fromArray(F, b, bAt + i);
+      FloatVector.zero(F).blend(1f, v.compare(LE, w)).intoArray(out, at + i);
+    }
+  }
+
+  static void leakyRelu(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      FloatVector w = FloatVector.fromArray(F, b, bAt + i);
+      v.mul(w).blend(v, v.compare(GT, 0f)).intoArray(out, at + i);
+    }
+  }
+
+  static void tanhGradient(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      FloatVector w = FloatVector.fromArray(F, b, bAt + i);
+      v.mul(FloatVector.broadcast(F, 1f).sub(w.mul(w))).intoArray(out, at + i);
+    }
+  }
+
+  static void sigmoidGradient(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector v = FloatVector.fromArray(F, a, aAt + i);
+      FloatVector w = FloatVector.fromArray(F, b, bAt + i);
+      v.mul(FloatVector.broadcast(F, 1f).sub(w)).mul(w).intoArray(out, at + i);
     }
   }
 

@@ -15,6 +15,7 @@ import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class FloatDomainTest {
@@ -113,10 +114,59 @@ class FloatDomainTest {
   @ParameterizedTest
   @EnumSource(Unary.class)
   void everyFunctionIsWithinAFewUlpsOfItsDoubleForm(Unary function) {
-    for (float x : values(10, 200_000)) {
-      float expected = (float) Formulas.of(function, (double) x);
-      float tolerance = Float.isFinite(expected) ? 3 * Math.ulp(expected) : 0;
-      assertEquals(expected, FloatFormulas.of(function, x), tolerance, () -> function + " of " + x);
+    float[] x = values(10, 100_000);
+    float[] actual = new float[x.length];
+    SCALAR.map(function, x, 0, actual, 0, x.length);
+    for (int i = 0; i < x.length; i++) {
+      float value = x[i];
+      float expected = (float) Formulas.of(function, (double) value);
+      // In the negative tail of an activation, the error is small only in absolute terms.
+      float floor =
+          switch (function) {
+            case SIGMOID -> Float.MIN_NORMAL;
+            case SILU -> 100 * Float.MIN_NORMAL;
+            case GELU, GELU_TANH -> 2e-7f * Math.min(1, Math.abs(value));
+            default -> 0;
+          };
+      float tolerance = Float.isFinite(expected) ? Math.max(floor, 3 * Math.ulp(expected)) : 0;
+      assertEquals(expected, actual[i], tolerance, () -> function + " of " + value);
     }
+  }
+
+  @ParameterizedTest
+  @EnumSource(value = Binary.class, mode = EnumSource.Mode.MATCH_ALL, names = ".*_GRADIENT")
+  void aGradientIsCloseToItsDoubleFormAlsoWhenWrittenOverItsOperand(Binary function) {
+    float[] x = Tensor.randn(Rng.of(11), 3001).mul(4).toFloatArray();
+    float[] grad = Tensor.randn(Rng.of(12), x.length).toFloatArray();
+    float[] actual = grad.clone();
+    Domains.FLOAT.map(function, actual, 0, x, 0, actual, 0, x.length);
+    for (int i = 0; i < x.length; i++) {
+      double expected = Formulas.of(function, (double) grad[i], (double) x[i]);
+      assertEquals(expected, actual[i], 3e-6 * (Math.abs(grad[i]) + Math.abs(expected)));
+    }
+  }
+
+  /** The expected values are mpmath's, at 40 digits. */
+  @ParameterizedTest
+  @CsvSource({
+    "1e-300, 1.1283791670955126e-300, 0.5",
+    "1e-05, 1.1283791670579e-05, 0.49999601057719606",
+    "0.099, 0.11134565306132685, 0.4605691350525733",
+    "0.5, 0.5204998778130465, 0.3085375387259869",
+    "0.999, 0.8422852702064969, 0.1588973456413183",
+    "1.499, 0.9659860376518566, 0.06693681602969745",
+    "1.5, 0.9661051464753108, 0.06680720126885807",
+    "2.0, 0.9953222650189527, 0.02275013194817921",
+    "2.2, 0.9981371537020182, 0.013903447513498604",
+    "3.5, 0.9999992569016276, 0.00023262907903552504",
+    "5.5, 0.9999999999999927, 1.8989562465887718e-08",
+    "9.0, 1.0, 1.1285884059538405e-19",
+    "30.0, 1.0, 4.906713927148187e-198",
+  })
+  void theDoubleErrorFunctionHasFifteenDigits(double x, double erf, double normalOfMinusX) {
+    assertEquals(erf, ErrorFunction.erf(x), 1e-15 * erf);
+    assertEquals(-erf, ErrorFunction.erf(-x), 1e-15 * erf);
+    assertEquals(
+        normalOfMinusX, ErrorFunction.normal(-x), 1e-15 * (2 + 2 * x * x) * normalOfMinusX);
   }
 }

@@ -1,0 +1,88 @@
+package kindling.backend.cpu;
+
+import static kindling.backend.Binary.ADD;
+import static kindling.backend.Binary.MUL;
+import static kindling.backend.Unary.GELU_CUBIC;
+import static kindling.backend.Unary.GELU_LINEAR;
+
+import kindling.backend.Binary;
+import kindling.backend.Unary;
+
+/**
+ * The f32 functions that are too long for one vector loop. Each is a few of a domain's loops over a
+ * piece that stays in the cache, so memory is read once, and both providers give the same bits.
+ */
+final class FloatRecipes {
+  private static final int PIECE = 1024;
+  private static final float GELU_RATIO = (float) (GELU_LINEAR / GELU_CUBIC);
+
+  /** Not from {@link Scratch}, whose slots belong to the kernel that calls a domain. */
+  private static final ThreadLocal<float[][]> WORK =
+      ThreadLocal.withInitial(() -> new float[2][PIECE]);
+
+  private FloatRecipes() {}
+
+  /** SILU or GELU_TANH. */
+  static void map(FloatDomain f, Unary function, float[] x, int xAt, float[] out, int at, int n) {
+    float[] gate = WORK.get()[0];
+    for (int done = 0; done < n; done += PIECE) {
+      int length = Math.min(PIECE, n - done);
+      if (function == Unary.SILU) {
+        f.map(Unary.SIGMOID, x, xAt + done, gate, 0, length);
+      } else {
+        cubic(f, x, xAt + done, 1, gate, length);
+        f.map(Unary.SIGMOID, gate, 0, gate, 0, length);
+      }
+      f.map(MUL, x, xAt + done, gate, 0, out, at + done, length);
+    }
+  }
+
+  /** The gradient of SILU, GELU or GELU_TANH. */
+  static void map(
+      FloatDomain f,
+      Binary function,
+      float[] grad,
+      int gradAt,
+      float[] x,
+      int xAt,
+      float[] out,
+      int at,
+      int n) {
+    float[][] work = WORK.get();
+    float[] first = work[0];
+    float[] second = work[1];
+    for (int done = 0; done < n; done += PIECE) {
+      int length = Math.min(PIECE, n - done);
+      int from = xAt + done;
+      if (function == Binary.GELU_GRADIENT) {
+        f.shiftAndScale(x, from, 0, -0.5f, first, 0, length);
+        f.map(MUL, first, 0, x, from, first, 0, length);
+        f.map(Unary.EXP, first, 0, first, 0, length);
+        f.map(MUL, first, 0, x, from, first, 0, length);
+        f.shiftAndScale(first, 0, 0, (float) Unary.NORMAL_PEAK, first, 0, length);
+        f.map(MUL, first, 0, grad, gradAt + done, first, 0, length);
+        f.timesNormal(grad, gradAt + done, x, from, second, 0, length);
+        f.map(ADD, first, 0, second, 0, out, at + done, length);
+        continue;
+      }
+      if (function == Binary.SILU_GRADIENT) {
+        f.map(Unary.SIGMOID, x, from, first, 0, length);
+        f.map(Binary.SIGMOID_GRADIENT, x, from, first, 0, second, 0, length);
+      } else {
+        cubic(f, x, from, 1, first, length);
+        f.map(Unary.SIGMOID, first, 0, first, 0, length);
+        cubic(f, x, from, 3, second, length);
+        f.map(Binary.SIGMOID_GRADIENT, second, 0, first, 0, second, 0, length);
+      }
+      f.map(ADD, first, 0, second, 0, first, 0, length);
+      f.map(MUL, grad, gradAt + done, first, 0, out, at + done, length);
+    }
+  }
+
+  /** {@code GELU_LINEAR * x + weight * GELU_CUBIC * x^3}. */
+  private static void cubic(FloatDomain f, float[] x, int at, int weight, float[] out, int n) {
+    f.map(MUL, x, at, x, at, out, 0, n);
+    f.shiftAndScale(out, 0, GELU_RATIO / weight, (float) (weight * GELU_CUBIC), out, 0, n);
+    f.map(MUL, out, 0, x, at, out, 0, n);
+  }
+}

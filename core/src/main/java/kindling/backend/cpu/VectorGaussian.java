@@ -1,0 +1,110 @@
+package kindling.backend.cpu;
+
+import static jdk.incubator.vector.VectorOperators.GT;
+import static jdk.incubator.vector.VectorOperators.LSHL;
+import static jdk.incubator.vector.VectorOperators.LT;
+import static kindling.backend.cpu.FloatFormulas.LN2_HIGH;
+import static kindling.backend.cpu.FloatFormulas.LN2_LOW;
+import static kindling.backend.cpu.FloatFormulas.LOG2_E;
+import static kindling.backend.cpu.FloatFormulas.ONE_BITS;
+import static kindling.backend.cpu.FloatFormulas.ROUNDER;
+import static kindling.backend.cpu.FloatGaussian.ERF_0;
+import static kindling.backend.cpu.FloatGaussian.ERF_1;
+import static kindling.backend.cpu.FloatGaussian.ERF_2;
+import static kindling.backend.cpu.FloatGaussian.ERF_3;
+import static kindling.backend.cpu.FloatGaussian.ERF_4;
+import static kindling.backend.cpu.FloatGaussian.ERF_5;
+import static kindling.backend.cpu.FloatGaussian.ERF_6;
+import static kindling.backend.cpu.FloatGaussian.ERF_7;
+import static kindling.backend.cpu.FloatGaussian.ERF_HIGH;
+import static kindling.backend.cpu.FloatGaussian.TAIL_0;
+import static kindling.backend.cpu.FloatGaussian.TAIL_1;
+import static kindling.backend.cpu.FloatGaussian.TAIL_2;
+import static kindling.backend.cpu.FloatGaussian.TAIL_3;
+import static kindling.backend.cpu.FloatGaussian.TAIL_4;
+import static kindling.backend.cpu.FloatGaussian.TAIL_5;
+import static kindling.backend.cpu.FloatGaussian.TAIL_6;
+import static kindling.backend.cpu.FloatGaussian.TAIL_7;
+import static kindling.backend.cpu.FloatGaussian.TWO_0;
+import static kindling.backend.cpu.FloatGaussian.TWO_1;
+import static kindling.backend.cpu.FloatGaussian.TWO_2;
+import static kindling.backend.cpu.FloatGaussian.TWO_3;
+import static kindling.backend.cpu.FloatGaussian.TWO_4;
+import static kindling.backend.cpu.FloatGaussian.TWO_5;
+import static kindling.backend.cpu.FloatGaussian.VANISHING;
+
+import jdk.incubator.vector.FloatVector;
+import jdk.incubator.vector.IntVector;
+import jdk.incubator.vector.VectorSpecies;
+
+/** {@link FloatGaussian} over whole vectors, under the rules of {@link VectorFormulas}. */
+final class VectorGaussian {
+  private static final VectorSpecies<Float> F = FloatVector.SPECIES_PREFERRED;
+  private static final Class<? extends FloatVector> EXACT = FloatVector.zero(F).getClass();
+
+  private VectorGaussian() {}
+
+  static void erf(float[] in, int inAt, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector value = FloatVector.fromArray(F, in, inAt + i);
+      IntVector sign = value.reinterpretAsInts().and(Integer.MIN_VALUE);
+      FloatVector t = value.abs();
+      t = t.blend(ERF_HIGH, t.compare(GT, ERF_HIGH));
+      FloatVector q = t.fma(ERF_7, ERF_6);
+      q = q.fma(t, FloatVector.broadcast(F, ERF_5));
+      q = q.fma(t, FloatVector.broadcast(F, ERF_4));
+      q = q.fma(t, FloatVector.broadcast(F, ERF_3));
+      q = q.fma(t, FloatVector.broadcast(F, ERF_2));
+      q = q.fma(t, FloatVector.broadcast(F, ERF_1));
+      q = q.fma(t, FloatVector.broadcast(F, ERF_0));
+      FloatVector x = q.mul(t);
+      FloatVector rounded = x.fma(LOG2_E, ROUNDER);
+      FloatVector whole = rounded.sub(ROUNDER);
+      FloatVector r = whole.fma(FloatVector.broadcast(F, -LN2_HIGH), x);
+      r = whole.fma(FloatVector.broadcast(F, -LN2_LOW), r);
+      FloatVector p = r.fma(1f / 5040, 1f / 720);
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 120));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 24));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 6));
+      p = p.fma(r, FloatVector.broadcast(F, 0.5f));
+      FloatVector power =
+          EXACT.cast(
+              rounded.reinterpretAsInts().lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats());
+      FloatVector e = EXACT.cast(EXACT.cast(p.fma(r.mul(r), r)).fma(power, power.sub(1)));
+      EXACT
+          .cast(EXACT.cast(e.abs()).reinterpretAsInts().or(sign).reinterpretAsFloats())
+          .intoArray(out, at + i);
+    }
+  }
+
+  static void timesNormal(
+      float[] a, int aAt, float[] in, int inAt, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector x = FloatVector.fromArray(F, in, inAt + i);
+      FloatVector t = x.abs();
+      FloatVector q = t.fma(TAIL_7, TAIL_6);
+      q = q.fma(t, FloatVector.broadcast(F, TAIL_5));
+      q = q.fma(t, FloatVector.broadcast(F, TAIL_4));
+      q = q.fma(t, FloatVector.broadcast(F, TAIL_3));
+      q = q.fma(t, FloatVector.broadcast(F, TAIL_2));
+      q = q.fma(t, FloatVector.broadcast(F, TAIL_1));
+      q = q.fma(t, FloatVector.broadcast(F, TAIL_0));
+      q = q.fma(t, FloatVector.broadcast(F, -1f));
+      q = q.blend(VANISHING, q.compare(LT, VANISHING));
+      FloatVector rounded = q.add(ROUNDER);
+      FloatVector r = q.sub(rounded.sub(ROUNDER));
+      FloatVector p = r.fma(TWO_5, TWO_4);
+      p = p.fma(r, FloatVector.broadcast(F, TWO_3));
+      p = p.fma(r, FloatVector.broadcast(F, TWO_2));
+      p = p.fma(r, FloatVector.broadcast(F, TWO_1));
+      p = p.fma(r, FloatVector.broadcast(F, TWO_0));
+      FloatVector power =
+          EXACT.cast(
+              rounded.reinterpretAsInts().lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats());
+      FloatVector tail = EXACT.cast(p.mul(power));
+      FloatVector rest = EXACT.cast(FloatVector.broadcast(F, 1f).sub(tail));
+      FloatVector below = EXACT.cast(rest.blend(tail, x.compare(LT, 0f)));
+      EXACT.cast(below.mul(FloatVector.fromArray(F, a, aAt + i))).intoArray(out, at + i);
+    }
+  }
+}
