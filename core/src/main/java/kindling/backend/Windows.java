@@ -1,4 +1,48 @@
 package kindling.backend;
 
-/** The kernels over sliding windows. */
-public interface Windows {}
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The kernels over sliding windows. Images are {@code [batch, channels, height, width]}, in F32, F64
+ * or I64. No operand is empty, and outputs are dense.
+ *
+ * <p>The methods with a default are fused: each returns false, having written nothing, where the
+ * backend has no kernel for its operands, and the caller then composes the result.
+ */
+public interface Windows {
+  /**
+   * Writes what each tap reads at each position, with zero for padding, as {@code [batch, channels,
+   * taps, positions]}.
+   */
+  void unfold(Strided images, Window window, Strided columns);
+
+  /** The transpose of {@link #unfold}: each element becomes the sum of the places that read it. */
+  void fold(Strided columns, Window window, Strided images);
+
+  /**
+   * The largest element of each window, and its I32 place in its row-major plane: the first of equal
+   * values, or the last NaN. Padding takes no part, and no window is all padding.
+   */
+  void maxPool(Strided images, Window window, Strided values, Strided places);
+
+  /** Makes each element the sum of the values that have its place, as {@link #maxPool} gives it. */
+  default boolean unpool(Strided values, Strided places, Strided images) {
+    return false;
+  }
+
+  /** The weight is {@code [outputs, channels / groups, height, width]}. */
+  default boolean convolve(
+      Strided images, Strided weight, @Nullable Strided bias, Window window, Strided out) {
+    return false;
+  }
+
+  /** The gradient of {@link #convolve} by its images. */
+  default boolean imageGradient(Strided upstream, Strided weight, Window window, Strided out) {
+    return false;
+  }
+
+  /** The gradient of {@link #convolve} by its weight. */
+  default boolean weightGradient(Strided images, Strided upstream, Window window, Strided out) {
+    return false;
+  }
+}

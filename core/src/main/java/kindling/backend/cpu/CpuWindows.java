@@ -1,5 +1,122 @@
 package kindling.backend.cpu;
 
+import kindling.DType;
+import kindling.backend.Binary;
+import kindling.backend.Scalar;
+import kindling.backend.Strided;
+import kindling.backend.Window;
 import kindling.backend.Windows;
+import org.jspecify.annotations.Nullable;
 
-final class CpuWindows implements Windows {}
+/** The window kernels. The fused ones cover f32, where speed matters. */
+final class CpuWindows implements Windows {
+  /** Moves {@code n} elements, which lie {@code step} apart in the images. */
+  @FunctionalInterface
+  private interface Run {
+    void move(int element, int step, int column, int n);
+  }
+
+  @Override
+  public void unfold(Strided images, Window window, Strided columns) {
+    unfold(Domains.of(images.dtype()), images, window, columns);
+  }
+
+  private static <A> void unfold(Domain<A> domain, Strided images, Window window, Strided columns) {
+    CpuBackend.INSTANCE.fill(Scalar.of(0), columns);
+    try (Dense<A> x = Dense.of(images);
+        Dense<A> out = Dense.of(columns)) {
+      forEachRun(
+          x.view,
+          window,
+          columns,
+          (element, step, column, n) ->
+              domain.load(domain.dtype(), x.values, element, step, out.values, column, n));
+    }
+  }
+
+  @Override
+  public void fold(Strided columns, Window window, Strided images) {
+    fold(Domains.of(images.dtype()), columns, window, images);
+  }
+
+  private static <A> void fold(Domain<A> domain, Strided columns, Window window, Strided images) {
+    CpuBackend.INSTANCE.fill(Scalar.of(0), images);
+    try (Dense<A> x = Dense.of(columns);
+        Dense<A> out = Dense.of(images)) {
+      forEachRun(
+          images,
+          window,
+          x.view,
+          (element, step, column, n) -> {
+            A sums = Scratch.array(domain, 0, n);
+            domain.load(domain.dtype(), out.values, element, step, sums, 0, n);
+            domain.map(Binary.ADD, sums, 0, x.values, column, sums, 0, n);
+            domain.store(sums, 0, domain.dtype(), out.values, element, step, n);
+          });
+    }
+  }
+
+  /** A plane's runs stay in order and on one thread. */
+  private static void forEachRun(Strided images, Window window, Strided columns, Run run) {
+    int height = (int) images.size(2);
+    int width = (int) images.size(3);
+    int positions = (int) columns.size(3);
+    long matrix = columns.count(2, 4);
+    Patches patches = new Patches(window, height, width, 0, positions, positions, false);
+    int[] runs = patches.runs;
+    Threads.forRanges(
+        images.count(0, 2),
+        ReduceKernels.rowGrain(matrix),
+        (start, end) -> {
+          for (long plane = start; plane < end; plane++) {
+            int element = (int) (images.layout().offset() + plane * height * width);
+            int column = (int) (columns.layout().offset() + plane * matrix);
+            for (int r = 0; r < runs.length; r += 3) {
+              run.move(element + runs[r], patches.step, column + runs[r + 1], runs[r + 2]);
+            }
+          }
+        });
+  }
+
+  @Override
+  public void maxPool(Strided images, Window window, Strided values, Strided places) {
+    PoolKernels.maxPool(images, window, values, places);
+  }
+
+  @Override
+  public boolean unpool(Strided values, Strided places, Strided images) {
+    if (images.dtype() != DType.F32) {
+      return false;
+    }
+    PoolKernels.unpool(values, places, images);
+    return true;
+  }
+
+  @Override
+  public boolean convolve(
+      Strided images, Strided weight, @Nullable Strided bias, Window window, Strided out) {
+    if (out.dtype() != DType.F32) {
+      return false;
+    }
+    new ConvolutionKernels(images, weight, out, window).convolve(bias);
+    return true;
+  }
+
+  @Override
+  public boolean imageGradient(Strided upstream, Strided weight, Window window, Strided out) {
+    if (out.dtype() != DType.F32) {
+      return false;
+    }
+    new ConvolutionKernels(out, weight, upstream, window).imageGradient();
+    return true;
+  }
+
+  @Override
+  public boolean weightGradient(Strided images, Strided upstream, Window window, Strided out) {
+    if (out.dtype() != DType.F32) {
+      return false;
+    }
+    new ConvolutionKernels(images, out, upstream, window).weightGradient();
+    return true;
+  }
+}

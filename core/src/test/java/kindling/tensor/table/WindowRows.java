@@ -1,11 +1,193 @@
 package kindling.tensor.table;
 
+import static java.lang.Double.NEGATIVE_INFINITY;
+import static java.lang.Double.NaN;
+import static kindling.tensor.table.Input.normal;
+import static kindling.tensor.table.Input.values;
+import static kindling.tensor.table.Op.op;
+
 import java.util.List;
+import java.util.stream.Stream;
+import kindling.tensor.Conv;
+import kindling.tensor.Pool;
 
 final class WindowRows {
+  private static final Conv CONV = Conv.defaults();
+  private static final double[] TIES = {1, 2, 2, -0.0, 0, 2, -1};
+
   private WindowRows() {}
 
   static List<Op> all() {
-    return List.of();
+    return Stream.of(convolutions(), badConvolutions(), maxPools(), averagePools())
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  private static List<Op> convolutions() {
+    return List.of(
+        op("conv1d", "F.conv1d(a, b)", x -> x[0].conv1d(x[1]), normal(3, 2, 5), normal(4, 2, 2)),
+        op(
+            "conv1d",
+            "F.conv1d(a, b, c)",
+            x -> x[0].conv1d(x[1], x[2]),
+            normal(2, 5),
+            normal(3, 2, 4),
+            normal(3)),
+        op(
+            "conv1d",
+            "F.conv1d(a, b, c, 2, 3, 2, 2)",
+            x -> x[0].conv1d(x[1], x[2], CONV.stride(2).padding(3).dilation(2).groups(2)),
+            normal(3, 4, 5),
+            normal(6, 2, 2),
+            normal(6)),
+        op(
+            "conv2d",
+            "F.conv2d(a, b)",
+            x -> x[0].conv2d(x[1]),
+            normal(3, 2, 4, 5),
+            normal(2, 2, 2, 4)),
+        op(
+            "conv2d",
+            "F.conv2d(a, b, c)",
+            x -> x[0].conv2d(x[1], x[2]),
+            normal(2, 3, 5),
+            normal(4, 2, 1, 1),
+            normal(4)),
+        op(
+            "conv2d",
+            "F.conv2d(a, b, padding=1)",
+            x -> x[0].conv2d(x[1], CONV.padding(1)),
+            normal(2, 2, 4, 5),
+            normal(2, 2, 3, 3)),
+        op(
+            "conv2d",
+            "F.conv2d(a, b, c, (2, 1), (1, 2), (1, 2), 2)",
+            x -> x[0].conv2d(x[1], x[2], CONV.stride(2, 1).padding(1, 2).dilation(1, 2).groups(2)),
+            normal(3, 4, 4, 5),
+            normal(2, 2, 2, 4),
+            normal(2)),
+        op(
+            "conv2d",
+            "F.conv2d(a, b, stride=2, groups=2)",
+            x -> x[0].conv2d(x[1], CONV.stride(2).groups(2)),
+            normal(3, 2, 5, 5),
+            normal(4, 1, 2, 2)));
+  }
+
+  private static List<Op> badConvolutions() {
+    return Stream.of(
+            op("conv1d", "F.conv1d(a, b)", x -> x[0].conv1d(x[1]), normal(5), normal(1, 1, 2)),
+            op("conv1d", "F.conv1d(a, b)", x -> x[0].conv1d(x[1]), normal(2, 5), normal(2, 2)),
+            op("conv1d", "F.conv1d(a, b)", x -> x[0].conv1d(x[1]), normal(2, 5), normal(2, 3, 2)),
+            op(
+                "conv1d",
+                "F.conv1d(a, b, c)",
+                x -> x[0].conv1d(x[1], x[2]),
+                normal(2, 5),
+                normal(3, 2, 2),
+                normal(2)),
+            op(
+                "conv2d",
+                "F.conv2d(a, b, dilation=2)",
+                x -> x[0].conv2d(x[1], CONV.dilation(2)),
+                normal(1, 4, 5),
+                normal(1, 1, 3, 3)),
+            op(
+                "conv2d",
+                "F.conv2d(a, b, groups=2)",
+                x -> x[0].conv2d(x[1], CONV.groups(2)),
+                normal(4, 4, 5),
+                normal(3, 2, 1, 1)),
+            op(
+                "conv2d",
+                "F.conv2d(a, b, stride=(1, 1, 1))",
+                x -> x[0].conv2d(x[1], CONV.stride(1, 1, 1)),
+                normal(1, 4, 5),
+                normal(1, 1, 2, 2)))
+        .map(Op::refused)
+        .toList();
+  }
+
+  private static List<Op> maxPools() {
+    Pool overlapping = Pool.of(3).stride(2).padding(1);
+    return List.of(
+        op("maxPool1d", "F.max_pool1d(a, 2)", x -> x[0].maxPool1d(Pool.of(2)), normal(3, 2, 5)),
+        op(
+            "maxPool1d",
+            "F.max_pool1d(a, 3, 1, 1, 2)",
+            x -> x[0].maxPool1d(overlapping.stride(1).dilation(2)),
+            normal(2, 5)),
+        op("maxPool2d", "F.max_pool2d(a, 2)", x -> x[0].maxPool2d(Pool.of(2)), normal(3, 2, 4, 5)),
+        op(
+            "maxPool2d",
+            "F.max_pool2d(a, (2, 3), (1, 2), (0, 1), (2, 1))",
+            x -> x[0].maxPool2d(Pool.of(2, 3).stride(1, 2).padding(0, 1).dilation(2, 1)),
+            normal(3, 5, 5)),
+        op(
+                "maxPool2d",
+                "F.max_pool2d(a, 3, 2, 1)",
+                x -> x[0].maxPool2d(overlapping),
+                values(TIES, 3, 2, 4, 5))
+            .onAKink(),
+        op(
+                "maxPool2d",
+                "F.max_pool2d(a, 2, 1, 1)",
+                x -> x[0].maxPool2d(Pool.of(2).stride(1).padding(1)),
+                values(new double[] {-0.0, 0, NEGATIVE_INFINITY, NEGATIVE_INFINITY}, 2, 4, 4))
+            .onAKink(),
+        op(
+                "maxPool2d",
+                "F.max_pool2d(a, 2)",
+                x -> x[0].maxPool2d(Pool.of(2)),
+                values(new double[] {NaN, 4, NaN, 1, 2, -3, 0}, 2, 4, 5))
+            .onAKink(),
+        op("maxPool1d", "F.max_pool1d(a, 6)", x -> x[0].maxPool1d(Pool.of(6)), normal(2, 5))
+            .refused(),
+        op("maxPool2d", "F.max_pool2d(a, 2)", x -> x[0].maxPool2d(Pool.of(2)), normal(4, 5))
+            .refused(),
+        op(
+                "maxPool2d",
+                "F.max_pool2d(a, 3, 2, 2)",
+                x -> x[0].maxPool2d(overlapping.padding(2)),
+                normal(2, 4, 5))
+            .refused());
+  }
+
+  private static List<Op> averagePools() {
+    Pool overlapping = Pool.of(3).stride(2).padding(1);
+    return List.of(
+        op("avgPool1d", "F.avg_pool1d(a, 2)", x -> x[0].avgPool1d(Pool.of(2)), normal(3, 2, 5)),
+        op(
+            "avgPool1d",
+            "F.avg_pool1d(a, 3, 2, 1, count_include_pad=False)",
+            x -> x[0].avgPool1d(overlapping.countIncludePad(false)),
+            normal(2, 5)),
+        op(
+            "avgPool2d",
+            "F.avg_pool2d(a, 3, 2, 1)",
+            x -> x[0].avgPool2d(overlapping),
+            normal(3, 2, 4, 5)),
+        op(
+            "avgPool2d",
+            "F.avg_pool2d(a, (4, 2), (1, 2), (2, 1), count_include_pad=False)",
+            x -> x[0].avgPool2d(Pool.of(4, 2).stride(1, 2).padding(2, 1).countIncludePad(false)),
+            normal(3, 4, 5)),
+        op(
+            "avgPool2d",
+            "F.avg_pool2d(a, (4, 5))",
+            x -> x[0].avgPool2d(Pool.of(4, 5)),
+            normal(3, 2, 4, 5)),
+        op(
+                "avgPool1d",
+                "F.avg_pool1d(a, 2, dilation=2)",
+                x -> x[0].avgPool1d(Pool.of(2).dilation(2)),
+                normal(2, 5))
+            .refused(),
+        op(
+                "avgPool2d",
+                "F.avg_pool2d(a, (2, 2, 2))",
+                x -> x[0].avgPool2d(Pool.of(2, 2, 2)),
+                normal(2, 4, 5))
+            .refused());
   }
 }

@@ -1,0 +1,319 @@
+package kindling.backend.cpu;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import kindling.DType;
+import kindling.backend.Binary;
+import kindling.backend.Reduce;
+import kindling.backend.Strided;
+import kindling.backend.Window;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An f32 convolution and its two gradients, as matrix products on a few unfolded columns at a time.
+ *
+ * <p>The batch is cut into <i>parts</i> of whole images, which threads share out. A part's output
+ * positions, image after image, are cut into <i>blocks</i> that stay in the cache once unfolded.
+ * Both cuts decide the gradients' rounding, so they follow from the shapes alone.
+ */
+final class ConvolutionKernels {
+  /** A part has at least this many positions, so that small images fill the product's tiles. */
+  private static final int PART_POSITIONS = 768;
+
+  /** Leaves room in L2 for the product's packed copy of a block. */
+  private static final int BLOCK_ELEMENTS = 40 * 1024;
+
+  /** Each block reads the whole weight, which fewer positions than this would not repay. */
+  private static final int NARROWEST_BLOCK = 128;
+
+  /** Blocks are a multiple of this wide, as the product's tiles are. */
+  private static final int TILE = 64;
+
+  /** Bounds a working array, unless a single filter or weight is larger. */
+  private static final int LARGEST_BUFFER = 1 << 23;
+
+  /** The weight's gradient is the sum of at most this many totals, each made by one thread. */
+  private static final int TOTALS = 16;
+
+  private final Strided images;
+  private final Strided weight;
+  private final Strided maps;
+  private final Window window;
+  private final int groups;
+  private final int area;
+  private final int positions;
+  private final int taps;
+
+  /** The input channels, the output channels and the length of a filter, in one group. */
+  private final int channels;
+
+  private final int filters;
+  private final int depth;
+
+  private final int partImages;
+  private final int parts;
+
+  /** The most positions in a block. */
+  private final int widest;
+
+  /** Any of the three tensors may be the one to be written. {@code maps} is shaped as the output. */
+  ConvolutionKernels(Strided images, Strided weight, Strided maps, Window window) {
+    this.images = images;
+    this.weight = weight;
+    this.maps = maps;
+    this.window = window;
+    channels = (int) weight.size(1);
+    groups = (int) (images.size(1) / channels);
+    filters = (int) (weight.size(0) / groups);
+    area = (int) images.count(2, 4);
+    positions = (int) maps.count(2, 4);
+    taps = (int) window.taps();
+    depth = channels * taps;
+    partImages = (int) Math.min(images.size(0), (PART_POSITIONS - 1) / Math.max(1, positions) + 1);
+    parts = (int) ((images.size(0) - 1) / partImages + 1);
+    int rows = Math.max(1, Math.max(depth, filters));
+    int fitting = Math.max(NARROWEST_BLOCK, BLOCK_ELEMENTS / rows / TILE * TILE);
+    widest = Math.max(1, Math.min(Math.min(fitting, partImages * positions), LARGEST_BUFFER / rows));
+  }
+
+  void convolve(@Nullable Strided bias) {
+    try (Dense<float[]> x = Dense.of(images);
+        Dense<float[]> w = Dense.of(weight);
+        Dense<float[]> b = bias == null ? null : Dense.of(bias);
+        Dense<float[]> out = Dense.of(maps)) {
+      Consumer<Block> work =
+          block -> {
+            block.unfold(x);
+            Gemm.FLOAT.multiply(
+                filters,
+                block.width,
+                depth,
+                new Matrix<>(w.values, w.at + block.group * filters * depth, depth, 1),
+                block.columns(),
+                null,
+                block.outputs.values,
+                0);
+            block.writeOutputs(b, out);
+          };
+      Threads.forRanges(parts, grain(), (start, end) -> forEachBlock(start, end, work));
+    }
+  }
+
+  void imageGradient() {
+    try (Dense<float[]> upstream = Dense.of(maps);
+        Dense<float[]> w = Dense.of(weight);
+        Dense<float[]> turned = Dense.of(transposed(w.view));
+        Dense<float[]> out = Dense.of(images)) {
+      Consumer<Block> work =
+          block -> {
+            block.readOutputs(upstream);
+            Gemm.FLOAT.multiply(
+                depth,
+                block.width,
+                filters,
+                new Matrix<>(turned.values, turned.at + block.group * depth * filters, filters, 1),
+                block.outputs(),
+                null,
+                block.columns.values,
+                0);
+            block.fold(out);
+          };
+      Threads.forRanges(parts, grain(), (start, end) -> forEachBlock(start, end, work));
+    }
+  }
+
+  /** Sums the transposed gradient, for which the product turns the outputs and not the columns. */
+  void weightGradient() {
+    int size = depth * filters;
+    long worthwhile = (parts - 1) / grain() + 1;
+    int count =
+        (int) Math.max(1, Math.min(Math.min(TOTALS, worthwhile), LARGEST_BUFFER / weight.count()));
+    try (Dense<float[]> x = Dense.of(images);
+        Dense<float[]> upstream = Dense.of(maps);
+        Dense<float[]> totals = Dense.allocate(DType.F32, count, groups, depth, filters);
+        Dense<float[]> sum = Dense.allocate(DType.F32, groups, depth, filters)) {
+      Threads.forEach(
+          count,
+          total -> {
+            float[] sums = totals.values;
+            int first = total * groups * size;
+            Arrays.fill(sums, first, first + groups * size, 0);
+            try (Dense<float[]> term = Dense.allocate(DType.F32, size)) {
+              forEachBlock(
+                  (long) parts * total / count,
+                  (long) parts * (total + 1) / count,
+                  block -> {
+                    block.unfold(x);
+                    block.readOutputs(upstream);
+                    Gemm.FLOAT.multiply(
+                        depth,
+                        filters,
+                        block.width,
+                        block.columns(),
+                        block.outputs().transposed(),
+                        null,
+                        term.values,
+                        0);
+                    int at = first + block.group * size;
+                    Domains.FLOAT.map(Binary.ADD, sums, at, term.values, 0, sums, at, size);
+                  });
+            }
+          });
+      CpuBackend.INSTANCE.reduce(Reduce.SUM, totals.view, 0, 1, sum.view);
+      CpuBackend.INSTANCE.copy(sum.view, transposed(weight));
+    }
+  }
+
+  /** A dense weight as {@code [groups, depth, filters]}. */
+  private Strided transposed(Strided dense) {
+    return dense.with(
+        new long[] {groups, depth, filters},
+        new long[] {(long) depth * filters, 1, depth},
+        dense.layout().offset());
+  }
+
+  /** How many parts are worth a thread. */
+  private long grain() {
+    return ReduceKernels.rowGrain(weight.count() * partImages * positions / Tile.ROWS);
+  }
+
+  private void forEachBlock(long firstPart, long endPart, Consumer<Block> work) {
+    try (Dense<float[]> columns = Dense.allocate(DType.F32, depth, widest);
+        Dense<float[]> outputs = Dense.allocate(DType.F32, filters, widest)) {
+      Block block = new Block(columns, outputs);
+      for (long part = firstPart; part < endPart; part++) {
+        int image = (int) (part * partImages);
+        int length = (int) Math.min(partImages, images.size(0) - image) * positions;
+        for (int start = 0; start < length; start += block.width) {
+          block.moveTo(image, start, Math.min(widest, length - start));
+          for (block.group = 0; block.group < groups; block.group++) {
+            work.accept(block);
+          }
+        }
+      }
+    }
+  }
+
+  /** Some positions of one image, which are a block's columns from {@code column} on. */
+  private record Segment(int image, int from, int length, int column, Patches patches) {}
+
+  /** A range of positions and its width, on which the patches of a segment depend. */
+  private record Range(int from, int length, int width) {}
+
+  /** One thread's place in the batch, and its two working matrices, which are dense. */
+  private final class Block {
+    /** Parts are cut alike, so a few patches serve them all. A large image has too many to keep. */
+    private static final int KEPT_PATCHES = 64;
+
+    final Dense<float[]> columns;
+    final Dense<float[]> outputs;
+    private final List<Segment> segments = new ArrayList<>();
+    private final Map<Range, Patches> kept = new HashMap<>();
+    int width;
+    int group;
+
+    Block(Dense<float[]> columns, Dense<float[]> outputs) {
+      this.columns = columns;
+      this.outputs = outputs;
+    }
+
+    void moveTo(int firstImage, int start, int width) {
+      this.width = width;
+      segments.clear();
+      for (int column = 0, length; column < width; column += length) {
+        int from = (start + column) % positions;
+        length = Math.min(width - column, positions - from);
+        int image = firstImage + (start + column) / positions;
+        segments.add(
+            new Segment(image, from, length, column, patches(new Range(from, length, width))));
+      }
+    }
+
+    private Patches patches(Range range) {
+      Patches patches = kept.get(range);
+      if (patches == null) {
+        patches =
+            new Patches(
+                window,
+                (int) images.size(2),
+                (int) images.size(3),
+                range.from(),
+                range.from() + range.length(),
+                range.width(),
+                true);
+        if (kept.size() < KEPT_PATCHES) {
+          kept.put(range, patches);
+        }
+      }
+      return patches;
+    }
+
+    Matrix<float[]> columns() {
+      return new Matrix<>(columns.values, 0, width, 1);
+    }
+
+    Matrix<float[]> outputs() {
+      return new Matrix<>(outputs.values, 0, width, 1);
+    }
+
+    void unfold(Dense<float[]> x) {
+      for (Segment segment : segments) {
+        int plane = x.at + firstPlane(segment, channels) * area;
+        for (int c = 0; c < channels; c++, plane += area) {
+          segment
+              .patches()
+              .unfold(x.values, plane, columns.values, c * taps * width + segment.column());
+        }
+      }
+    }
+
+    /** Clears each plane when it first comes to it. */
+    void fold(Dense<float[]> out) {
+      for (Segment segment : segments) {
+        int plane = out.at + firstPlane(segment, channels) * area;
+        if (segment.from() == 0) {
+          Arrays.fill(out.values, plane, plane + channels * area, 0);
+        }
+        for (int c = 0; c < channels; c++, plane += area) {
+          segment
+              .patches()
+              .fold(columns.values, c * taps * width + segment.column(), out.values, plane);
+        }
+      }
+    }
+
+    void readOutputs(Dense<float[]> upstream) {
+      for (Segment segment : segments) {
+        int from = upstream.at + firstPlane(segment, filters) * positions + segment.from();
+        for (int f = 0; f < filters; f++, from += positions) {
+          System.arraycopy(
+              upstream.values, from, outputs.values, f * width + segment.column(), segment.length());
+        }
+      }
+    }
+
+    void writeOutputs(@Nullable Dense<float[]> bias, Dense<float[]> out) {
+      for (Segment segment : segments) {
+        int to = out.at + firstPlane(segment, filters) * positions + segment.from();
+        for (int f = 0; f < filters; f++, to += positions) {
+          int from = f * width + segment.column();
+          if (bias == null) {
+            System.arraycopy(outputs.values, from, out.values, to, segment.length());
+          } else {
+            float shift = bias.values[bias.at + group * filters + f];
+            Domains.FLOAT.shiftAndScale(
+                outputs.values, from, shift, 1, out.values, to, segment.length());
+          }
+        }
+      }
+    }
+
+    private int firstPlane(Segment segment, int planesInGroup) {
+      return (segment.image() * groups + group) * planesInGroup;
+    }
+  }
+}
