@@ -2,7 +2,8 @@ package kindling.backend;
 
 /**
  * How a window moves along one axis. It has {@code size} taps, and at position p its tap t reads
- * element {@code p * stride + t * dilation - padding}, which is padding if it lies outside the axis.
+ * element {@code p * stride + t * dilation - padding}, which is padding if it lies outside the
+ * axis.
  */
 public record Slide(long size, long stride, long padding, long dilation) {
   /** Takes each element alone, which makes a line an image of one row. */

@@ -3,8 +3,8 @@ package kindling.backend;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The kernels over sliding windows. Images are {@code [batch, channels, height, width]}, in F32, F64
- * or I64. No operand is empty, and outputs are dense.
+ * The kernels over sliding windows. Images are {@code [batch, channels, height, width]}, in F32,
+ * F64 or I64. No operand is empty, and outputs are dense.
  *
  * <p>The methods with a default are fused: each returns false, having written nothing, where the
  * backend has no kernel for its operands, and the caller then composes the result.
@@ -20,8 +20,8 @@ public interface Windows {
   void fold(Strided columns, Window window, Strided images);
 
   /**
-   * The largest element of each window, and its I32 place in its row-major plane: the first of equal
-   * values, or the last NaN. Padding takes no part, and no window is all padding.
+   * The largest element of each window, and its I32 place in its row-major plane: the first of
+   * equal values, or the last NaN. Padding takes no part, and no window is all padding.
    */
   void maxPool(Strided images, Window window, Strided values, Strided places);
 

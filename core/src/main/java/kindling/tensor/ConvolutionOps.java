@@ -26,8 +26,8 @@ public sealed interface ConvolutionOps permits Tensor {
   }
 
   /**
-   * Convolves {@code [batch, in, length]} with a weight {@code [out, in / groups, size]}, and adds a
-   * bias {@code [out]} unless it is null.
+   * Convolves {@code [batch, in, length]} with a weight {@code [out, in / groups, size]}, and adds
+   * a bias {@code [out]} unless it is null.
    */
   default Tensor conv1d(Tensor weight, @Nullable Tensor bias, Conv conv) {
     return convolved("conv1d", 1, weight, bias, conv);

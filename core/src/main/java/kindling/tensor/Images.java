@@ -5,8 +5,9 @@ import kindling.backend.Slide;
 import kindling.backend.Window;
 
 /**
- * Brings the inputs of convolution and pooling, with one axis or two and with or without a batch, to
- * the one form that kernels take: {@code [batch, channels, height, width]}, in a dtype to sum in.
+ * Brings the inputs of convolution and pooling, with one axis or two and with or without a batch,
+ * to the one form that kernels take: {@code [batch, channels, height, width]}, in a dtype to sum
+ * in.
  */
 final class Images {
   private Images() {}

@@ -24,7 +24,9 @@ final class PerAxis {
     return values.clone();
   }
 
-  /** How a window moves along each of the last {@code axes} dimensions, all of which it must fit. */
+  /**
+   * How a window moves along each of the last {@code axes} dimensions, all of which it must fit.
+   */
   static Slide[] slides(
       String operation,
       Tensor x,
@@ -65,7 +67,11 @@ final class PerAxis {
       throw Shapes.error(
           operation,
           x,
-          name + " " + Arrays.toString(values) + " needs one value" + (axes > 1 ? " or " + axes : ""));
+          name
+              + " "
+              + Arrays.toString(values)
+              + " needs one value"
+              + (axes > 1 ? " or " + axes : ""));
     }
     long[] spread = new long[axes];
     Arrays.setAll(spread, axis -> values[values.length == 1 ? 0 : axis]);

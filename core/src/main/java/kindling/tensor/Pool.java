@@ -9,8 +9,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A window and how it moves. Size, stride, padding and dilation each take one value for all axes, or
- * one for each axis with height first, and are read back as they were given.
+ * A window and how it moves. Size, stride, padding and dilation each take one value for all axes,
+ * or one for each axis with height first, and are read back as they were given.
  */
 @DefaultSerializer(JavaSerializer.class)
 public final class Pool implements Serializable {

@@ -65,7 +65,8 @@ final class Pooling {
         pool.countIncludePad()
             ? Kernels.factory(sums).scalar(window.taps())
             : counts(window.down(), images, 2).unsqueeze(1).mul(counts(window.across(), images, 3));
-    return Images.restored(sums.div(counts), x, axes);
+    Tensor means = x.dtype().isFloatingPoint() ? sums.div(counts) : sums.truncDivide(counts);
+    return Images.restored(means, x, axes);
   }
 
   /** Convolves each plane with ones, unless one window is the whole plane. */

@@ -1,5 +1,7 @@
 package kindling.tensor;
 
+import kindling.backend.Reduce;
+
 /**
  * Pooling, and other reductions over sliding windows. Pooling takes {@code [batch, channels,
  * length]} or {@code [batch, channels, height, width]}, and the batch dimension may be left out.
@@ -34,5 +36,32 @@ public sealed interface PoolingOps permits Tensor {
    */
   default Tensor avgPool2d(Pool pool) {
     return Pooling.average("avgPool2d", self(), 2, pool);
+  }
+
+  /**
+   * The sum of each window over the last dimensions, of which the window has one for each of its
+   * sizes: {@code Pool.of(3).stride(1)} gives a moving sum along the last. Padding may have any
+   * width and adds nothing. Integers give I64.
+   */
+  default Tensor windowSum(Pool window) {
+    return Sliding.reduce("windowSum", Reduce.SUM, self(), window);
+  }
+
+  /** As {@link #windowSum}, for the product. Padding counts as one. */
+  default Tensor windowProd(Pool window) {
+    return Sliding.reduce("windowProd", Reduce.PRODUCT, self(), window);
+  }
+
+  /**
+   * The largest element of each window of {@link #windowSum}, or NaN if it has one. Padding counts
+   * as the dtype's lowest value. Unlike in max pooling, ties share the gradient equally.
+   */
+  default Tensor windowMax(Pool window) {
+    return Sliding.reduce("windowMax", Reduce.MAX, self(), window);
+  }
+
+  /** As {@link #windowMax}, for the smallest element. Padding counts as the highest value. */
+  default Tensor windowMin(Pool window) {
+    return Sliding.reduce("windowMin", Reduce.MIN, self(), window);
   }
 }

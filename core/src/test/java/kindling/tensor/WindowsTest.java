@@ -116,7 +116,8 @@ class WindowsTest {
   void blocksMayCutRowsAndJoinImages() {
     Conv same = Conv.defaults().padding(1);
     assertFusedMatchesComposed(whole(41, 32, 14, 14), whole(7, 32, 3, 3), same);
-    assertFusedMatchesComposed(whole(2, 24, 45, 37), whole(4, 12, 5, 3), same.stride(2, 1).groups(2));
+    assertFusedMatchesComposed(
+        whole(2, 24, 45, 37), whole(4, 12, 5, 3), same.stride(2, 1).groups(2));
     assertFusedMatchesComposed(whole(300, 40, 2, 2), whole(5, 40, 3, 3), same);
   }
 

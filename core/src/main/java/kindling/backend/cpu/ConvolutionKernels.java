@@ -60,7 +60,9 @@ final class ConvolutionKernels {
   /** The most positions in a block. */
   private final int widest;
 
-  /** Any of the three tensors may be the one to be written. {@code maps} is shaped as the output. */
+  /**
+   * Any of the three tensors may be the one to be written. {@code maps} is shaped as the output.
+   */
   ConvolutionKernels(Strided images, Strided weight, Strided maps, Window window) {
     this.images = images;
     this.weight = weight;
@@ -77,7 +79,8 @@ final class ConvolutionKernels {
     parts = (int) ((images.size(0) - 1) / partImages + 1);
     int rows = Math.max(1, Math.max(depth, filters));
     int fitting = Math.max(NARROWEST_BLOCK, BLOCK_ELEMENTS / rows / TILE * TILE);
-    widest = Math.max(1, Math.min(Math.min(fitting, partImages * positions), LARGEST_BUFFER / rows));
+    widest =
+        Math.max(1, Math.min(Math.min(fitting, partImages * positions), LARGEST_BUFFER / rows));
   }
 
   void convolve(@Nullable Strided bias) {
@@ -291,7 +294,11 @@ final class ConvolutionKernels {
         int from = upstream.at + firstPlane(segment, filters) * positions + segment.from();
         for (int f = 0; f < filters; f++, from += positions) {
           System.arraycopy(
-              upstream.values, from, outputs.values, f * width + segment.column(), segment.length());
+              upstream.values,
+              from,
+              outputs.values,
+              f * width + segment.column(),
+              segment.length());
         }
       }
     }

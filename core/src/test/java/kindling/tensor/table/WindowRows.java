@@ -18,7 +18,7 @@ final class WindowRows {
   private WindowRows() {}
 
   static List<Op> all() {
-    return Stream.of(convolutions(), badConvolutions(), maxPools(), averagePools())
+    return Stream.of(convolutions(), badConvolutions(), maxPools(), averagePools(), reductions())
         .flatMap(List::stream)
         .toList();
   }
@@ -54,11 +54,14 @@ final class WindowRows {
             normal(4, 2, 1, 1),
             normal(4)),
         op(
-            "conv2d",
-            "F.conv2d(a, b, padding=1)",
-            x -> x[0].conv2d(x[1], CONV.padding(1)),
-            normal(2, 2, 4, 5),
-            normal(2, 2, 3, 3)),
+                "conv2d",
+                "F.conv2d(a, b, padding=1)",
+                x -> x[0].conv2d(x[1], CONV.padding(1)),
+                normal(2, 2, 4, 5),
+                normal(2, 2, 3, 3))
+            .unlike(
+                "padding times an infinite weight is NaN; only some of PyTorch's kernels skip it",
+                Variant.SPECIAL),
         op(
             "conv2d",
             "F.conv2d(a, b, c, (2, 1), (1, 2), (1, 2), 2)",
@@ -189,5 +192,66 @@ final class WindowRows {
                 x -> x[0].avgPool2d(Pool.of(2, 2, 2)),
                 normal(2, 4, 5))
             .refused());
+  }
+
+  private static List<Op> reductions() {
+    Pool padded = Pool.of(2, 3).stride(1, 2).padding(1);
+    String unfolded = ".unfold(-2, 2, 1).unfold(-2, 3, 2)";
+    String highest =
+        "(torch.inf if a.is_floating_point() else a.dtype == torch.bool or torch.iinfo(a.dtype).max)";
+    String lowest =
+        "(-torch.inf if a.is_floating_point() else a.dtype != torch.bool and torch.iinfo(a.dtype).min)";
+    return List.of(
+        op("windowSum", "a.unfold(1, 2, 2).sum(-1)", x -> x[0].windowSum(Pool.of(2)), normal(3, 5)),
+        op(
+            "windowSum",
+            "a.unfold(0, 2, 1).unfold(1, 3, 1).unfold(2, 3, 1)[..., ::2, ::2].sum((3, 4, 5))",
+            x -> x[0].windowSum(Pool.of(2, 2, 2).stride(1).dilation(1, 2, 2)),
+            normal(3, 4, 5)),
+        op(
+            "windowSum",
+            "F.pad(a, (1, 1, 1, 1))" + unfolded + ".sum((-2, -1))",
+            x -> x[0].windowSum(padded),
+            normal(3, 2, 5)),
+        op(
+            "windowProd",
+            "F.pad(a, (1, 1, 1, 1), value=1)" + unfolded + ".flatten(-2).prod(-1)",
+            x -> x[0].windowProd(padded),
+            normal(3, 2, 5)),
+        op(
+                "windowProd",
+                "a.unfold(1, 3, 1).prod(-1)",
+                x -> x[0].windowProd(Pool.of(3).stride(1)),
+                values(TIES, 3, 5))
+            .onAKink(),
+        op(
+            "windowMax",
+            "torch.cat([p := torch.full((a.size(0), 1), "
+                + lowest
+                + ", dtype=a.dtype), a, p], 1).unfold(1, 2, 2).amax(-1)",
+            x -> x[0].windowMax(Pool.of(2).padding(1)),
+            normal(3, 5)),
+        op(
+                "windowMax",
+                "a.unfold(1, 3, 1).amax(-1)",
+                x -> x[0].windowMax(Pool.of(3).stride(1)),
+                values(TIES, 3, 5))
+            .onAKink(),
+        op(
+                "windowMin",
+                "torch.cat([p := torch.full((a.size(0), 2), "
+                    + highest
+                    + ", dtype=a.dtype), a, p], 1).unfold(1, 2, 1).amin(-1)",
+                x -> x[0].windowMin(Pool.of(2).stride(1).padding(2)),
+                normal(3, 5))
+            .onAKink(),
+        op(
+            "windowMin",
+            "a.unfold(0, 2, 2).unfold(1, 2, 2).amin((2, 3))",
+            x -> x[0].windowMin(Pool.of(2, 2)),
+            normal(3, 5)),
+        op("windowSum", "a.unfold(-2, 2, 2)", x -> x[0].windowSum(Pool.of(2, 2)), normal(5))
+            .refused(),
+        op("windowMax", "a.unfold(0, 6, 6)", x -> x[0].windowMax(Pool.of(6)), normal(5)).refused());
   }
 }
