@@ -146,7 +146,14 @@ final class Indexing {
     if (indices.isEmpty()) {
       throw Shapes.error("indexPut", x, "needs at least one index");
     }
-    requireSource("indexPut", x, values);
+    // PyTorch takes one value under one mask for a maskedFill, and so casts it.
+    boolean filling =
+        !accumulate
+            && values.numel() == 1
+            && indices.size() == 1
+            && indices.get(0).dtype() == DType.BOOL;
+    Tensor source = filling ? values.to(x.dtype()) : values;
+    requireSource("indexPut", x, source);
     Tensor rows = new TensorFactory(x.data.backend(), DType.I64).zeros();
     int axis = 0;
     for (Tensor index : indices) {
@@ -167,10 +174,6 @@ final class Indexing {
     }
     long[] chosen = Arrays.copyOf(rows.shape(), rows.dim() + x.dim() - axis);
     System.arraycopy(x.shape(), axis, chosen, rows.dim(), x.dim() - axis);
-    Tensor source = values;
-    while (source.dim() > chosen.length && source.size(0) == 1) {
-      source = source.squeeze(0);
-    }
     Shapes.requireExpandable("indexPut", source, chosen);
     Tensor matrix = x.reshape(x.data.count(0, axis), x.data.count(axis, x.dim()));
     Tensor places = spread(rows, matrix, 0);
