@@ -8,12 +8,13 @@ import kindling.backend.Unary;
  * VectorFormulas} takes the same steps in the same order.
  */
 final class FloatFormulas {
+  private static final double LN2 = 0.6931471805599453;
   static final float LOG2_E = 1.442695f;
 
   /** ln 2 in two parts; the first has few enough bits that its multiples are exact. */
   static final float LN2_HIGH = 0x1.62ep-1f;
 
-  static final float LN2_LOW = (float) (0.6931471805599453 - LN2_HIGH);
+  static final float LN2_LOW = (float) (LN2 - LN2_HIGH);
 
   /** Adding this rounds to an integer, which is left in the low bits. */
   static final float ROUNDER = 0x1.8p23f;
@@ -57,6 +58,7 @@ final class FloatFormulas {
   static float of(Binary function, float a, float b) {
     return switch (function) {
       case TRUNC_DIV -> (float) Formulas.truncated(a / b);
+      case POW -> pow(a, b);
       case TANH_GRADIENT -> a * (1 - b * b);
       case SIGMOID_GRADIENT -> a * (1 - b) * b;
       // Rounding an f64 sum, product or quotient of floats gives exactly the f32 one.
@@ -107,6 +109,24 @@ final class FloatFormulas {
   /** Two to the integer that adding {@link #ROUNDER} left; zero at -127 and infinite at 128. */
   static float twoTo(float rounded) {
     return Float.intBitsToFloat((Float.floatToRawIntBits(rounded) << 23) + ONE_BITS);
+  }
+
+  /**
+   * {@code exp(b log |a|)} in f64, which has digits to spare. StrictMath's pow, which allocates on
+   * every call, is left with the special cases.
+   */
+  private static float pow(float a, float b) {
+    if (!Float.isFinite(a) || !Float.isFinite(b) || a == 0 || (a < 0 && b != Math.rint(b))) {
+      return (float) Formulas.of(Binary.POW, (double) a, (double) b);
+    }
+    double size = Math.abs(a);
+    int exponent = Math.getExponent(size * Math.sqrt(2));
+    double m = size * Double.longBitsToDouble((1023L - exponent) << 52);
+    double s = (m - 1) / (m + 1);
+    double p = 0;
+    for (int n = 15; n > 0; n -= 2) p = Math.fma(p, s * s, 2.0 / n);
+    float result = (float) StrictMath.exp(b * Math.fma(exponent, LN2, p * s));
+    return a < 0 && b / 2.0 != Math.rint(b / 2.0) ? -result : result;
   }
 
   /** The logarithm of the rounded sum, corrected by what the rounding lost. */

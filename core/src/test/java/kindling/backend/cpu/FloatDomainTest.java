@@ -146,6 +146,19 @@ class FloatDomainTest {
     }
   }
 
+  @Test
+  void aPowerIsWithinAnUlpOfItsDoubleForm() {
+    float[] bases = values(13, 50_000);
+    float[] exponents = values(14, bases.length);
+    for (int i = 0; i < bases.length; i++) {
+      float a = bases[i];
+      float b = i % 2 == 0 ? exponents[i] : (float) Math.rint(exponents[i]);
+      float expected = (float) Formulas.of(Binary.POW, (double) a, (double) b);
+      float tolerance = Float.isFinite(expected) ? Math.ulp(expected) : 0;
+      assertEquals(expected, FloatFormulas.of(Binary.POW, a, b), tolerance, () -> a + " ^ " + b);
+    }
+  }
+
   /** The expected values are mpmath's, at 40 digits. */
   @ParameterizedTest
   @CsvSource({
