@@ -59,25 +59,21 @@ public sealed interface NormOps permits Tensor {
       Tensor count = x.ne(0).sum(dims, keepDim).to(x.dtype());
       norm = Tape.record("norm", count, x, grad -> axes.spread(Tensor.zerosLike(grad)));
     } else if (p == 1) {
-      norm = magnitude(wide).sum(dims, keepDim);
+      norm = wide.abs().sum(dims, keepDim);
     } else if (p == 2) {
       Tensor total = wide.square().sum(dims, keepDim);
       norm = flatAtZero(total, total.eq(0), Tensor::sqrt);
     } else if (Double.isInfinite(p)) {
-      norm = p > 0 ? magnitude(wide).amax(dims, keepDim) : magnitude(wide).amin(dims, keepDim);
+      norm = p > 0 ? wide.abs().amax(dims, keepDim) : wide.abs().amin(dims, keepDim);
     } else {
       Tensor isZero = x.eq(0);
-      Tensor total =
-          flatAtZero(magnitude(wide), isZero, size -> size.log().mul(p).exp()).sum(dims, keepDim);
+      Tensor total = flatAtZero(wide.abs(), isZero, size -> size.pow(p)).sum(dims, keepDim);
       // Under a negative power, one zero makes the sum infinite and so the norm zero.
-      Tensor vanishes = p < 0 ? isZero.any(dims, keepDim) : total.eq(0);
-      norm = flatAtZero(total, vanishes, sum -> sum.log().div(p).exp());
+      Tensor vanishes =
+          p < 0 ? isZero.any(dims, keepDim).logicalAnd(total.isNan().logicalNot()) : total.eq(0);
+      norm = flatAtZero(total, vanishes, sum -> sum.pow(1 / p));
     }
     return norm.to(x.dtype());
-  }
-
-  private static Tensor magnitude(Tensor x) {
-    return x.relu().add(x.neg().relu());
   }
 
   /** Layer normalization with no weight and no bias. */

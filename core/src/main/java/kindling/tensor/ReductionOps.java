@@ -131,7 +131,7 @@ public sealed interface ReductionOps permits Tensor {
   }
 
   private static Tensor equalOrNan(Tensor x, Tensor result) {
-    return x.eq(result).add(x.ne(x));
+    return x.eq(result).logicalOr(x.isNan());
   }
 
   private Tensor extreme(

@@ -37,13 +37,8 @@ final class Scans {
     // In f32 the product on one side of a zero overflows easily, and zero times infinity is NaN.
     Tensor wide = x.to(DType.F64);
     return productBefore(wide, last)
-        .mul(reversed(productBefore(reversed(wide, last), last), last))
+        .mul(productBefore(wide.flip(last), last).flip(last))
         .to(x.dtype());
-  }
-
-  private static Tensor reversed(Tensor x, int axis) {
-    long size = x.size(axis);
-    return Joins.part("flip", x, whole -> whole.slice(axis, size - 1, size, -1));
   }
 
   private static Tensor productBefore(Tensor x, int axis) {

@@ -89,6 +89,7 @@ public sealed interface SortOps permits Tensor {
   /** The first {@code k} values in descending order, or else in ascending order. */
   default IndexedValues topk(long k, int dim, boolean largest) {
     Tensor x = self();
+    Promotion.requireNumeric("topk", x);
     int axis = Shapes.axisOrScalar("topk", x, dim);
     long size = x.dim() == 0 ? 1 : x.size(axis);
     if (k < 0 || k > size) {

@@ -13,11 +13,15 @@ import kindling.backend.Unary;
  * gives the same bits, and leaves the end of each run to them.
  */
 class FloatDomain extends Domain<float[]> {
-  /** A sum keeps this many running totals, whatever the vector width. */
-  static final int SUM_LANES = 32;
+  final RowLoops rows;
 
-  private static final ThreadLocal<float[]> TOTALS =
-      ThreadLocal.withInitial(() -> new float[SUM_LANES]);
+  FloatDomain() {
+    this(new RowLoops());
+  }
+
+  FloatDomain(RowLoops rows) {
+    this.rows = rows;
+  }
 
   @Override
   final DType dtype() {
@@ -135,29 +139,8 @@ class FloatDomain extends Domain<float[]> {
         };
   }
 
-  /**
-   * Element i goes to total i mod 32; the totals are added by halves, and then what is left over.
-   */
   final float sum(float[] x, int at, int n) {
-    int body = n - n % SUM_LANES;
-    float sum = 0;
-    if (body > 0) {
-      float[] totals = TOTALS.get();
-      sumLanes(x, at, body, totals);
-      for (int half = SUM_LANES / 2; half > 0; half /= 2) {
-        for (int i = 0; i < half; i++) totals[i] += totals[half + i];
-      }
-      sum = totals[0];
-    }
-    for (int i = body; i < n; i++) sum += x[at + i];
-    return sum;
-  }
-
-  void sumLanes(float[] x, int at, int n, float[] totals) {
-    Arrays.fill(totals, 0);
-    for (int i = 0; i < n; i += SUM_LANES) {
-      for (int lane = 0; lane < SUM_LANES; lane++) totals[lane] += x[at + i + lane];
-    }
+    return rows.sum(x, at, n, 0);
   }
 
   float max(float[] x, int at, int n) {

@@ -2,8 +2,8 @@ package kindling.backend.cpu;
 
 import static kindling.backend.cpu.Domains.FLOAT;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import kindling.backend.Binary;
+import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
 import org.jspecify.annotations.Nullable;
@@ -96,22 +96,15 @@ final class NormKernels {
         (start, end) -> {
           Strip<float[]> from = new Strip<>(FLOAT, x, 0);
           Strip<float[]> to = new Strip<>(FLOAT, out, 1);
-          Strip<float[]> w = whole(weight, 2, width);
-          Strip<float[]> b = whole(bias, 3, width);
-          float[] e = Scratch.array(FLOAT, 4, width);
-          float[] squares = Scratch.array(FLOAT, 5, width);
+          float[] w = dense(weight, 1, 2, width);
+          float[] b = dense(bias, 0, 3, width);
           for (long row = start; row < end; row++) {
             from.read(row * width, width);
             to.open(row * width, width);
-            standardize(from.values, from.at, epsilon, e, squares, width);
-            if (w != null) {
-              FLOAT.map(Binary.MUL, e, 0, w.values, w.at, e, 0, width);
-            }
-            if (b != null) {
-              FLOAT.map(Binary.ADD, e, 0, b.values, b.at, to.values, to.at, width);
-            } else {
-              System.arraycopy(e, 0, to.values, to.at, width);
-            }
+            float shift = -mean(from.values, from.at, width);
+            float scale = scale(from.values, from.at, width, shift, epsilon);
+            FLOAT.rows.normalize(
+                from.values, from.at, shift, scale, w, b, to.values, to.at, 0, width);
             to.commit();
           }
         });
@@ -126,62 +119,63 @@ final class NormKernels {
           Strip<float[]> g = new Strip<>(FLOAT, upstream, 0);
           Strip<float[]> from = new Strip<>(FLOAT, x, 1);
           Strip<float[]> to = new Strip<>(FLOAT, out, 2);
-          Strip<float[]> w = whole(weight, 3, width);
-          float[] e = Scratch.array(FLOAT, 4, width);
+          float[] w = dense(weight, 1, 3, width);
+          float[] standard = Scratch.array(FLOAT, 4, width);
           float[] h = Scratch.array(FLOAT, 5, width);
           for (long row = start; row < end; row++) {
             g.read(row * width, width);
             from.read(row * width, width);
             to.open(row * width, width);
-            float scale = standardize(from.values, from.at, epsilon, e, h, width);
-            if (w != null) {
-              FLOAT.map(Binary.MUL, g.values, g.at, w.values, w.at, h, 0, width);
-            } else {
-              System.arraycopy(g.values, g.at, h, 0, width);
-            }
-            float mean = sum(h, 0, width) / width;
-            FLOAT.map(Binary.MUL, h, 0, e, 0, to.values, to.at, width);
-            FLOAT.shiftAndScale(e, 0, 0, sum(to.values, to.at, width) / width, e, 0, width);
-            FLOAT.map(Binary.SUB, h, 0, e, 0, h, 0, width);
-            FLOAT.shiftAndScale(h, 0, -mean, scale, to.values, to.at, width);
+            float shift = -mean(from.values, from.at, width);
+            float scale = scale(from.values, from.at, width, shift, epsilon);
+            FLOAT.shiftAndScale(from.values, from.at, shift, scale, standard, 0, width);
+            FLOAT.map(Binary.MUL, g.values, g.at, w, 0, h, 0, width);
+            float level = sum(h, 0, width) / width;
+            FLOAT.map(Binary.MUL, h, 0, standard, 0, to.values, to.at, width);
+            float slope = sum(to.values, to.at, width) / width;
+            FLOAT.shiftAndScale(standard, 0, 0, slope, standard, 0, width);
+            FLOAT.map(Binary.SUB, h, 0, standard, 0, h, 0, width);
+            FLOAT.shiftAndScale(h, 0, -level, scale, to.values, to.at, width);
             to.commit();
           }
         });
   }
 
-  /**
-   * Gives a row mean zero and variance one, and returns the factor that did it. Measuring from the
-   * first element keeps the digits of a row that lies far from zero.
-   */
-  @CanIgnoreReturnValue
-  private static float standardize(
-      float[] x, int xAt, float epsilon, float[] out, float[] squares, int n) {
-    FLOAT.shiftAndScale(x, xAt, -x[xAt], 1, out, 0, n);
-    FLOAT.shiftAndScale(out, 0, -sum(out, 0, n) / n, 1, out, 0, n);
-    FLOAT.map(Binary.MUL, out, 0, out, 0, squares, 0, n);
-    float scale = 1 / (float) Math.sqrt(sum(squares, 0, n) / n + epsilon);
-    FLOAT.shiftAndScale(out, 0, 0, scale, out, 0, n);
-    return scale;
+  /** Measured from the first element, which keeps the digits of a row that lies far from zero. */
+  private static float mean(float[] x, int at, int n) {
+    return (float) (x[at] + total(false, x, at, n, -x[at]) / n);
+  }
+
+  /** The factor that gives {@code x + shift} a mean square of about one. */
+  private static float scale(float[] x, int at, int n, float shift, float epsilon) {
+    return 1 / (float) Math.sqrt(total(true, x, at, n, shift) / n + epsilon);
+  }
+
+  private static float sum(float[] x, int at, int n) {
+    return (float) total(false, x, at, n, 0);
   }
 
   /** In blocks, so that a very long row loses no precision. */
-  private static float sum(float[] x, int at, int n) {
-    double sum = 0;
+  private static double total(boolean squares, float[] x, int at, int n, float shift) {
+    double total = 0;
     for (int done = 0; done < n; ) {
       int block = Math.min(ReduceKernels.ROW_BLOCK, n - done);
-      sum += FLOAT.sum(x, at + done, block);
+      total +=
+          squares
+              ? FLOAT.rows.sumOfSquares(x, at + done, block, shift)
+              : FLOAT.rows.sum(x, at + done, block, shift);
       done += block;
     }
-    return (float) sum;
+    return total;
   }
 
-  private static @Nullable Strip<float[]> whole(@Nullable Strided vector, int slot, int width) {
-    if (vector == null) {
-      return null;
-    }
-    Strip<float[]> strip = new Strip<>(FLOAT, vector, slot);
+  /** A vector's elements at the start of a scratch array, or a constant where there is none. */
+  private static float[] dense(@Nullable Strided vector, long absent, int slot, int width) {
+    Strip<float[]> strip = new Strip<>(FLOAT, vector == null ? Scalar.of(absent) : vector, slot);
     strip.read(0, width);
-    return strip;
+    float[] values = Scratch.array(FLOAT, slot, width);
+    System.arraycopy(strip.values, strip.at, values, 0, width);
+    return values;
   }
 
   private static void forRows(Strided x, Threads.Range rows) {

@@ -90,16 +90,18 @@ final class RadixSort {
   }
 
   private void distribute(int shift) {
+    long[] all = keys;
+    int[] next = starts;
     int[] before = order;
     int[] after = spare;
-    Arrays.fill(starts, 0);
-    for (long key : keys) starts[digit(key, shift)]++;
+    Arrays.fill(next, 0);
+    for (long key : all) next[digit(key, shift)]++;
     for (int digit = 0, start = 0; digit < DIGITS; digit++) {
-      int count = starts[digit];
-      starts[digit] = start;
+      int count = next[digit];
+      next[digit] = start;
       start += count;
     }
-    for (int position : before) after[starts[digit(keys[position], shift)]++] = position;
+    for (int position : before) after[next[digit(all[position], shift)]++] = position;
     order = after;
     spare = before;
   }

@@ -8,7 +8,9 @@ import kindling.backend.Unary;
 final class VectorDomain extends FloatDomain {
   private final int width = Provider.VECTOR_BITS / Float.SIZE;
 
-  private VectorDomain() {}
+  private VectorDomain() {
+    super(VectorRowLoops.create());
+  }
 
   static FloatDomain create() {
     return new VectorDomain();
@@ -62,17 +64,6 @@ final class VectorDomain extends FloatDomain {
     int body = n & -width;
     VectorGaussian.timesNormal(a, aAt, x, xAt, out, at, body);
     super.timesNormal(a, aAt + body, x, xAt + body, out, at + body, n - body);
-  }
-
-  @Override
-  void sumLanes(float[] x, int at, int n, float[] totals) {
-    if (2 * width > SUM_LANES) {
-      super.sumLanes(x, at, n, totals);
-      return;
-    }
-    for (int lane = 0; lane < SUM_LANES; lane += 2 * width) {
-      VectorLoops.sumLanes(x, at, n, totals, lane);
-    }
   }
 
   @Override

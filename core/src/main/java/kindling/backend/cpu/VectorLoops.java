@@ -180,18 +180,6 @@ final class VectorLoops {
     }
   }
 
-  /** Fills two vectors' worth of a sum's totals, from {@code lane} on. */
-  static void sumLanes(float[] x, int at, int n, float[] totals, int lane) {
-    FloatVector first = FloatVector.zero(F);
-    FloatVector second = FloatVector.zero(F);
-    for (int i = 0; i < n; i += FloatDomain.SUM_LANES) {
-      first = FloatVector.fromArray(F, x, at + lane + i).add(first);
-      second = FloatVector.fromArray(F, x, at + lane + F.length() + i).add(second);
-    }
-    FloatVector.zero(F).add(first).intoArray(totals, lane);
-    FloatVector.zero(F).add(second).intoArray(totals, lane + F.length());
-  }
-
   /** Over pairs of vectors. Unlike a sum, a maximum is the same in any order. */
   static float largest(float[] x, int at, int n) {
     FloatVector first = FloatVector.broadcast(F, Float.NEGATIVE_INFINITY);

@@ -46,6 +46,8 @@ class BoxingTest {
       for (Reduce function : Reduce.values()) {
         check(function, () -> floats.reduce(function, x, 0, LENGTH, out, 0));
       }
+      check("sumOfSquares", () -> out[0] = floats.rows.sumOfSquares(x, 0, LENGTH, 1));
+      check("normalize", () -> floats.rows.normalize(x, 0, 1, 2, x, x, out, 0, 0, LENGTH));
       check("shiftAndScale", () -> floats.shiftAndScale(x, 0, 1, 2, out, 0, LENGTH));
       AdamStep step = new AdamStep(1, 0.9, 0.999, 1, 1e-8, 0.01);
       float[][] moments = new float[2][LENGTH];
