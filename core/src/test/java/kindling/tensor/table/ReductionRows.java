@@ -138,7 +138,9 @@ final class ReductionRows {
             "a.logsumexp(-1)",
             x -> x[0].logsumexp(-1),
             values(new double[] {100, 99, -800, 98, 0, -200}, 3, 5)),
-        op("logsumexp", "a.logsumexp(1)", x -> x[0].logsumexp(1), infinities).onAKink(),
+        op("logsumexp", "a.logsumexp(1)", x -> x[0].logsumexp(1), infinities)
+            .onAKink()
+            .unlike("an infinity has no I64 value to start from", Variant.I64),
         op("logsumexp", "a.logsumexp(2)", x -> x[0].logsumexp(2), normal(3, 5)).refused());
   }
 

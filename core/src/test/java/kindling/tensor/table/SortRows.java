@@ -61,7 +61,8 @@ final class SortRows {
                 "[y[:, :4] for y in a.sort(dim=1, descending=True, stable=True)]",
                 x -> both(x[0].topk(4, 1)),
                 TIES)
-            .onAKink(),
+            .onAKink()
+            .unlike("sort takes booleans, which topk refuses in PyTorch too", Variant.BOOL),
         op("topk", "a.topk(6, 1)", x -> both(x[0].topk(6, 1)), normal(3, 5)).refused(),
         op("topk", "a.topk(-1, 1)", x -> both(x[0].topk(-1, 1)), normal(3, 5)).refused());
   }
