@@ -119,6 +119,7 @@ class WindowsTest {
     assertFusedMatchesComposed(
         whole(2, 24, 45, 37), whole(4, 12, 5, 3), same.stride(2, 1).groups(2));
     assertFusedMatchesComposed(whole(300, 40, 2, 2), whole(5, 40, 3, 3), same);
+    assertFusedMatchesComposed(whole(3, 4, 70, 67), whole(4, 1, 3, 3), same.groups(4));
   }
 
   @Test

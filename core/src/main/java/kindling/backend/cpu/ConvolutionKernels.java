@@ -54,6 +54,7 @@ final class ConvolutionKernels {
   private final int filters;
   private final int depth;
 
+  private final FilterProducts products;
   private final int partImages;
   private final int parts;
 
@@ -75,6 +76,7 @@ final class ConvolutionKernels {
     positions = (int) maps.count(2, 4);
     taps = (int) window.taps();
     depth = channels * taps;
+    products = new FilterProducts(filters, depth);
     partImages = (int) Math.min(images.size(0), (PART_POSITIONS - 1) / Math.max(1, positions) + 1);
     parts = (int) ((images.size(0) - 1) / partImages + 1);
     int rows = Math.max(1, Math.max(depth, filters));
@@ -91,15 +93,8 @@ final class ConvolutionKernels {
       Consumer<Block> work =
           block -> {
             block.unfold(x);
-            Gemm.FLOAT.multiply(
-                filters,
-                block.width,
-                depth,
-                new Matrix<>(w.values, w.at + block.group * filters * depth, depth, 1),
-                block.columns(),
-                null,
-                block.outputs.values,
-                0);
+            int at = w.at + block.group * filters * depth;
+            products.outputs(w.values, at, block.columns, block.outputs, block.width);
             block.writeOutputs(b, out);
           };
       Threads.forRanges(parts, grain(), (start, end) -> forEachBlock(start, end, work));
@@ -114,15 +109,8 @@ final class ConvolutionKernels {
       Consumer<Block> work =
           block -> {
             block.readOutputs(upstream);
-            Gemm.FLOAT.multiply(
-                depth,
-                block.width,
-                filters,
-                new Matrix<>(turned.values, turned.at + block.group * depth * filters, filters, 1),
-                block.outputs(),
-                null,
-                block.columns.values,
-                0);
+            int at = turned.at + block.group * depth * filters;
+            products.columns(turned.values, at, block.outputs, block.columns, block.width);
             block.fold(out);
           };
       Threads.forRanges(parts, grain(), (start, end) -> forEachBlock(start, end, work));
@@ -152,15 +140,7 @@ final class ConvolutionKernels {
                   block -> {
                     block.unfold(x);
                     block.readOutputs(upstream);
-                    Gemm.FLOAT.multiply(
-                        depth,
-                        filters,
-                        block.width,
-                        block.columns(),
-                        block.outputs().transposed(),
-                        null,
-                        term.values,
-                        0);
+                    products.weight(block.columns, block.outputs, term.values, block.width);
                     int at = first + block.group * size;
                     Domains.FLOAT.map(Binary.ADD, sums, at, term.values, 0, sums, at, size);
                   });
@@ -187,7 +167,7 @@ final class ConvolutionKernels {
   private void forEachBlock(long firstPart, long endPart, Consumer<Block> work) {
     try (Dense<float[]> columns = Dense.allocate(DType.F32, depth, widest);
         Dense<float[]> outputs = Dense.allocate(DType.F32, filters, widest)) {
-      Block block = new Block(columns, outputs);
+      Block block = new Block(columns.values, outputs.values);
       for (long part = firstPart; part < endPart; part++) {
         int image = (int) (part * partImages);
         int length = (int) Math.min(partImages, images.size(0) - image) * positions;
@@ -212,14 +192,14 @@ final class ConvolutionKernels {
     /** Parts are cut alike, so a few patches serve them all. A large image has too many to keep. */
     private static final int KEPT_PATCHES = 64;
 
-    final Dense<float[]> columns;
-    final Dense<float[]> outputs;
+    final float[] columns;
+    final float[] outputs;
     private final List<Segment> segments = new ArrayList<>();
     private final Map<Range, Patches> kept = new HashMap<>();
     int width;
     int group;
 
-    Block(Dense<float[]> columns, Dense<float[]> outputs) {
+    Block(float[] columns, float[] outputs) {
       this.columns = columns;
       this.outputs = outputs;
     }
@@ -255,21 +235,11 @@ final class ConvolutionKernels {
       return patches;
     }
 
-    Matrix<float[]> columns() {
-      return new Matrix<>(columns.values, 0, width, 1);
-    }
-
-    Matrix<float[]> outputs() {
-      return new Matrix<>(outputs.values, 0, width, 1);
-    }
-
     void unfold(Dense<float[]> x) {
       for (Segment segment : segments) {
         int plane = x.at + firstPlane(segment, channels) * area;
         for (int c = 0; c < channels; c++, plane += area) {
-          segment
-              .patches()
-              .unfold(x.values, plane, columns.values, c * taps * width + segment.column());
+          segment.patches().unfold(x.values, plane, columns, c * taps * width + segment.column());
         }
       }
     }
@@ -282,9 +252,7 @@ final class ConvolutionKernels {
           Arrays.fill(out.values, plane, plane + channels * area, 0);
         }
         for (int c = 0; c < channels; c++, plane += area) {
-          segment
-              .patches()
-              .fold(columns.values, c * taps * width + segment.column(), out.values, plane);
+          segment.patches().fold(columns, c * taps * width + segment.column(), out.values, plane);
         }
       }
     }
@@ -294,11 +262,7 @@ final class ConvolutionKernels {
         int from = upstream.at + firstPlane(segment, filters) * positions + segment.from();
         for (int f = 0; f < filters; f++, from += positions) {
           System.arraycopy(
-              upstream.values,
-              from,
-              outputs.values,
-              f * width + segment.column(),
-              segment.length());
+              upstream.values, from, outputs, f * width + segment.column(), segment.length());
         }
       }
     }
@@ -309,11 +273,10 @@ final class ConvolutionKernels {
         for (int f = 0; f < filters; f++, to += positions) {
           int from = f * width + segment.column();
           if (bias == null) {
-            System.arraycopy(outputs.values, from, out.values, to, segment.length());
+            System.arraycopy(outputs, from, out.values, to, segment.length());
           } else {
             float shift = bias.values[bias.at + group * filters + f];
-            Domains.FLOAT.shiftAndScale(
-                outputs.values, from, shift, 1, out.values, to, segment.length());
+            Domains.FLOAT.shiftAndScale(outputs, from, shift, 1, out.values, to, segment.length());
           }
         }
       }
