@@ -95,6 +95,7 @@ def answer(question: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    torch.manual_seed(0)
     lines = defaultdict(list)
     for question in questions(sys.argv[1:]):
         row = {"key": question["key"], **answer(question)}

@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 public interface Backend {
   Device device();
 
+  Usage usage();
+
   /** A storage with unspecified contents, which belongs to the current {@link Scope}, if any. */
   Storage allocate(DType dtype, long count);
 

@@ -12,6 +12,7 @@ public abstract class Storage {
   private final long count;
   private int version;
   private boolean kept;
+  private boolean viewed;
 
   protected Storage(DType dtype, long count) {
     this.dtype = dtype;
@@ -22,6 +23,18 @@ public abstract class Storage {
 
   /** Hands the buffer back for reuse. Does nothing the second time. */
   public abstract void release();
+
+  /** Whether writing to one can change the other. */
+  public boolean sharesBuffer(Storage other) {
+    return equals(other);
+  }
+
+  /** Notes that a tensor is made on this storage, and tells whether one was before. */
+  public final boolean addTensor() {
+    boolean before = viewed;
+    viewed = true;
+    return before;
+  }
 
   public final DType dtype() {
     return dtype;

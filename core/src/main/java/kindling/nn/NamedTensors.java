@@ -4,6 +4,7 @@ import com.esotericsoftware.kryo.DefaultSerializer;
 import com.esotericsoftware.kryo.serializers.JavaSerializer;
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -129,6 +130,15 @@ public final class NamedTensors implements Serializable {
 
   @Override
   public String toString() {
-    return tensors.toString();
+    return tensors.entrySet().stream()
+        .map(
+            entry ->
+                entry.getKey()
+                    + ": "
+                    + entry.getValue().dtype()
+                    + " "
+                    + Arrays.toString(entry.getValue().shape()))
+        .toList()
+        .toString();
   }
 }

@@ -5,9 +5,16 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import kindling.KindlingException;
 import kindling.backend.Storage;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +64,69 @@ public final class Autograd {
       }
     }
     return Collections.unmodifiableList(owned);
+  }
+
+  /** A one-element function's value and gradient at a point, which is left as it is. */
+  public static ValueAndGrad<Tensor> valueAndGrad(Tensor point, UnaryOperator<Tensor> function) {
+    ValueAndGrad<Map<String, Tensor>> named =
+        valueAndGrad(Map.of("x", point), x -> function.apply(Objects.requireNonNull(x.get("x"))));
+    return new ValueAndGrad<>(named.value(), Objects.requireNonNull(named.grad().get("x")));
+  }
+
+  /** The same for named parameters, such as those that an optimizer was started on. */
+  public static ValueAndGrad<Map<String, Tensor>> valueAndGrad(
+      Map<String, Tensor> parameters, Function<Map<String, Tensor>, Tensor> function) {
+    Map<String, Tensor> tracked = new LinkedHashMap<>();
+    parameters.forEach(
+        (name, value) -> {
+          Promotion.requireFloating("valueAndGrad", value);
+          tracked.put(name, value.detach().requireGrad());
+        });
+    Tensor value = Tape.recording(true, () -> function.apply(Collections.unmodifiableMap(tracked)));
+    if (value.numel() != 1) {
+      throw Shapes.error("valueAndGrad", value, "the function must give one element");
+    }
+    Iterator<Tensor> gradients = grad(value, List.copyOf(tracked.values())).iterator();
+    Map<String, Tensor> named = new LinkedHashMap<>();
+    tracked.keySet().forEach(name -> named.put(name, gradients.next()));
+    return new ValueAndGrad<>(value.detach(), Collections.unmodifiableMap(named));
+  }
+
+  /** Runs an operation that has its own gradient. */
+  public static Tensor apply(Differentiable function, Tensor... inputs) {
+    return CustomCall.record(function, List.of(inputs));
+  }
+
+  /** Checks gradients with a step of 1e-6 and a tolerance of 1e-5. */
+  public static void gradcheck(Function<List<Tensor>, Tensor> function, List<Tensor> inputs) {
+    gradcheck(function, inputs, 1e-6, 1e-5);
+  }
+
+  /**
+   * Compares the derivative of every output element by every element of the F64 inputs with a
+   * central difference. It calls the function twice for each input element, so keep them small.
+   *
+   * @param tolerance absolute for slopes below one, and relative above
+   * @throws KindlingException naming the first derivative that differs
+   */
+  public static void gradcheck(
+      Function<List<Tensor>, Tensor> function, List<Tensor> inputs, double step, double tolerance) {
+    boolean before = Tape.setRecording(true);
+    try {
+      GradientCheck.run(function, inputs, step, tolerance);
+    } finally {
+      Tape.setRecording(before);
+    }
+  }
+
+  /** The operations that led to a tensor, as text for Graphviz. */
+  public static String toDot(Tensor output) {
+    return toDot(output, Map.of());
+  }
+
+  /** The same, with names on some of the tensors. */
+  public static String toDot(Tensor output, Map<String, Tensor> names) {
+    return Dot.of(output.node, names);
   }
 
   /** Computes a value on this thread without recording anything for a backward pass. */

@@ -2,6 +2,7 @@ package kindling.tensor;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import kindling.KindlingException;
 
 /** A tensor's part in automatic differentiation. See also {@link Autograd}. */
@@ -41,6 +42,31 @@ public sealed interface AutogradOps permits Tensor {
   default boolean requiresGrad() {
     Node node = self().node;
     return node != null && node.active;
+  }
+
+  /** Whether this tensor was not computed from one that requires a gradient. */
+  default boolean isLeaf() {
+    Node node = self().node;
+    return node == null || node.isLeaf();
+  }
+
+  /**
+   * Has backward passes store this computed tensor's gradient too, as they do a leaf's. Returns it.
+   */
+  @CanIgnoreReturnValue
+  default Tensor retainGrad() {
+    Node node = Backward.nodeOf("retainGrad", "tensor", self());
+    node.retains = !node.isLeaf();
+    return self();
+  }
+
+  /**
+   * Calls a function with this tensor's whole gradient in each backward pass. What it returns is
+   * stored and passed on instead. It must not write to its argument.
+   */
+  @CanIgnoreReturnValue
+  default GradHook registerHook(UnaryOperator<Tensor> hook) {
+    return Backward.nodeOf("registerHook", "tensor", self()).addHook(hook);
   }
 
   /** A view of the same memory with no gradient history. */

@@ -39,7 +39,12 @@ final class Backward {
   /** Adds to the stored gradient of each leaf, once all of them have been computed. */
   static void toLeaves(Tensor output, @Nullable Tensor upstream, GradOptions options) {
     Backward pass = new Backward();
-    pass.run("backward", output, upstream, node -> node.isLeaf() && node.active, options);
+    pass.run(
+        "backward",
+        output,
+        upstream,
+        node -> node.retains || (node.isLeaf() && node.active),
+        options);
     Tape.recording(
         options.createGraph(),
         () -> {
@@ -69,7 +74,7 @@ final class Backward {
     return gradients;
   }
 
-  private static Node nodeOf(String operation, String role, Tensor x) {
+  static Node nodeOf(String operation, String role, Tensor x) {
     if (x.node == null || !x.node.active) {
       throw new KindlingException(
           operation
@@ -146,10 +151,10 @@ final class Backward {
   }
 
   private void propagate(Visit visit, boolean retainGraph) {
-    Tensor gradient = visit.gradient;
-    if (gradient == null) {
+    if (visit.gradient == null) {
       return;
     }
+    Tensor gradient = visit.node.hooked(visit.gradient);
     for (Edge edge : visit.node.edges) {
       Visit input = inputOf(edge);
       if (input.needed) {

@@ -31,7 +31,9 @@ public sealed interface InPlaceOps permits Tensor {
 
   private Tensor filled(Scalar value) {
     Strided target = target("fillInPlace");
-    target.backend().fill(value, target);
+    target
+        .backend()
+        .fill(Ranges.require("fillInPlace", self().shape(), value, target.dtype()), target);
     return written();
   }
 

@@ -1,7 +1,9 @@
 package kindling.tensor;
 
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import kindling.DType;
 import kindling.Layout;
 import org.jspecify.annotations.Nullable;
@@ -21,7 +23,11 @@ final class Node {
   /** False for a leaf on which {@code requireGrad(false)} was called. */
   boolean active = true;
 
+  /** Whether a backward pass stores the gradient here although this is no leaf. */
+  boolean retains;
+
   @Nullable Tensor grad;
+  private volatile List<GradHook> hooks = List.of();
 
   Node(String operation, Tensor value, List<Edge> edges) {
     this.operation = operation;
@@ -52,5 +58,24 @@ final class Node {
   /** Adds to the stored gradient, which never shares memory with another tensor. */
   synchronized void accumulate(Tensor gradient) {
     grad = (grad == null ? gradient.copy() : grad.add(gradient)).keep();
+  }
+
+  synchronized GradHook addHook(UnaryOperator<Tensor> function) {
+    GradHook hook = new GradHook(this, function);
+    hooks = Stream.concat(hooks.stream(), Stream.of(hook)).toList();
+    return hook;
+  }
+
+  synchronized void removeHook(GradHook hook) {
+    hooks = hooks.stream().filter(other -> !other.equals(hook)).toList();
+  }
+
+  /** The whole gradient of this node's value, as its hooks leave it. */
+  Tensor hooked(Tensor gradient) {
+    Tensor result = gradient;
+    for (GradHook hook : hooks) {
+      result = hook.apply(result);
+    }
+    return result;
   }
 }

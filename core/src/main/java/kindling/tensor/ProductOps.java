@@ -4,6 +4,8 @@ import static kindling.tensor.Tape.edge;
 import static kindling.tensor.Tape.record;
 
 import java.util.Arrays;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.ShapeException;
 import kindling.backend.Strided;
@@ -67,6 +69,58 @@ public sealed interface ProductOps permits Tensor {
    */
   default Tensor linear(Tensor weight, Tensor bias) {
     return affineMap(weight, bias);
+  }
+
+  /** Contracts this tensor's last {@code dims} dimensions with the other's first ones. */
+  default Tensor tensordot(Tensor other, int dims) {
+    if (dims < 0 || dims > self().dim() || dims > other.dim()) {
+      throw Shapes.error("tensordot", self(), other, "cannot contract " + dims + " dimensions");
+    }
+    return tensordot(
+        other, IntStream.range(-dims, 0).toArray(), IntStream.range(0, dims).toArray());
+  }
+
+  /**
+   * Contracts dimensions in pairs. The result has this tensor's remaining dimensions, then the
+   * other's.
+   */
+  default Tensor tensordot(Tensor other, int[] dims, int[] otherDims) {
+    Tensor x = self();
+    checkFactors("tensordot", x, other);
+    int[] free = remaining(x, dims);
+    int[] otherFree = remaining(other, otherDims);
+    if (!Arrays.equals(
+        Arrays.stream(dims).mapToLong(x::size).toArray(),
+        Arrays.stream(otherDims).mapToLong(other::size).toArray())) {
+      throw Shapes.error(
+          "tensordot",
+          x,
+          other,
+          "dimensions "
+              + Arrays.toString(dims)
+              + " and "
+              + Arrays.toString(otherDims)
+              + " differ in size");
+    }
+    long[] shape =
+        LongStream.concat(
+                Arrays.stream(free).mapToLong(x::size),
+                Arrays.stream(otherFree).mapToLong(other::size))
+            .toArray();
+    return asMatrix(x, free, dims).matmul(asMatrix(other, otherDims, otherFree)).reshape(shape);
+  }
+
+  private static int[] remaining(Tensor x, int[] contracted) {
+    Arrays.stream(contracted).forEach(dim -> Shapes.axis("tensordot", x, dim));
+    boolean[] named = Shapes.axes("tensordot", x, contracted);
+    return IntStream.range(0, x.dim()).filter(axis -> !named[axis]).toArray();
+  }
+
+  private static Tensor asMatrix(Tensor x, int[] rows, int[] columns) {
+    Tensor arranged =
+        x.permute(IntStream.concat(Arrays.stream(rows), Arrays.stream(columns)).toArray());
+    return arranged.reshape(
+        arranged.data.count(0, rows.length), arranged.data.count(rows.length, x.dim()));
   }
 
   private Tensor affineMap(Tensor weight, @Nullable Tensor bias) {

@@ -1,14 +1,13 @@
 package kindling.tensor;
 
 import com.esotericsoftware.kryo.DefaultSerializer;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.InvalidObjectException;
 import java.io.ObjectInputStream;
 import java.io.Serializable;
 import java.util.List;
 import kindling.DType;
 import kindling.Device;
-import kindling.Layout;
+import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.tensor.internal.TensorSerializer;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +32,7 @@ public final class Tensor
         InPlaceOps,
         LinearAlgebraOps,
         MathOps,
+        MemoryOps,
         NormOps,
         PoolingOps,
         ProductOps,
@@ -42,17 +42,19 @@ public final class Tensor
   private static final long serialVersionUID = 1;
 
   final transient Strided data;
+  final transient boolean view;
 
   /** This tensor's place in the gradient graph, if it has one. */
   transient @Nullable Node node;
 
   Tensor(Strided data) {
     this.data = data;
+    view = data.storage().addTensor();
   }
 
   /** Copies row-major values into an F32 tensor. With no shape given, it has one dimension. */
   public static Tensor of(float[] values, long... shape) {
-    return HostArrays.wrap("of", DType.F32, values.clone(), shape);
+    return HostArrays.adopt(DType.F32, values.clone(), shape);
   }
 
   public static Tensor of(float[] values) {
@@ -61,7 +63,7 @@ public final class Tensor
 
   /** Copies row-major values into an F64 tensor. */
   public static Tensor of(double[] values, long... shape) {
-    return HostArrays.wrap("of", DType.F64, values.clone(), shape);
+    return HostArrays.adopt(DType.F64, values.clone(), shape);
   }
 
   public static Tensor of(double[] values) {
@@ -70,7 +72,7 @@ public final class Tensor
 
   /** Copies row-major values into an I64 tensor. */
   public static Tensor of(long[] values, long... shape) {
-    return HostArrays.wrap("of", DType.I64, values.clone(), shape);
+    return HostArrays.adopt(DType.I64, values.clone(), shape);
   }
 
   public static Tensor of(long[] values) {
@@ -79,7 +81,7 @@ public final class Tensor
 
   /** Copies row-major values into an I32 tensor. */
   public static Tensor of(int[] values, long... shape) {
-    return HostArrays.wrap("of", DType.I32, values.clone(), shape);
+    return HostArrays.adopt(DType.I32, values.clone(), shape);
   }
 
   public static Tensor of(int[] values) {
@@ -88,7 +90,7 @@ public final class Tensor
 
   /** Copies row-major values into a U8 tensor; the bytes count as unsigned. */
   public static Tensor of(byte[] values, long... shape) {
-    return HostArrays.wrap("of", DType.U8, values.clone(), shape);
+    return HostArrays.adopt(DType.U8, values.clone(), shape);
   }
 
   public static Tensor of(byte[] values) {
@@ -97,20 +99,76 @@ public final class Tensor
 
   /** Copies row-major values into a BOOL tensor. */
   public static Tensor of(boolean[] values, long... shape) {
-    return HostArrays.wrap("of", DType.BOOL, HostArrays.bytes(values), shape);
+    return HostArrays.adopt(DType.BOOL, HostArrays.bytes(values), shape);
   }
 
   public static Tensor of(boolean[] values) {
     return of(values, values.length);
   }
 
-  /** Makes tensors directly on a device and in a dtype. The factories here use the CPU and F32. */
+  /**
+   * Copies a nested primitive array, such as a {@code float[][]}, which gives the dtype and the
+   * shape.
+   */
+  public static Tensor ofNested(Object array) {
+    return HostArrays.nested(array);
+  }
+
+  /** Shares a row-major array without a copy: a change to either shows in both. */
+  public static Tensor wrap(float[] values, long... shape) {
+    return HostArrays.wrap("wrap", DType.F32, values, shape);
+  }
+
+  public static Tensor wrap(float[] values) {
+    return wrap(values, values.length);
+  }
+
+  public static Tensor wrap(double[] values, long... shape) {
+    return HostArrays.wrap("wrap", DType.F64, values, shape);
+  }
+
+  public static Tensor wrap(double[] values) {
+    return wrap(values, values.length);
+  }
+
+  public static Tensor wrap(long[] values, long... shape) {
+    return HostArrays.wrap("wrap", DType.I64, values, shape);
+  }
+
+  public static Tensor wrap(long[] values) {
+    return wrap(values, values.length);
+  }
+
+  public static Tensor wrap(int[] values, long... shape) {
+    return HostArrays.wrap("wrap", DType.I32, values, shape);
+  }
+
+  public static Tensor wrap(int[] values) {
+    return wrap(values, values.length);
+  }
+
+  public static Tensor wrap(byte[] values, long... shape) {
+    return HostArrays.wrap("wrap", DType.U8, values, shape);
+  }
+
+  public static Tensor wrap(byte[] values) {
+    return wrap(values, values.length);
+  }
+
+  /**
+   * Makes tensors directly on a device and in a dtype. The factories here use the CPU, and F32
+   * unless they say otherwise.
+   */
   public static TensorFactory on(Device device, DType dtype) {
     return new TensorFactory(Kernels.backend(device), dtype);
   }
 
   private static TensorFactory floats() {
     return on(Device.CPU, DType.F32);
+  }
+
+  private static TensorFactory integers() {
+    return on(Device.CPU, DType.I64);
   }
 
   /** A tensor with no dimensions. */
@@ -138,6 +196,68 @@ public final class Tensor
     return Kernels.factory(like).ones(like.shape());
   }
 
+  public static Tensor fullLike(Tensor like, double value) {
+    return Kernels.factory(like)
+        .filled(
+            like.shape(), Ranges.require("fullLike", like.shape(), Scalar.of(value), like.dtype()));
+  }
+
+  public static Tensor fullLike(Tensor like, long value) {
+    return Kernels.factory(like)
+        .filled(
+            like.shape(), Ranges.require("fullLike", like.shape(), Scalar.of(value), like.dtype()));
+  }
+
+  /** The I64 values from zero up to, and without, {@code end}. */
+  public static Tensor arange(long end) {
+    return integers().arange(end);
+  }
+
+  public static Tensor arange(long start, long end) {
+    return integers().arange(start, end);
+  }
+
+  public static Tensor arange(long start, long end, long step) {
+    return integers().arange(start, end, step);
+  }
+
+  public static Tensor arange(double end) {
+    return floats().arange(end);
+  }
+
+  public static Tensor arange(double start, double end) {
+    return floats().arange(start, end);
+  }
+
+  /** Each value is {@code start + i * step} in f64, so errors do not build up. */
+  public static Tensor arange(double start, double end, double step) {
+    return floats().arange(start, end, step);
+  }
+
+  /** {@code steps} evenly spaced values, with both ends exact. */
+  public static Tensor linspace(double start, double end, long steps) {
+    return floats().linspace(start, end, steps);
+  }
+
+  public static Tensor eye(long size) {
+    return floats().eye(size);
+  }
+
+  /** Ones on the diagonal, and zeros elsewhere. */
+  public static Tensor eye(long rows, long columns) {
+    return floats().eye(rows, columns);
+  }
+
+  /** Uniform I64 values from {@code low} up to, and without, {@code high}. */
+  public static Tensor randint(Rng rng, long low, long high, long... shape) {
+    return integers().randint(rng, low, high, shape);
+  }
+
+  /** The I64 values from zero up to {@code count} in a random order. */
+  public static Tensor randperm(Rng rng, long count) {
+    return integers().randperm(rng, count);
+  }
+
   /** Uniform values from zero up to one. */
   public static Tensor rand(Rng rng, long... shape) {
     return floats().rand(rng, shape);
@@ -161,6 +281,15 @@ public final class Tensor
   /** Joins tensors of one shape along a new dimension. */
   public static Tensor stack(List<Tensor> tensors, int dim) {
     return Joins.stack(tensors, dim);
+  }
+
+  /**
+   * Sums of products in Einstein's notation, such as {@code "bij,bjk->bik"}, with ellipses,
+   * repeated letters and broadcasting. Without an arrow, the output has the letters that appear
+   * once, in order.
+   */
+  public static Tensor einsum(String equation, Tensor... operands) {
+    return Contraction.einsum(equation, List.of(operands));
   }
 
   public long[] shape() {
@@ -189,33 +318,10 @@ public final class Tensor
     return data.backend().device();
   }
 
-  /** The shape, strides and offset. */
-  public Layout layout() {
-    return data.layout();
-  }
-
-  public boolean isContiguous() {
-    return data.layout().isContiguous();
-  }
-
-  /** Whether the two are views of one storage, even if of different parts of it. */
-  public boolean sharesMemory(Tensor other) {
-    return data.storage().equals(other.data.storage());
-  }
-
-  /**
-   * Lets this tensor outlive the training or scoring step that made it. A layer or loss that stores
-   * a tensor calls this; without it, a later use throws. Outside a step it has no effect.
-   */
-  @CanIgnoreReturnValue
-  public Tensor keep() {
-    data.storage().keep();
-    return this;
-  }
-
+  /** The values as NumPy would print them, abbreviated beyond a thousand. */
   @Override
   public String toString() {
-    return "Tensor(" + dtype() + ", " + Shapes.text(this) + ", " + device() + ")";
+    return Printer.print(this);
   }
 
   private Object writeReplace() {

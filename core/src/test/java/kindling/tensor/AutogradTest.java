@@ -1,12 +1,18 @@
 package kindling.tensor;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import kindling.DType;
+import kindling.DTypeException;
 import kindling.KindlingException;
+import kindling.ShapeException;
 import org.junit.jupiter.api.Test;
 
 class AutogradTest {
@@ -72,5 +78,104 @@ class AutogradTest {
       y = y.neg();
     }
     assertArrayEquals(new float[] {1, 1, 1}, Autograd.grad(y.sum(), w).toFloatArray());
+  }
+
+  @Test
+  void hooksChangeTheWholeGradientUntilRemovedAndRetainGradStoresIt() {
+    Tensor hidden = w.add(1).retainGrad();
+    GradHook hook = hidden.registerHook(grad -> grad.square());
+    hidden.add(hidden).sum().backward();
+    assertArrayEquals(new float[] {4, 4, 4}, hidden.grad().toFloatArray());
+    hook.remove();
+    hidden.add(hidden).sum().backward();
+    assertArrayEquals(new float[] {6, 6, 6}, w.grad().toFloatArray());
+    assertTrue(w.isLeaf() && !hidden.isLeaf());
+    w.registerHook(Tensor::sum);
+    assertThrows(ShapeException.class, () -> w.sum().backward());
+  }
+
+  @Test
+  void onlyALeafCanBeSwitchedOff() {
+    Tensor y = w.add(1);
+    assertThrows(KindlingException.class, () -> y.requireGrad(false));
+    assertFalse(w.requireGrad(false).add(1).requiresGrad());
+    assertThrows(DTypeException.class, () -> Tensor.arange(3).requireGrad());
+  }
+
+  @Test
+  void valueAndGradLeavesItsArgumentsAloneEvenUnderNoGrad() {
+    Tensor b = Tensor.scalar(2);
+    ValueAndGrad<Map<String, Tensor>> result =
+        Autograd.noGrad(
+            () ->
+                Autograd.valueAndGrad(
+                    Map.of("w", w, "b", b), p -> p.get("w").mul(p.get("b")).sum()));
+    assertEquals(12, result.value().item());
+    assertEquals(6, result.grad().get("b").item());
+    assertFalse(w.hasGrad() || b.requiresGrad() || result.value().requiresGrad());
+  }
+
+  /** {@code a * b}, with the first gradient multiplied by a factor that should be one. */
+  private record Product(double factor, AtomicInteger calls) implements Differentiable {
+    @Override
+    public Tensor forward(List<Tensor> inputs) {
+      return inputs.get(0).mul(inputs.get(1));
+    }
+
+    @Override
+    public List<Tensor> backward(Tensor grad, List<Tensor> inputs, Tensor output) {
+      calls.incrementAndGet();
+      return List.of(grad.mul(inputs.get(1)).mul(factor), grad.mul(inputs.get(0)));
+    }
+  }
+
+  @Test
+  void aUsersFunctionIsCalledOnceAndDifferentiatesTwice() {
+    Product product = new Product(1, new AtomicInteger());
+    Tensor slope =
+        Autograd.grad(
+                Autograd.apply(product, w, w).sum(),
+                List.of(w),
+                GradOptions.defaults().createGraph(true))
+            .get(0);
+    assertEquals(1, product.calls().get());
+    assertArrayEquals(new float[] {2, 4, 6}, slope.toFloatArray());
+    assertArrayEquals(new float[] {2, 2, 2}, Autograd.grad(slope.sum(), w).toFloatArray());
+  }
+
+  @Test
+  void theCheckerPassesARightGradientAndNamesAWrongOrCutOne() {
+    List<Tensor> inputs = List.of(w.to(DType.F64), w.add(1).to(DType.F64));
+    Autograd.gradcheck(
+        x -> Autograd.apply(new Product(1, new AtomicInteger()), x.get(0), x.get(1)), inputs);
+    String message =
+        assertThrows(
+                KindlingException.class,
+                () ->
+                    Autograd.gradcheck(
+                        x ->
+                            Autograd.apply(new Product(2, new AtomicInteger()), x.get(0), x.get(1)),
+                        inputs))
+            .getMessage();
+    assertTrue(
+        message.startsWith(
+            "gradcheck: output element 0 by element 0 of input 0 [3]: the gradient is 4.0"),
+        message);
+    assertThrows(KindlingException.class, () -> Autograd.gradcheck(x -> x.get(0).detach(), inputs));
+    assertThrows(DTypeException.class, () -> Autograd.gradcheck(x -> x.get(0), List.of(w)));
+  }
+
+  @Test
+  void theGraphPrintsAsDotAndNamesStayText() {
+    assertEquals(
+        """
+      digraph autograd {
+        n0 [shape=box, label="add\\nF32 [3]"];
+        n1 -> n0;
+        n1 -> n0;
+        n1 [shape=ellipse, label="\\"];&amp;\\\\\\nleaf\\nF32 [3]"];
+      }
+      """,
+        Autograd.toDot(w.add(w), Map.of("\"];&\\", w)));
   }
 }

@@ -14,6 +14,7 @@ import kindling.backend.Scope;
 import kindling.backend.Storage;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
+import kindling.backend.Usage;
 import kindling.backend.Windows;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,11 @@ public final class CpuBackend implements Backend {
   @Override
   public Device device() {
     return Device.CPU;
+  }
+
+  @Override
+  public Usage usage() {
+    return Pool.SHARED.usage();
   }
 
   @Override

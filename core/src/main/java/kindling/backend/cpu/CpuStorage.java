@@ -1,5 +1,6 @@
 package kindling.backend.cpu;
 
+import java.lang.ref.Cleaner;
 import java.lang.reflect.Array;
 import kindling.DType;
 import kindling.ShapeException;
@@ -14,17 +15,28 @@ public final class CpuStorage extends Storage {
   public static final int MAX_COUNT = Integer.MAX_VALUE - 8;
 
   private final boolean pooled;
+  private final Cleaner.@Nullable Cleanable entry;
   private @Nullable Object array;
 
   CpuStorage(DType dtype, long count, Object array, boolean pooled) {
+    this(dtype, count, array, pooled, true);
+  }
+
+  private CpuStorage(DType dtype, long count, Object array, boolean pooled, boolean owned) {
     super(dtype, count);
     this.array = array;
     this.pooled = pooled;
+    entry = owned ? Ledger.enter(this) : null;
+  }
+
+  /** Takes over an array that nobody else holds. */
+  public static CpuStorage adopt(DType dtype, Object array) {
+    return new CpuStorage(dtype, Array.getLength(array), array, false);
   }
 
   /** Shares an array of the kind that {@link #newArray} gives for the dtype. */
   public static CpuStorage wrap(DType dtype, Object array) {
-    return new CpuStorage(dtype, Array.getLength(array), array, false);
+    return new CpuStorage(dtype, Array.getLength(array), array, false, false);
   }
 
   public static Object newArray(DType dtype, long count) {
@@ -65,8 +77,17 @@ public final class CpuStorage extends Storage {
   public void release() {
     Object released = array;
     array = null;
+    if (entry != null) {
+      entry.clean();
+    }
     if (released != null && pooled) {
       Pool.SHARED.give(dtype(), released);
     }
+  }
+
+  /** One array may have been wrapped twice. */
+  @Override
+  public boolean sharesBuffer(Storage other) {
+    return other instanceof CpuStorage cpu && array != null && array.equals(cpu.array);
   }
 }

@@ -6,6 +6,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
 import kindling.DType;
+import kindling.backend.Usage;
 
 /** Arrays that ended steps gave back, so that the next step neither allocates nor zeroes them. */
 final class Pool {
@@ -17,6 +18,8 @@ final class Pool {
   private final long capacity;
   private final Map<Shelf, Deque<Object>> shelves = new HashMap<>();
   private long bytes;
+  private long requests;
+  private long hits;
 
   private record Shelf(DType dtype, long length) {}
 
@@ -28,9 +31,11 @@ final class Pool {
   Object take(DType dtype, long count) {
     long length = rounded(count);
     synchronized (this) {
+      requests++;
       Deque<Object> shelf = shelves.get(new Shelf(dtype, length));
       if (shelf != null && !shelf.isEmpty()) {
         bytes -= length * dtype.bytes();
+        hits++;
         return shelf.pop();
       }
     }
@@ -52,8 +57,8 @@ final class Pool {
     bytes += size;
   }
 
-  synchronized long bytes() {
-    return bytes;
+  synchronized Usage usage() {
+    return new Usage(Ledger.live(), bytes, Ledger.peak(), requests, hits);
   }
 
   /** Eight lengths for each power of two, so that batches of varying size share arrays. */

@@ -31,7 +31,7 @@ public final class Finite {
       try (Scope ignored = Scope.open()) {
         Tensor part = rows.narrow(0, start, Math.min(step, rows.size(0) - start));
         if (!all(part.to(dtype))) {
-          long at = (long) part.to(dtype).isFinite().eq(0).argmax().item();
+          long at = part.to(dtype).isFinite().logicalNot().flatten().nonzero().toLongArray()[0];
           double value = part.flatten().select(0, at).item();
           return Optional.of(
               new Fault(

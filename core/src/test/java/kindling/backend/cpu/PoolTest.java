@@ -43,7 +43,7 @@ class PoolTest {
     Pool pool = new Pool(10_000);
     for (int length = 128; length < 5000; length += 100) {
       pool.give(DType.F32, pool.take(DType.F32, length));
-      assertTrue(pool.bytes() <= 10_000);
+      assertTrue(pool.usage().pooled() <= 10_000);
     }
   }
 }

@@ -14,6 +14,7 @@ import kindling.tensor.TensorFactory;
  * How a row's input is made. Data takes each dtype in turn and gets a gradient; masks and indices
  * do not. Variants change sizes: 3 becomes 0 for an empty input, and 5 becomes 67 for a large one.
  */
+@SuppressWarnings("ArrayRecordComponent") // Inputs are never compared.
 record Input(boolean isData, long[] shape, BiFunction<Rng, long[], Tensor> maker) {
   static final TensorFactory DOUBLES = Tensor.on(Device.CPU, DType.F64);
 

@@ -1,0 +1,72 @@
+package kindling.benchmarks;
+
+import kindling.KindlingException;
+import org.jspecify.annotations.Nullable;
+import kindling.tensor.Rng;
+import java.util.function.Supplier;
+import kindling.tensor.Tensor;
+import kindling.backend.cpu.Threads;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Parameters;
+
+/** Common operations as users call them, the result's allocation included. */
+@Command(name = "kernels", description = "Thirteen common operations; the best of seven runs.")
+final class Kernels implements Runnable {
+  private static final long WARM_UP_NANOS = 1_500_000_000L;
+  private static final long RUN_NANOS = 50_000_000L;
+  private static final int RUNS = 7;
+
+  @Parameters(arity = "0..1", paramLabel = "THREADS", description = "Default: ${DEFAULT-VALUE}.")
+  int threads = 1;
+
+  /** Keeps the JIT from dropping a result. */
+  @Nullable Object sink;
+
+  @Override
+  public void run() {
+    if (threads < 1) {
+      throw new KindlingException("kernels: needs at least one thread, not " + threads);
+    }
+    Rng rng = Rng.of(0);
+    Tensor x = Tensor.randn(rng, 1024, 1024);
+    Tensor y = Tensor.randn(rng, 1024, 1024);
+    Tensor row = Tensor.randn(rng, 1024);
+    Tensor images = Tensor.randn(rng, 64, 32, 14, 14);
+    Tensor filters = Tensor.randn(rng, 64, 32, 3, 3);
+    Tensor small = Tensor.randn(rng, 4, 4);
+    time("add", () -> x.add(y));
+    time("add_row", () -> x.add(row));
+    time("exp", x::exp);
+    time("tanh", x::tanh);
+    time("gelu", x::gelu);
+    time("sum", x::sum);
+    time("sum_dim0", () -> x.sum(0));
+    time("softmax", () -> x.softmax(1));
+    time("layer_norm", () -> x.layerNorm(row, row));
+    time("transpose_copy", () -> x.t().contiguous());
+    time("sort", () -> x.sort(1));
+    time("conv2d", () -> images.conv2d(filters, Conv.defaults().padding(1)));
+    time("add_4x4", () -> small.add(small));
+  }
+
+  private void time(String name, Supplier<Object> kernel) {
+    new Result("kernels").add("threads", threads).add("kernel", name).add("microseconds", Threads.limitedTo(threads, () -> bestNanos(kernel)) / 1e3, 2).print();
+  }
+
+  private double bestNanos(Supplier<Object> kernel) {
+    long warmUps = 0;
+    for (long start = System.nanoTime(); System.nanoTime() - start < WARM_UP_NANOS; warmUps++) {
+      sink = kernel.get();
+    }
+    long calls = Math.max(1, warmUps * RUN_NANOS / WARM_UP_NANOS);
+    long best = Long.MAX_VALUE;
+    for (int run = 0; run < RUNS; run++) {
+      long start = System.nanoTime();
+      for (long call = 0; call < calls; call++) {
+        sink = kernel.get();
+      }
+      best = Math.min(best, System.nanoTime() - start);
+    }
+    return (double) best / calls;
+  }
+}
