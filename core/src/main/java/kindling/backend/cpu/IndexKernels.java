@@ -71,6 +71,8 @@ final class IndexKernels {
     }
     Object stored = CpuStorage.array(out);
     DType dtype = out.dtype();
+    @SuppressWarnings("unchecked") // A domain's dtype is stored as A.
+    A direct = dtype == domain.dtype() ? (A) stored : null;
     Strip<A> from = new Strip<>(domain, source, 1);
     A sum = Scratch.array(domain, 2, Strip.LENGTH);
     Places places = new Places(out, axis, index);
@@ -79,7 +81,7 @@ final class IndexKernels {
         0,
         places.count(),
         (first, offsets, count) -> {
-          if (run == 1 && dtype == domain.dtype()) {
+          if (run == 1 && direct != null) {
             from.read(first, count);
             put(from.values, from.at, offsets, add, stored, count);
             return;
@@ -89,7 +91,9 @@ final class IndexKernels {
               int n = (int) Math.min(Strip.LENGTH, run - done);
               int offset = (int) (offsets[i] + done);
               from.read((first + i) * run + done, n);
-              if (add) {
+              if (add && direct != null) {
+                domain.map(Binary.ADD, direct, offset, from.values, from.at, direct, offset, n);
+              } else if (add) {
                 domain.load(dtype, stored, offset, 1, sum, 0, n);
                 domain.map(Binary.ADD, sum, 0, from.values, from.at, sum, 0, n);
                 domain.store(sum, 0, dtype, stored, offset, 1, n);
