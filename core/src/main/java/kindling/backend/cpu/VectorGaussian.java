@@ -44,7 +44,14 @@ final class VectorGaussian {
 
   private VectorGaussian() {}
 
+  /** In two loops: as one, it is more than the JIT will inline. */
   static void erf(float[] in, int inAt, float[] out, int at, int count) {
+    signedLogErfc(in, inAt, out, at, count);
+    signedExpm1(out, at, count);
+  }
+
+  /** The size of {@code log(erfc(|x|))}, with the sign of x. */
+  private static void signedLogErfc(float[] in, int inAt, float[] out, int at, int count) {
     for (int i = 0; i < count; i += F.length()) {
       FloatVector value = FloatVector.fromArray(F, in, inAt + i);
       IntVector sign = value.reinterpretAsInts().and(Integer.MIN_VALUE);
@@ -57,7 +64,18 @@ final class VectorGaussian {
       q = q.fma(t, FloatVector.broadcast(F, ERF_2));
       q = q.fma(t, FloatVector.broadcast(F, ERF_1));
       q = q.fma(t, FloatVector.broadcast(F, ERF_0));
-      FloatVector x = q.mul(t);
+      EXACT
+          .cast(q.mul(t).abs().reinterpretAsInts().or(sign).reinterpretAsFloats())
+          .intoArray(out, at + i);
+    }
+  }
+
+  /** The size of {@code expm1(-|x|)}, with the sign of x. */
+  private static void signedExpm1(float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector value = FloatVector.fromArray(F, out, at + i);
+      IntVector sign = value.reinterpretAsInts().and(Integer.MIN_VALUE);
+      FloatVector x = value.abs().neg();
       FloatVector rounded = x.fma(LOG2_E, ROUNDER);
       FloatVector whole = rounded.sub(ROUNDER);
       FloatVector r = whole.fma(FloatVector.broadcast(F, -LN2_HIGH), x);
