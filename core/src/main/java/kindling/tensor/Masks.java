@@ -27,7 +27,7 @@ final class Masks {
   private static Tensor filled(
       String operation, Tensor x, DType dtype, Tensor mask, boolean when, Scalar value) {
     long[] shape = commonShape(operation, x, mask);
-    Scalar filler = storable(operation, x, dtype, value);
+    Scalar filler = Ranges.require(operation, x.shape(), value, dtype);
     Strided kept = Kernels.cast(x, dtype).expand(shape);
     Strided out = kept.backend().allocate(dtype, shape);
     out.backend().where(mask.data.expand(shape), when ? filler : kept, when ? kept : filler, out);
@@ -38,27 +38,7 @@ final class Masks {
     return fill(operation, x, x.dtype(), mask, when, ZERO);
   }
 
-  /** The value as a tensor of this dtype holds it. As in PyTorch, an overflow is refused. */
-  static Scalar storable(String operation, Tensor x, DType dtype, Scalar value) {
-    double real = value.real();
-    boolean fits =
-        switch (dtype) {
-          case BOOL, F64 -> true;
-          case U8 -> real >= 0 && real <= 0xff;
-          case I32 -> real >= Integer.MIN_VALUE && real <= Integer.MAX_VALUE;
-          case U32 -> real >= 0 && real <= 0xffffffffL;
-          case I64 -> value.dtype() == DType.I64 || (real >= -0x1p63 && real < 0x1p63);
-          case F16 -> !Double.isFinite(real) || Math.abs(real) <= 65504;
-          case BF16 -> !Double.isFinite(real) || Math.abs(real) <= 0x1.fep127;
-          case F32 -> !Double.isFinite(real) || Math.abs(real) <= Float.MAX_VALUE;
-        };
-    if (!fits) {
-      String text =
-          value.dtype() == DType.I64 ? Long.toString(value.integer()) : Double.toString(real);
-      throw Promotion.error(operation, x, text + " is outside the range of " + dtype);
-    }
-    return dtype == DType.BOOL ? Scalar.of(real != 0 ? 1 : 0) : value;
-  }
+  
 
   /** The I64 row-major positions at which a mask is true. */
   static Tensor positions(Tensor mask) {

@@ -12,8 +12,7 @@ final class Ranges {
   private Ranges() {}
 
   /**
-   * Refuses a number that would wrap or overflow when it is written to a tensor of this dtype and
-   * shape.
+   * The number as a tensor of this dtype and shape holds it. One that would wrap or overflow is refused.
    */
   @CanIgnoreReturnValue
   static Scalar require(String operation, long[] shape, Scalar value, DType dtype) {
@@ -21,9 +20,9 @@ final class Ranges {
     boolean fits =
         switch (dtype) {
           case BOOL, F64 -> true;
-          case U8 -> x > -1 && x < 0x1p8;
-          case I32 -> x > -0x1p31 - 1 && x < 0x1p31;
-          case U32 -> x > -1 && x < 0x1p32;
+          case U8 -> x >= 0 && x <= 0xff;
+          case I32 -> x >= Integer.MIN_VALUE && x <= Integer.MAX_VALUE;
+          case U32 -> x >= 0 && x <= 0xffffffffL;
           case I64 -> value.dtype() == DType.I64 || (x >= -0x1p63 && x < 0x1p63);
           case F16 -> !Double.isFinite(x) || Math.abs(x) <= 65504;
           case BF16 -> !Double.isFinite(x) || Math.abs(x) <= 0x1.fep127;
@@ -39,6 +38,6 @@ final class Ranges {
               + ": cannot hold "
               + Numbers.text(x));
     }
-    return value;
+    return dtype == DType.BOOL ? Scalar.of(x != 0 ? 1 : 0) : value;
   }
 }
