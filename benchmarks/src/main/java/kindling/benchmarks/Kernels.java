@@ -1,11 +1,11 @@
 package kindling.benchmarks;
 
-import kindling.KindlingException;
-import org.jspecify.annotations.Nullable;
-import kindling.tensor.Rng;
 import java.util.function.Supplier;
-import kindling.tensor.Tensor;
+import kindling.KindlingException;
 import kindling.backend.cpu.Threads;
+import kindling.tensor.Rng;
+import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -50,7 +50,11 @@ final class Kernels implements Runnable {
   }
 
   private void time(String name, Supplier<Object> kernel) {
-    new Result("kernels").add("threads", threads).add("kernel", name).add("microseconds", Threads.limitedTo(threads, () -> bestNanos(kernel)) / 1e3, 2).print();
+    new Result("kernels")
+        .add("threads", threads)
+        .add("kernel", name)
+        .add("microseconds", Threads.limitedTo(threads, () -> bestNanos(kernel)) / 1e3, 2)
+        .print();
   }
 
   private double bestNanos(Supplier<Object> kernel) {

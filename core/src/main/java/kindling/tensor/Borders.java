@@ -41,7 +41,8 @@ final class Borders {
   }
 
   Tensor constant(Scalar value) {
-    Tensor out = Kernels.factory(x).filled(shape, Ranges.require("pad", x.shape(), value, x.dtype()));
+    Tensor out =
+        Kernels.factory(x).filled(shape, Ranges.require("pad", x.shape(), value, x.dtype()));
     Tensor kept = Joins.part("pad", x, inner(before, after, -1));
     out.data.backend().copy(kept.data, inner(before, after, 1).apply(out.data));
     UnaryOperator<Strided> inside = inner(before, after, 1);

@@ -137,7 +137,8 @@ final class Indexing {
 
   static Tensor fill(String operation, Tensor x, int axis, Tensor index, Scalar value) {
     Tensor source =
-        Kernels.factory(x).filled(new long[0], Ranges.require(operation, x.shape(), value, x.dtype()));
+        Kernels.factory(x)
+            .filled(new long[0], Ranges.require(operation, x.shape(), value, x.dtype()));
     return scatter(operation, x, axis, index, source.expand(index.shape()), false);
   }
 

@@ -38,8 +38,6 @@ final class Masks {
     return fill(operation, x, x.dtype(), mask, when, ZERO);
   }
 
-  
-
   /** The I64 row-major positions at which a mask is true. */
   static Tensor positions(Tensor mask) {
     return mask.flatten().nonzero().squeeze(1);

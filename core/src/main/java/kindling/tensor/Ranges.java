@@ -12,7 +12,8 @@ final class Ranges {
   private Ranges() {}
 
   /**
-   * The number as a tensor of this dtype and shape holds it. One that would wrap or overflow is refused.
+   * The number as a tensor of this dtype and shape holds it. One that would wrap or overflow is
+   * refused.
    */
   @CanIgnoreReturnValue
   static Scalar require(String operation, long[] shape, Scalar value, DType dtype) {

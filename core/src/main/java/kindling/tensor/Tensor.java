@@ -273,13 +273,21 @@ public final class Tensor
     return a.where(condition, b);
   }
 
-public static Tensor where(Tensor condition, Tensor a, double b) { return a.where(condition, b); }
+  public static Tensor where(Tensor condition, Tensor a, double b) {
+    return a.where(condition, b);
+  }
 
-public static Tensor where(Tensor condition, Tensor a, long b) { return a.where(condition, b); }
+  public static Tensor where(Tensor condition, Tensor a, long b) {
+    return a.where(condition, b);
+  }
 
-public static Tensor where(Tensor condition, double a, Tensor b) { return Masks.fill("where", b, Promotion.of(b, Scalar.of(a)), condition, true, Scalar.of(a)); }
+  public static Tensor where(Tensor condition, double a, Tensor b) {
+    return Masks.fill("where", b, Promotion.of(b, Scalar.of(a)), condition, true, Scalar.of(a));
+  }
 
-public static Tensor where(Tensor condition, long a, Tensor b) { return Masks.fill("where", b, Promotion.of(b, Scalar.of(a)), condition, true, Scalar.of(a)); }
+  public static Tensor where(Tensor condition, long a, Tensor b) {
+    return Masks.fill("where", b, Promotion.of(b, Scalar.of(a)), condition, true, Scalar.of(a));
+  }
 
   /** Joins tensors along an existing dimension. */
   public static Tensor cat(List<Tensor> tensors, int dim) {

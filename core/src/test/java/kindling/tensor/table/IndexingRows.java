@@ -35,8 +35,13 @@ final class IndexingRows {
         op("where", "a.where(c, b)", x -> x[0].where(x[2], x[1]), normal(5), normal(), mask(3, 5)),
         op("where", "a.where(b, 2.5)", x -> x[0].where(x[1], 2.5), normal(3, 5), mask(5))
             .pointwise(),
-        op("where", "torch.where(b, 2, a)", x -> Tensor.where(x[1], 2, x[0]), normal(5), mask(3, 5)),
-op("where", "a.where(b, 2)", x -> x[0].where(x[1], 2), normal(5), mask(3, 5)),
+        op(
+            "where",
+            "torch.where(b, 2, a)",
+            x -> Tensor.where(x[1], 2, x[0]),
+            normal(5),
+            mask(3, 5)),
+        op("where", "a.where(b, 2)", x -> x[0].where(x[1], 2), normal(5), mask(3, 5)),
         op("where", "a.where(b, a)", x -> x[0].where(x[1], x[0]), normal(5), normal(5)).refused(),
         op("where", "a.where(c, b)", x -> x[0].where(x[2], x[1]), normal(5), normal(3), mask(5))
             .refused(),
