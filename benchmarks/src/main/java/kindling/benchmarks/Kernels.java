@@ -3,6 +3,7 @@ package kindling.benchmarks;
 import java.util.function.Supplier;
 import kindling.KindlingException;
 import kindling.backend.cpu.Threads;
+import kindling.tensor.Conv;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
