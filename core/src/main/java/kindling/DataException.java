@@ -2,7 +2,9 @@ package kindling;
 
 import org.jspecify.annotations.Nullable;
 
-/** Rows that cannot be trained on or scored, such as a null label or a NaN feature. */
+/**
+ * Values that cannot be used, such as a null label, a NaN feature or an integer divisor of zero.
+ */
 public final class DataException extends KindlingException {
   private static final long serialVersionUID = 1;
 

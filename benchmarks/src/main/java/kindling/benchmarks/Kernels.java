@@ -1,5 +1,6 @@
 package kindling.benchmarks;
 
+import kindling.backend.Scope;
 import java.util.function.Supplier;
 import kindling.KindlingException;
 import kindling.backend.cpu.Threads;
@@ -13,7 +14,7 @@ import picocli.CommandLine.Parameters;
 /** Common operations as users call them, the result's allocation included. */
 @Command(name = "kernels", description = "Thirteen common operations; the best of seven runs.")
 final class Kernels implements Runnable {
-  private static final long WARM_UP_NANOS = 1_500_000_000L;
+  private static final long WARM_UP_NANOS = 800_000_000L;
   private static final long RUN_NANOS = 50_000_000L;
   private static final int RUNS = 7;
 
@@ -50,13 +51,13 @@ final class Kernels implements Runnable {
     time("add_4x4", () -> small.add(small));
   }
 
-  private void time(String name, Supplier<Object> kernel) {
-    new Result("kernels")
-        .add("threads", threads)
-        .add("kernel", name)
-        .add("microseconds", Threads.limitedTo(threads, () -> bestNanos(kernel)) / 1e3, 2)
-        .print();
-  }
+  /** Also as inside a training or scoring step, where the result's memory comes from the pool. */
+private void time(String name, Supplier<Object> kernel) {
+  Supplier<Object> inAStep = () -> { try (Scope ignored = Scope.open()) { return kernel.get(); } };
+  new Result("kernels").add("threads", threads).add("kernel", name)
+      .add("microseconds", Threads.limitedTo(threads, () -> bestNanos(kernel)) / 1e3, 2)
+      .add("microseconds_in_a_step", Threads.limitedTo(threads, () -> bestNanos(inAStep)) / 1e3, 2).print();
+}
 
   private double bestNanos(Supplier<Object> kernel) {
     long warmUps = 0;

@@ -86,7 +86,11 @@ public final class Autograd {
     if (value.numel() != 1) {
       throw Shapes.error("valueAndGrad", value, "the function must give one element");
     }
-    Iterator<Tensor> gradients = grad(value, List.copyOf(tracked.values())).iterator();
+    Iterator<Tensor> gradients =
+        (value.requiresGrad()
+                ? grad(value, List.copyOf(tracked.values()))
+                : tracked.values().stream().map(Tensor::zerosLike).toList())
+            .iterator();
     Map<String, Tensor> named = new LinkedHashMap<>();
     tracked.keySet().forEach(name -> named.put(name, gradients.next()));
     return new ValueAndGrad<>(value.detach(), Collections.unmodifiableMap(named));

@@ -114,11 +114,12 @@ public sealed interface AutogradOps permits Tensor {
     return node.grad;
   }
 
-  /** Sets the stored gradient, if there is one, to zeros. */
+  /** Writes zeros to the stored gradient, if there is one. */
   default void zeroGrad() {
     Node node = self().node;
     if (node != null && node.grad != null) {
-      node.grad = Tensor.zerosLike(self()).keep();
+      node.grad =
+          node.grad.requiresGrad() ? Tensor.zerosLike(self()).keep() : node.grad.fillInPlace(0);
     }
   }
 }

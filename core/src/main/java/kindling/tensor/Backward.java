@@ -2,6 +2,7 @@ package kindling.tensor;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
@@ -100,7 +101,8 @@ final class Backward {
           operation, output, upstream, "the upstream gradient must have the output's shape");
     }
     Kernels.backend(operation, output, upstream);
-    return upstream.to(output.dtype());
+    // A tensor of its own tells this pass from an earlier one with the same upstream gradient.
+    return upstream.to(output.dtype()).reshape(output.shape());
   }
 
   private void run(
@@ -110,6 +112,8 @@ final class Backward {
       Predicate<Node> wanted,
       GradOptions options) {
     Visit root = discover(nodeOf(operation, "output", output), wanted);
+    // Latest first: a use of a weight is then finished with before an earlier use is begun.
+    order.sort(Comparator.comparingLong(visit -> visit.node.number));
     boolean before = Tape.setRecording(options.createGraph());
     try {
       root.gradient = seed(operation, output, upstream);

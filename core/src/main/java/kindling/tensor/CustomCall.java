@@ -60,7 +60,7 @@ final class CustomCall {
             i,
             gradient == null
                 ? Kernels.factory(grad).zeros().expand(inputs.get(i).shape())
-                : gradient);
+                : gradient.copy());
       }
     }
     return Objects.requireNonNull(pending.remove(input));

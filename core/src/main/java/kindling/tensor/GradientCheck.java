@@ -10,6 +10,9 @@ import kindling.KindlingException;
 
 /** Compares every entry of a function's Jacobian with a central difference. */
 final class GradientCheck {
+  /** Not one, which would pass a gradient that ignores it. */
+  private static final double UPSTREAM = -2;
+
   private GradientCheck() {}
 
   static void run(
@@ -78,8 +81,11 @@ final class GradientCheck {
       return new double[(int) input.numel()];
     }
     return Autograd.grad(
-            output.select(0, i), List.of(input), GradOptions.defaults().retainGraph(true))
+            output.select(0, i).mul(UPSTREAM),
+            List.of(input),
+            GradOptions.defaults().retainGraph(true))
         .get(0)
+        .div(UPSTREAM)
         .toDoubleArray();
   }
 

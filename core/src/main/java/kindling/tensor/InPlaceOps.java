@@ -88,7 +88,7 @@ public sealed interface InPlaceOps permits Tensor {
     refuseRecorded(operation, x);
     if (Overlap.withItself(x.layout())) {
       throw Shapes.error(
-          operation, x, "several elements of this view share memory; write to a copy()");
+          operation, x, "several elements of this view may share memory; write to a copy()");
     }
     return x.data;
   }

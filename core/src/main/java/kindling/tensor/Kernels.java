@@ -1,5 +1,6 @@
 package kindling.tensor;
 
+import java.util.Arrays;
 import kindling.DType;
 import kindling.DataException;
 import kindling.Device;
@@ -79,7 +80,16 @@ final class Kernels {
       return new Tensor(copy(map(operation, function, a, b, DType.F32, DType.F32).data, result));
     }
     long[] shape = Shapes.broadcast(operation, a.shape(), b.shape());
-    Strided out = backend(operation, a, b).allocate(result, shape);
+    Strided out;
+    try {
+      out = backend(operation, a, b).allocate(result, shape);
+    } catch (ShapeException tooLarge) {
+      throw Shapes.error(
+          operation,
+          a,
+          b,
+          "they broadcast to " + Arrays.toString(shape) + ", but " + tooLarge.getMessage());
+    }
     out.backend()
         .map(function, cast(a, computed).expand(shape), cast(b, computed).expand(shape), out);
     return new Tensor(out);

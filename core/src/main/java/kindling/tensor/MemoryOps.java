@@ -41,7 +41,10 @@ public sealed interface MemoryOps permits Tensor {
     return Math.multiplyExact(data().count(), data().dtype().bytes());
   }
 
-  /** Whether this tensor was made from another's storage, without a copy. */
+  /**
+   * Whether this tensor was made from another's storage, without a copy. That other may have been
+   * an intermediate result, so ask {@link #sharesMemory} about a tensor that you hold.
+   */
   default boolean isView() {
     return ((Tensor) this).view;
   }

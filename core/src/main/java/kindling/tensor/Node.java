@@ -1,6 +1,7 @@
 package kindling.tensor;
 
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -13,6 +14,11 @@ import org.jspecify.annotations.Nullable;
  * long as its user, or a gradient that reads it, needs it.
  */
 final class Node {
+  private static final AtomicLong MADE = new AtomicLong();
+
+  /** Greater than that of each input. */
+  final long number = MADE.incrementAndGet();
+
   final String operation;
   final Layout layout;
   final DType dtype;
@@ -57,7 +63,11 @@ final class Node {
 
   /** Adds to the stored gradient, which never shares memory with another tensor. */
   synchronized void accumulate(Tensor gradient) {
-    grad = (grad == null ? gradient.copy() : grad.add(gradient)).keep();
+    if (grad != null && !grad.requiresGrad() && !Tape.isRecording()) {
+      grad.addInPlace(gradient);
+    } else {
+      grad = (grad == null ? gradient.copy() : grad.add(gradient)).keep();
+    }
   }
 
   synchronized GradHook addHook(UnaryOperator<Tensor> function) {

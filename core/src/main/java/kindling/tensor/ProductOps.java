@@ -43,6 +43,10 @@ public sealed interface ProductOps permits Tensor {
           .matmul(other)
           .reshape(Shapes.with(x.shape(), x.dim() - 1, other.size(1)));
     }
+    if (x.dim() == 2 && other.dim() > 2 && x.requiresGrad()) {
+      // The same, or there would be a gradient of the matrix for each item of the batch.
+      return other.transpose(-1, -2).matmul(x.t()).transpose(-1, -2).contiguous();
+    }
     boolean transposed = other.layout().stride(-2) == 1 && other.layout().stride(-1) != 1;
     return record(
         "matmul",

@@ -41,4 +41,28 @@ final class Ranges {
     }
     return dtype == DType.BOOL ? Scalar.of(x != 0 ? 1 : 0) : value;
   }
+
+  /** Refuses a bound up to which the dtype does not hold every integer. */
+  static void requireExact(String operation, long[] shape, long bound, DType dtype) {
+    require(operation, shape, Scalar.of(bound), dtype);
+    long limit =
+        switch (dtype) {
+          case BOOL -> 1;
+          case BF16 -> 1L << 8;
+          case F16 -> 1L << 11;
+          case F32 -> 1L << 24;
+          case F64 -> 1L << 53;
+          default -> Long.MAX_VALUE;
+        };
+    if (bound > limit || bound < (dtype == DType.BOOL ? 0 : -limit)) {
+      throw new DTypeException(
+          operation
+              + ": "
+              + dtype
+              + " "
+              + Arrays.toString(shape)
+              + ": cannot hold every integer as far as "
+              + bound);
+    }
+  }
 }

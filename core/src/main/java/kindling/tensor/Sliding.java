@@ -1,5 +1,6 @@
 package kindling.tensor;
 
+import java.util.List;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.backend.Reduce;
@@ -11,6 +12,8 @@ final class Sliding {
    * The view has one more dimension for each of the window's, and a tensor has at most this many.
    */
   private static final int MAX_RANK = 64;
+
+  private static final int MOST_TAPS = 1 << 22;
 
   private Sliding() {}
 
@@ -35,8 +38,42 @@ final class Sliding {
             window.stride(),
             window.padding(),
             window.dilation());
-    Tensor view = padded(function, input.to(Promotion.computed(input.dtype())), slides);
-    int rank = input.dim();
+    return inParts(
+        function, padded(function, input.to(Promotion.computed(input.dtype())), slides), slides);
+  }
+
+  /** A gradient holds every tap of every window at once, so many windows are done in halves. */
+  private static Tensor inParts(Reduce function, Tensor x, Slide[] slides) {
+    int batch = x.dim() - slides.length;
+    double taps = 1;
+    int longest = 0;
+    long[] windows = x.shape();
+    for (int axis = 0; axis < x.dim(); axis++) {
+      if (axis >= batch) {
+        windows[axis] =
+            (x.size(axis) - slides[axis - batch].span()) / slides[axis - batch].stride() + 1;
+        taps *= (double) slides[axis - batch].span();
+      }
+      taps *= (double) windows[axis];
+      longest = windows[axis] > windows[longest] ? axis : longest;
+    }
+    if (taps <= MOST_TAPS || windows[longest] == 1) {
+      return whole(function, x, slides);
+    }
+    long stride = longest < batch ? 1 : slides[longest - batch].stride();
+    long span = longest < batch ? 1 : slides[longest - batch].span();
+    long half = windows[longest] / 2;
+    Tensor first = inParts(function, x.narrow(longest, 0, (half - 1) * stride + span), slides);
+    Tensor second =
+        inParts(
+            function, x.narrow(longest, half * stride, x.size(longest) - half * stride), slides);
+    return Tensor.cat(List.of(first, second), longest);
+  }
+
+  private static Tensor whole(Reduce function, Tensor x, Slide[] slides) {
+    Tensor view = x;
+    int axes = slides.length;
+    int rank = x.dim();
     for (int i = 0; i < axes; i++) {
       Slide slide = slides[i];
       view =

@@ -133,4 +133,19 @@ public sealed interface SortOps permits Tensor {
         .argReduce(largest, Axes.rows(x.data, Shapes.axisOrScalar(operation, x, dim)), out);
     return new Tensor(out);
   }
+
+  /** Along the last dimension. */
+  default IndexedValues sort() {
+    return sort(-1);
+  }
+
+  /** Along the last dimension. */
+  default Tensor argsort() {
+    return argsort(-1);
+  }
+
+  /** Along the last dimension. */
+  default IndexedValues topk(long k) {
+    return topk(k, -1);
+  }
 }

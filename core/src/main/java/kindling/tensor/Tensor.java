@@ -289,9 +289,17 @@ public final class Tensor
     return Masks.fill("where", b, Promotion.of(b, Scalar.of(a)), condition, true, Scalar.of(a));
   }
 
+  public static Tensor cat(List<Tensor> tensors) {
+    return cat(tensors, 0);
+  }
+
   /** Joins tensors along an existing dimension. */
   public static Tensor cat(List<Tensor> tensors, int dim) {
     return Joins.cat("cat", tensors, dim);
+  }
+
+  public static Tensor stack(List<Tensor> tensors) {
+    return stack(tensors, 0);
   }
 
   /** Joins tensors of one shape along a new dimension. */

@@ -111,11 +111,16 @@ public final class TensorFactory {
   /** Each value is {@code start + i * step} in f64, so errors do not build up. */
   public Tensor arange(double start, double end, double step) {
     requireSteps(start, end, step, end - start);
-    return positions((long) Math.ceil((end - start) / step))
-        .to(DType.F64)
-        .mul(step)
-        .addInPlace(start)
-        .to(dtype);
+    long count = (long) Math.ceil((end - start) / step);
+    requireEnds("arange", count, start, start + (double) (count - 1) * step);
+    return positions(count).to(DType.F64).mul(step).addInPlace(start).to(dtype);
+  }
+
+  private void requireEnds(String operation, long count, double first, double last) {
+    if (count > 0) {
+      Ranges.require(operation, new long[] {count}, Scalar.of(first), dtype);
+      Ranges.require(operation, new long[] {count}, Scalar.of(last), dtype);
+    }
   }
 
   private static void requireSteps(double start, double end, double step, double direction) {
@@ -136,6 +141,7 @@ public final class TensorFactory {
   /** {@code steps} evenly spaced values, with both ends exact. */
   public Tensor linspace(double start, double end, long steps) {
     Shapes.requested("linspace", steps);
+    requireEnds("linspace", steps, start, steps > 1 ? end : start);
     double step = steps > 1 ? (end - start) / (double) (steps - 1) : 0;
     Tensor i = positions(steps).to(DType.F64);
     Tensor fromEnd = i.sub(steps - 1).mul(step).add(end);
@@ -179,8 +185,8 @@ public final class TensorFactory {
               + high
               + " must be a range of 1 to 2^63 - 1 values");
     }
-    Ranges.require("randint", shape, Scalar.of(low), dtype);
-    Ranges.require("randint", shape, Scalar.of(high - 1), dtype);
+    Ranges.requireExact("randint", shape, low, dtype);
+    Ranges.requireExact("randint", shape, high - 1, dtype);
     return bits(rng, Shapes.requested("randint", shape))
         .remainder(high - low)
         .addInPlace(low)
@@ -190,7 +196,7 @@ public final class TensorFactory {
   /** The integers from zero up to {@code count} in a random order. */
   public Tensor randperm(Rng rng, long count) {
     long[] shape = Shapes.requested("randperm", count);
-    Ranges.require("randperm", shape, Scalar.of(Math.max(0, count - 1)), dtype);
+    Ranges.requireExact("randperm", shape, Math.max(0, count - 1), dtype);
     return bits(rng, shape).argsort(0).to(dtype);
   }
 

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -177,5 +178,87 @@ class AutogradTest {
       }
       """,
         Autograd.toDot(w.add(w), Map.of("\"];&\\", w)));
+  }
+
+  @Test
+  void aStoredGradientIsAddedToAndZeroedInPlace() {
+    w.sum().backward();
+    Tensor held = w.grad();
+    w.sum().backward();
+    assertArrayEquals(new float[] {2, 2, 2}, held.toFloatArray());
+    w.zeroGrad();
+    assertArrayEquals(new float[3], held.toFloatArray());
+  }
+
+  @Test
+  void laterUsesOfAWeightAreFinishedFirst() {
+    List<String> order = new ArrayList<>();
+    Tensor h = Tensor.ones(3);
+    for (String name : List.of("first", "second")) {
+      Tensor use = w.t();
+      h = use.mul(h);
+      use.registerHook(
+          grad -> {
+            order.add(name + " use");
+            return grad;
+          });
+      h.registerHook(
+          grad -> {
+            order.add(name + " state");
+            return grad;
+          });
+    }
+    h.sum().backward();
+    assertEquals(List.of("second state", "second use", "first state", "first use"), order);
+  }
+
+  @Test
+  void aUsersFunctionIsAskedAgainInEachPass() {
+    Tensor other = Tensor.ones(3).requireGrad();
+    Tensor y = Autograd.apply(new Product(1, new AtomicInteger()), w, other);
+    Tensor upstream = Tensor.ones(3);
+    GradOptions retain = GradOptions.defaults().retainGraph(true);
+    assertArrayEquals(
+        new float[] {1, 1, 1},
+        Autograd.grad(y, List.of(w), upstream, retain).get(0).toFloatArray());
+    assertArrayEquals(
+        new float[] {10, 20, 30},
+        Autograd.grad(y, List.of(other), upstream.fillInPlace(10), retain).get(0).toFloatArray());
+  }
+
+  @Test
+  void aBackwardThatReturnsItsInputIsCopiedAndFailsTheCheck() {
+    Differentiable careless =
+        new Differentiable() {
+          @Override
+          public Tensor forward(List<Tensor> inputs) {
+            return inputs.get(0).square().sum().div(2);
+          }
+
+          @Override
+          public List<Tensor> backward(Tensor grad, List<Tensor> inputs, Tensor output) {
+            return inputs;
+          }
+        };
+    assertFalse(Autograd.grad(Autograd.apply(careless, w), w).sharesMemory(w));
+    assertThrows(
+        KindlingException.class,
+        () ->
+            Autograd.gradcheck(x -> Autograd.apply(careless, x.get(0)), List.of(w.to(DType.F64))));
+    assertArrayEquals(
+        new float[3], Autograd.valueAndGrad(w, x -> Tensor.scalar(1)).grad().toFloatArray());
+  }
+
+  @Test
+  void gradientsDoNotGrowWithTheBatchOrTheWindow() {
+    // Done at once, the first would have over 2^31 elements.
+    Tensor matrix = Tensor.ones(1024, 1024).requireGrad();
+    assertEquals(
+        2100, Autograd.grad(matrix.matmul(Tensor.ones(2100, 1024, 1)).sum(), matrix).amin().item());
+    Tensor ramp = Tensor.arange(40_000.0).requireGrad();
+    Tensor maxima = ramp.windowMax(Pool.of(500).stride(3));
+    assertArrayEquals(Tensor.arange(499, 40_000, 3).toLongArray(), maxima.toLongArray());
+    assertArrayEquals(
+        maxima.toLongArray(), Autograd.grad(maxima.sum(), ramp).nonzero().toLongArray());
   }
 }

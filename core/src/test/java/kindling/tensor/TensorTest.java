@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Arrays;
 import kindling.DType;
+import kindling.DTypeException;
 import kindling.Device;
 import kindling.DeviceException;
 import kindling.ShapeException;
@@ -90,5 +91,17 @@ class TensorTest {
         assertThrows(ShapeException.class, () -> a.indexSelect(0, Tensor.of(new int[] {2})))
             .getMessage());
     assertThrows(DeviceException.class, () -> a.to(Device.cuda(0)));
+  }
+
+  @Test
+  void factoriesRefuseValuesThatTheDtypeWouldChange() {
+    TensorFactory coarse = Tensor.on(Device.CPU, DType.BF16);
+    assertThrows(DTypeException.class, () -> coarse.randint(Rng.of(1), 0, 1000, 5));
+    assertThrows(DTypeException.class, () -> coarse.randperm(Rng.of(1), 1000));
+    assertThrows(DTypeException.class, () -> Tensor.on(Device.CPU, DType.U8).arange(254.0, 258.0));
+    assertTrue(
+        assertThrows(ShapeException.class, () -> Tensor.ones(100_000, 1).add(Tensor.ones(100_000)))
+            .getMessage()
+            .startsWith("add: [100000, 1] and [100000]"));
   }
 }

@@ -115,7 +115,7 @@ class ViewsAndIndicesTest {
   void aFillValueOutsideTheDtypeIsRefused() {
     Tensor mask = Tensor.of(new boolean[] {true});
     assertEquals(
-        "maskedFill: F16 [1]: -1.0E9 is outside the range of F16",
+        "maskedFill: F16 [1]: cannot hold -1000000000",
         assertThrows(
                 DTypeException.class, () -> Tensor.ones(1).to(DType.F16).maskedFill(mask, -1e9))
             .getMessage());

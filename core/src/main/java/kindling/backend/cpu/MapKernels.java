@@ -61,7 +61,7 @@ final class MapKernels {
           Strip<A> from = new Strip<>(domain, x, 0);
           Strip<?> to = Strip.of(out, 1);
           for (long p = start; p < end; ) {
-            int n = from.fit(p, next(p, end));
+            int n = to.fit(p, from.fit(p, next(p, end)));
             from.read(p, n);
             cast(from.values, from.at, to, p, n);
             p += n;

@@ -16,8 +16,9 @@ import kindling.backend.Reduce;
 import kindling.backend.Unary;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * No vector loop may depend on the JIT's speculation, which a busy JVM gives up after some misses.
@@ -76,8 +77,10 @@ class BoxingTest {
     }
   }
 
-  @Test
-  void compiledKernelsAllocateNothingWithoutSpeculation(@TempDir Path folder) throws Exception {
+  @ParameterizedTest
+  @ValueSource(ints = {1, 100})
+  void compiledKernelsAllocateNothingWithOrWithoutSpeculation(int trapLimit, @TempDir Path folder)
+      throws Exception {
     assumeTrue(Provider.isVector());
     Path output = folder.resolve("output");
     Process child =
@@ -85,7 +88,7 @@ class BoxingTest {
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "--add-modules=jdk.incubator.vector",
                 "-Xbatch",
-                "-XX:PerMethodTrapLimit=1",
+                "-XX:PerMethodTrapLimit=" + trapLimit,
                 "-cp",
                 System.getProperty("java.class.path"),
                 Child.class.getName())
