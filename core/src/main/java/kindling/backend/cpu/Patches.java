@@ -46,8 +46,8 @@ final class Patches {
       int first = -1;
       for (int row = from / outWidth; row <= (to - 1) / outWidth; row++) {
         long line = down.element(row, i);
-        int start = (int) Math.max(from, row * outWidth + left);
-        int end = (int) Math.min(to, row * outWidth + right);
+        int start = (int) Math.max(from, (long) row * outWidth + left);
+        int end = (int) Math.min(to, (long) row * outWidth + right);
         if (line < 0 || line >= height || start >= end) {
           continue;
         }

@@ -66,7 +66,7 @@ final class TransposedCopy {
     Object target = CpuStorage.array(out);
     boolean denseIn = x.dtype() == from.dtype() && xDown == 1;
     boolean denseOut = out.dtype() == from.dtype() && outAcross == 1;
-    long bands = (rows - 1) / SIDE + 1;
+    long bands = (rows - 1L) / SIDE + 1;
     Threads.forRanges(
         x.count(0, x.rank() - 2) * bands,
         Math.max(1, MapKernels.GRAIN / ((long) Math.min(SIDE, rows) * columns)),
