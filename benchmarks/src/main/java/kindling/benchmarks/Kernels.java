@@ -1,8 +1,8 @@
 package kindling.benchmarks;
 
-import kindling.backend.Scope;
 import java.util.function.Supplier;
 import kindling.KindlingException;
+import kindling.backend.Scope;
 import kindling.backend.cpu.Threads;
 import kindling.tensor.Conv;
 import kindling.tensor.Rng;
@@ -52,12 +52,21 @@ final class Kernels implements Runnable {
   }
 
   /** Also as inside a training or scoring step, where the result's memory comes from the pool. */
-private void time(String name, Supplier<Object> kernel) {
-  Supplier<Object> inAStep = () -> { try (Scope ignored = Scope.open()) { return kernel.get(); } };
-  new Result("kernels").add("threads", threads).add("kernel", name)
-      .add("microseconds", Threads.limitedTo(threads, () -> bestNanos(kernel)) / 1e3, 2)
-      .add("microseconds_in_a_step", Threads.limitedTo(threads, () -> bestNanos(inAStep)) / 1e3, 2).print();
-}
+  private void time(String name, Supplier<Object> kernel) {
+    Supplier<Object> inAStep =
+        () -> {
+          try (Scope ignored = Scope.open()) {
+            return kernel.get();
+          }
+        };
+    new Result("kernels")
+        .add("threads", threads)
+        .add("kernel", name)
+        .add("microseconds", Threads.limitedTo(threads, () -> bestNanos(kernel)) / 1e3, 2)
+        .add(
+            "microseconds_in_a_step", Threads.limitedTo(threads, () -> bestNanos(inAStep)) / 1e3, 2)
+        .print();
+  }
 
   private double bestNanos(Supplier<Object> kernel) {
     long warmUps = 0;
