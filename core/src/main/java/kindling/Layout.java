@@ -11,27 +11,45 @@ import org.jspecify.annotations.Nullable;
 public final class Layout {
   private static final int MAX_RANK = 64;
 
+  /**
+   * Recent dense layouts, by their shape's hash, since every step asks for the same few. Layouts
+   * are immutable, so threads need no lock to share them.
+   */
+  private static final @Nullable Layout[] DENSE = new Layout[1021];
+
   private final long[] shape;
   private final long[] strides;
   private final long offset;
   private final long count;
+  private final boolean contiguous;
 
   private Layout(long[] shape, long[] strides, long offset) {
     this.shape = shape;
     this.strides = strides;
     this.offset = offset;
     this.count = checkedCount(shape);
+    this.contiguous = hasNoGaps();
   }
 
   /** The dense row-major layout of a shape. */
   public static Layout of(long... shape) {
+    int slot = Math.floorMod(Arrays.hashCode(shape), DENSE.length);
+    Layout known = DENSE[slot];
+    if (known == null || !known.hasShape(shape)) {
+      known = dense(shape.clone());
+      DENSE[slot] = known;
+    }
+    return known;
+  }
+
+  private static Layout dense(long[] shape) {
     long[] strides = new long[shape.length];
     long stride = 1;
     for (int axis = shape.length - 1; axis >= 0; axis--) {
       strides[axis] = stride;
       stride *= Math.max(1, shape[axis]);
     }
-    return new Layout(shape.clone(), strides, 0);
+    return new Layout(shape, strides, 0);
   }
 
   public static Layout strided(long[] shape, long[] strides, long offset) {
@@ -43,7 +61,10 @@ public final class Layout {
               + Arrays.toString(strides)
               + " differ in length");
     }
-    return new Layout(shape.clone(), strides.clone(), offset);
+    Layout dense = of(shape);
+    return offset == 0 && Arrays.equals(strides, dense.strides)
+        ? dense
+        : new Layout(dense.shape, strides.clone(), offset);
   }
 
   private static long checkedCount(long[] shape) {
@@ -106,6 +127,10 @@ public final class Layout {
 
   /** Whether the elements follow one another in row-major order, with no gaps. */
   public boolean isContiguous() {
+    return contiguous;
+  }
+
+  private boolean hasNoGaps() {
     long expected = 1;
     for (int axis = shape.length - 1; axis >= 0 && count > 0; axis--) {
       if (shape[axis] != 1 && strides[axis] != expected) {

@@ -39,6 +39,11 @@ public interface Fused {
     return false;
   }
 
+  /** {@link Backend#gemm} with no addend, into any view whose last axis is dense. */
+  default boolean productInto(Strided a, Strided b, Strided out) {
+    return false;
+  }
+
   /**
    * Sums {@code (x - center) * other} along the last axis, or the square where there is no other.
    * {@code x} is not empty, and the center and the output have a value for each of its rows.

@@ -132,10 +132,13 @@ public record Strided(Storage storage, Layout layout) implements Operand {
 
   /** The same elements in the same order under another shape, or null where that takes a copy. */
   public @Nullable Strided view(long... shape) {
-    long[] strides = Layout.of(shape).strides();
+    Layout dense = Layout.of(shape);
     if (layout.isContiguous()) {
-      return with(shape, strides, layout.offset());
+      return layout.offset() == 0
+          ? new Strided(storage, dense)
+          : with(shape, dense.strides(), layout.offset());
     }
+    long[] strides = dense.strides();
     Layout runs = merged(layout);
     int run = runs.rank() - 1;
     long covered = 1;

@@ -3,7 +3,6 @@ package kindling.nn;
 import static kindling.tensor.internal.Bridge.TENSORS;
 
 import kindling.DType;
-import kindling.backend.Backend;
 import kindling.backend.Binary;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
@@ -36,7 +35,8 @@ final class Attending {
     Tensor scores = part(given, 0).matmul(part(given, 1).transpose(2, 3));
     Tensor weights = softmax(scores, causal, padded);
     Tensor kept = dropped(weights);
-    Tensor out = kept.matmul(part(given, 2)).transpose(1, 2).flatten(2);
+    Tensor out = blank(given.size(0), given.size(1), given.size(2) / 3);
+    multiply(kept, part(given, 2), byHeads(out));
     return TENSORS.record(
         Attention.TYPE, out, projections, grad -> gradient(grad, weights, kept), projections);
   }
@@ -46,6 +46,23 @@ final class Attending {
     return all.view(all.size(0), all.size(1), 3, heads, all.size(2) / 3 / heads)
         .select(2, index)
         .transpose(1, 2);
+  }
+
+  /** {@code [rows, steps, width]} as {@code [rows, heads, steps, width / heads]}. */
+  private Tensor byHeads(Tensor x) {
+    return x.reshape(x.size(0), x.size(1), heads, x.size(2) / heads).transpose(1, 2);
+  }
+
+  private Tensor blank(long... shape) {
+    return TENSORS.tensor(TENSORS.data(projections).backend().allocate(projections.dtype(), shape));
+  }
+
+  /** Writes each head's product to a view in which the heads lie side by side. */
+  private static void multiply(Tensor a, Tensor b, Tensor place) {
+    Strided out = TENSORS.data(place);
+    if (!out.backend().fused().productInto(TENSORS.data(a), TENSORS.data(b), out)) {
+      out.backend().copy(TENSORS.data(a.matmul(b)), out);
+    }
   }
 
   private Tensor dropped(Tensor weights) {
@@ -75,18 +92,15 @@ final class Attending {
   private Tensor gradient(Tensor grad, Tensor weights, Tensor kept) {
     PerUpstream.refuseSecondDerivative(Attention.TYPE);
     Tensor given = projections.detach();
-    Tensor upstream =
-        grad.reshape(grad.size(0), grad.size(1), heads, grad.size(2) / heads).transpose(1, 2);
+    Tensor upstream = byHeads(grad);
     Tensor byWeights = dropped(upstream.matmul(part(given, 2).transpose(2, 3)));
     Tensor byScores = softmaxGradient(byWeights, weights);
-    Backend backend = TENSORS.data(given).backend();
-    Tensor all = TENSORS.tensor(backend.allocate(given.dtype(), given.shape()));
-    Strided byQueries = TENSORS.data(byScores.matmul(part(given, 1)));
-    Strided byKeys = TENSORS.data(byScores.transpose(2, 3).matmul(part(given, 0)));
-    // The scale rides on the copies that put the heads side by side again.
-    backend.map(Binary.MUL, byQueries, Scalar.of(scale), TENSORS.data(part(all, 0)));
-    backend.map(Binary.MUL, byKeys, Scalar.of(scale), TENSORS.data(part(all, 1)));
-    backend.copy(TENSORS.data(kept.transpose(2, 3).matmul(upstream)), TENSORS.data(part(all, 2)));
+    Strided scaled = TENSORS.data(byScores);
+    scaled.backend().map(Binary.MUL, scaled, Scalar.of(scale), scaled);
+    Tensor all = blank(given.shape());
+    multiply(byScores, part(given, 1), part(all, 0));
+    multiply(byScores.transpose(2, 3), part(given, 0), part(all, 1));
+    multiply(kept.transpose(2, 3), upstream, part(all, 2));
     return all;
   }
 

@@ -146,12 +146,15 @@ final class Blueprint implements Plan {
 
   @Override
   public Result forward(List<Tensor> values, NamedTensors batch, Mode mode) {
-    return forward(values, batch, mode, (site, output) -> {});
+    return forward(values, batch, mode, null);
   }
 
   /** Also shows each layer's output to {@code observer}. */
   Result forward(
-      List<Tensor> values, NamedTensors batch, Mode mode, BiConsumer<Site, Tensor> observer) {
+      List<Tensor> values,
+      NamedTensors batch,
+      Mode mode,
+      @Nullable BiConsumer<Site, Tensor> observer) {
     Device device = (values.isEmpty() ? batch.asMap().values() : values).iterator().next().device();
     Map<String, Tensor> prepared = new LinkedHashMap<>();
     batch

@@ -25,7 +25,7 @@ final class Evaluation {
   private final Device device;
   private final Map<Integer, Tensor> proposals = new HashMap<>();
   private final Map<String, Integer> draws = new HashMap<>();
-  private final BiConsumer<Site, Tensor> observer;
+  private final @Nullable BiConsumer<Site, Tensor> observer;
   private @Nullable ShapeException blamed;
 
   Evaluation(
@@ -34,7 +34,7 @@ final class Evaluation {
       NamedTensors inputs,
       Plan.Mode mode,
       Device device,
-      BiConsumer<Site, Tensor> observer) {
+      @Nullable BiConsumer<Site, Tensor> observer) {
     this.observer = observer;
     this.device = device;
     this.blueprint = blueprint;
@@ -68,7 +68,13 @@ final class Evaluation {
   }
 
   void observe(Site site, Tensor output) {
-    observer.accept(site, output);
+    if (observer != null) {
+      observer.accept(site, output);
+    }
+  }
+
+  boolean isObserved() {
+    return observer != null;
   }
 
   /** The innermost layer names itself, and the layers round it pass that on. */

@@ -71,4 +71,9 @@ public final class Pass {
   public void updateStatistic(String name, Tensor value) {
     evaluation.propose(site.slot(name), value);
   }
+
+  /** Whether somebody looks at each layer's output, so that layers must run as they are written. */
+  boolean isObserved() {
+    return evaluation.isObserved();
+  }
 }

@@ -1,5 +1,7 @@
 package kindling.nn;
 
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,10 +23,26 @@ record Sequential(Members members) implements Container {
   @Override
   public Tensor forward(Pass pass, Tensor x) {
     Tensor y = x;
-    for (Named member : members.list()) {
+    for (Named member : pass.isObserved() ? members.list() : inQuickestOrder()) {
       y = pass.forward(member.name(), y);
     }
     return y;
+  }
+
+  /**
+   * ReLU and max pooling give the same values and gradients in either order, and pooling first
+   * leaves ReLU a fraction of the elements.
+   */
+  private List<Named> inQuickestOrder() {
+    List<Named> order = new ArrayList<>(members.list());
+    for (int i = 1; i < order.size(); i++) {
+      if (order.get(i - 1).layer() == Stateless.RELU
+          && order.get(i).layer() instanceof WindowPooling pooling
+          && pooling.max()) {
+        Collections.swap(order, i - 1, i);
+      }
+    }
+    return order;
   }
 
   @Override

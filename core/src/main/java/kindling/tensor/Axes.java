@@ -46,9 +46,13 @@ final class Axes {
   }
 
   long[] resultShape() {
-    return keepDim
-        ? keptShape()
-        : Arrays.stream(where(false)).mapToLong(axis -> shape[axis]).toArray();
+    if (keepDim) {
+      return keptShape();
+    }
+    int[] kept = where(false);
+    long[] sizes = new long[kept.length];
+    Arrays.setAll(sizes, i -> shape[kept[i]]);
+    return sizes;
   }
 
   private long[] keptShape() {

@@ -158,9 +158,7 @@ public sealed interface ProductOps permits Tensor {
   }
 
   private static Tensor product(Tensor a, Tensor b, @Nullable Tensor addend) {
-    long[] batch =
-        Shapes.broadcastOrNull(
-            Arrays.copyOf(a.shape(), a.dim() - 2), Arrays.copyOf(b.shape(), b.dim() - 2));
+    long[] batch = Shapes.broadcastOrNull(batchOf(a), batchOf(b));
     if (batch == null) {
       throw mismatch(a, b, "the batch dimensions do not broadcast");
     }
@@ -174,6 +172,14 @@ public sealed interface ProductOps permits Tensor {
             addend == null ? null : Kernels.cast(addend, dtype).expand(shape),
             out);
     return new Tensor(out);
+  }
+
+  private static long[] batchOf(Tensor matrices) {
+    long[] batch = new long[matrices.dim() - 2];
+    for (int axis = 0; axis < batch.length; axis++) {
+      batch[axis] = matrices.size(axis);
+    }
+    return batch;
   }
 
   private static long[] matrices(long[] batch, long rows, long columns) {

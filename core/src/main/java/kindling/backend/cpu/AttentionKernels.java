@@ -4,7 +4,6 @@ import static kindling.backend.cpu.Domains.FLOAT;
 
 import java.util.Arrays;
 import kindling.backend.Strided;
-import kindling.backend.Unary;
 import org.jspecify.annotations.Nullable;
 
 /** Attention's scale, masks and softmax on f32 scores, in place and a row at a time. */
@@ -49,8 +48,7 @@ final class AttentionKernels {
       Arrays.fill(x, at, at + steps, 0);
       return;
     }
-    FLOAT.shiftAndScale(x, at, -max, scale, x, at, n);
-    FLOAT.map(Unary.EXP, x, at, x, at, n);
+    FLOAT.twoToThe(x, at, -max, scale * FloatFormulas.LOG2_E, x, at, n);
     FLOAT.shiftAndScale(x, at, 0, 1 / NormKernels.sum(x, at, n), x, at, n);
     Arrays.fill(x, at + seen, at + steps, 0);
   }

@@ -2,9 +2,9 @@ package kindling.backend.cpu;
 
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import kindling.DType;
 import kindling.backend.Binary;
@@ -39,6 +39,10 @@ final class ConvolutionKernels {
   /** The weight's gradient is the sum of at most this many totals, each made by one thread. */
   private static final int TOTALS = 16;
 
+  /** Parts are cut alike, so a few patches serve them all. A large image has too many to keep. */
+  private static final int KEPT_PATCHES = 256;
+
+  private final Map<Range, Patches> kept = new ConcurrentHashMap<>();
   private final Strided images;
   private final Strided weight;
   private final Strided maps;
@@ -54,12 +58,14 @@ final class ConvolutionKernels {
   private final int filters;
   private final int depth;
 
-  private final FilterProducts products;
   private final int partImages;
   private final int parts;
 
   /** The most positions in a block. */
   private final int widest;
+
+  /** The distance between the rows of a working matrix: whole tiles, and no power of two. */
+  private final int pitch;
 
   /**
    * Any of the three tensors may be the one to be written. {@code maps} is shaped as the output.
@@ -76,25 +82,27 @@ final class ConvolutionKernels {
     positions = (int) maps.count(2, 4);
     taps = (int) window.taps();
     depth = channels * taps;
-    products = new FilterProducts(filters, depth);
+
     partImages = (int) Math.min(images.size(0), (PART_POSITIONS - 1) / Math.max(1, positions) + 1);
     parts = (int) ((images.size(0) - 1) / partImages + 1);
     int rows = Math.max(1, Math.max(depth, filters));
     int fitting = Math.max(NARROWEST_BLOCK, BLOCK_ELEMENTS / rows / TILE * TILE);
     widest =
         Math.max(1, Math.min(Math.min(fitting, partImages * positions), LARGEST_BUFFER / rows));
+    pitch = (Gemm.ceilDiv(widest, WeightProducts.TILE.columns) | 1) * WeightProducts.TILE.columns;
   }
 
   void convolve(@Nullable Strided bias) {
     try (Dense<float[]> x = Dense.of(images);
         Dense<float[]> w = Dense.of(weight);
         Dense<float[]> b = bias == null ? null : Dense.of(bias);
-        Dense<float[]> out = Dense.of(maps)) {
+        Dense<float[]> out = Dense.of(maps);
+        WeightProducts products =
+            new WeightProducts(new Matrix<>(w.values, w.at, depth, 1), groups, filters, depth)) {
       Consumer<Block> work =
           block -> {
             block.unfold(x);
-            int at = w.at + block.group * filters * depth;
-            products.outputs(w.values, at, block.columns, block.outputs, block.width);
+            products.multiply(block.group, block.columns, block.outputs, block.width, pitch);
             block.writeOutputs(b, out);
           };
       Threads.forRanges(parts, grain(), (start, end) -> forEachBlock(start, end, work));
@@ -104,13 +112,13 @@ final class ConvolutionKernels {
   void imageGradient() {
     try (Dense<float[]> upstream = Dense.of(maps);
         Dense<float[]> w = Dense.of(weight);
-        Dense<float[]> turned = Dense.of(transposed(w.view));
-        Dense<float[]> out = Dense.of(images)) {
+        Dense<float[]> out = Dense.of(images);
+        WeightProducts products =
+            new WeightProducts(new Matrix<>(w.values, w.at, 1, depth), groups, depth, filters)) {
       Consumer<Block> work =
           block -> {
             block.readOutputs(upstream);
-            int at = turned.at + block.group * depth * filters;
-            products.columns(turned.values, at, block.outputs, block.columns, block.width);
+            products.multiply(block.group, block.outputs, block.columns, block.width, pitch);
             block.fold(out);
           };
       Threads.forRanges(parts, grain(), (start, end) -> forEachBlock(start, end, work));
@@ -133,21 +141,39 @@ final class ConvolutionKernels {
             float[] sums = totals.values;
             int first = total * groups * size;
             Arrays.fill(sums, first, first + groups * size, 0);
-            try (Dense<float[]> term = Dense.allocate(DType.F32, size)) {
-              forEachBlock(
-                  (long) parts * total / count,
-                  (long) parts * (total + 1) / count,
-                  block -> {
-                    block.unfold(x);
-                    block.readOutputs(upstream);
-                    products.weight(block.columns, block.outputs, term.values, block.width);
-                    int at = first + block.group * size;
-                    Domains.FLOAT.map(Binary.ADD, sums, at, term.values, 0, sums, at, size);
-                  });
-            }
+            forEachBlock(
+                (long) parts * total / count,
+                (long) parts * (total + 1) / count,
+                block -> {
+                  block.unfold(x);
+                  block.readOutputs(upstream);
+                  addProducts(block, new Matrix<>(sums, first + block.group * size, filters, 1));
+                });
           });
       CpuBackend.INSTANCE.reduce(Reduce.SUM, totals.view, 0, 1, sum.view);
       CpuBackend.INSTANCE.copy(sum.view, transposed(weight));
+    }
+  }
+
+  /**
+   * May spoil the columns. A single filter would leave most of a tile empty, so it goes row by row.
+   */
+  private void addProducts(Block block, Matrix<float[]> total) {
+    if (filters > 1) {
+      Gemm.FLOAT.multiply(
+          depth,
+          filters,
+          block.width,
+          new Matrix<>(block.columns, 0, pitch, 1),
+          new Matrix<>(block.outputs, 0, 1, pitch),
+          total,
+          total);
+      return;
+    }
+    for (int row = 0; row < depth; row++) {
+      Domains.FLOAT.map(
+          Binary.MUL, block.columns, row * pitch, block.outputs, 0, block.columns, 0, block.width);
+      total.values()[total.offset() + row] += Domains.FLOAT.sum(block.columns, 0, block.width);
     }
   }
 
@@ -165,8 +191,8 @@ final class ConvolutionKernels {
   }
 
   private void forEachBlock(long firstPart, long endPart, Consumer<Block> work) {
-    try (Dense<float[]> columns = Dense.allocate(DType.F32, depth, widest);
-        Dense<float[]> outputs = Dense.allocate(DType.F32, filters, widest)) {
+    try (Dense<float[]> columns = Dense.allocate(DType.F32, WeightProducts.padded(depth), pitch);
+        Dense<float[]> outputs = Dense.allocate(DType.F32, WeightProducts.padded(filters), pitch)) {
       Block block = new Block(columns.values, outputs.values);
       for (long part = firstPart; part < endPart; part++) {
         int image = (int) (part * partImages);
@@ -184,18 +210,15 @@ final class ConvolutionKernels {
   /** Some positions of one image, which are a block's columns from {@code column} on. */
   private record Segment(int image, int from, int length, int column, Patches patches) {}
 
-  /** A range of positions and its width, on which the patches of a segment depend. */
-  private record Range(int from, int length, int width) {}
+  private record Range(int from, int length) {}
 
-  /** One thread's place in the batch, and its two working matrices, which are dense. */
+  /** One thread's place in the batch, and its two working matrices. */
   private final class Block {
-    /** Parts are cut alike, so a few patches serve them all. A large image has too many to keep. */
-    private static final int KEPT_PATCHES = 64;
 
     final float[] columns;
     final float[] outputs;
     private final List<Segment> segments = new ArrayList<>();
-    private final Map<Range, Patches> kept = new HashMap<>();
+
     int width;
     int group;
 
@@ -211,8 +234,7 @@ final class ConvolutionKernels {
         int from = (start + column) % positions;
         length = Math.min(width - column, positions - from);
         int image = firstImage + (start + column) / positions;
-        segments.add(
-            new Segment(image, from, length, column, patches(new Range(from, length, width))));
+        segments.add(new Segment(image, from, length, column, patches(new Range(from, length))));
       }
     }
 
@@ -226,7 +248,7 @@ final class ConvolutionKernels {
                 (int) images.size(3),
                 range.from(),
                 range.from() + range.length(),
-                range.width(),
+                pitch,
                 true);
         if (kept.size() < KEPT_PATCHES) {
           kept.put(range, patches);
@@ -239,7 +261,7 @@ final class ConvolutionKernels {
       for (Segment segment : segments) {
         int plane = x.at + firstPlane(segment, channels) * area;
         for (int c = 0; c < channels; c++, plane += area) {
-          segment.patches().unfold(x.values, plane, columns, c * taps * width + segment.column());
+          segment.patches().unfold(x.values, plane, columns, c * taps * pitch + segment.column());
         }
       }
     }
@@ -252,7 +274,7 @@ final class ConvolutionKernels {
           Arrays.fill(out.values, plane, plane + channels * area, 0);
         }
         for (int c = 0; c < channels; c++, plane += area) {
-          segment.patches().fold(columns, c * taps * width + segment.column(), out.values, plane);
+          segment.patches().fold(columns, c * taps * pitch + segment.column(), out.values, plane);
         }
       }
     }
@@ -262,7 +284,7 @@ final class ConvolutionKernels {
         int from = upstream.at + firstPlane(segment, filters) * positions + segment.from();
         for (int f = 0; f < filters; f++, from += positions) {
           System.arraycopy(
-              upstream.values, from, outputs, f * width + segment.column(), segment.length());
+              upstream.values, from, outputs, f * pitch + segment.column(), segment.length());
         }
       }
     }
@@ -271,7 +293,7 @@ final class ConvolutionKernels {
       for (Segment segment : segments) {
         int to = out.at + firstPlane(segment, filters) * positions + segment.from();
         for (int f = 0; f < filters; f++, to += positions) {
-          int from = f * width + segment.column();
+          int from = f * pitch + segment.column();
           if (bias == null) {
             System.arraycopy(outputs, from, out.values, to, segment.length());
           } else {

@@ -6,7 +6,6 @@ import kindling.backend.Fused;
 import kindling.backend.RmsPropStep;
 import kindling.backend.SgdStep;
 import kindling.backend.Strided;
-import kindling.backend.Unary;
 import org.jspecify.annotations.Nullable;
 
 /** The fused kernels. They cover f32, where speed matters; other dtypes are composed. */
@@ -41,7 +40,7 @@ final class CpuFused implements Fused {
               FLOAT.shiftAndScale(x.values, x.at + at, -max, 1, e, at, classes);
               loss.values[loss.at + row] = -e[at + (int) label.values[label.at + row]];
             }
-            FLOAT.map(Unary.EXP, e, 0, e, 0, rows * classes);
+            NormKernels.exp(e, 0, e, 0, rows * classes);
             for (int row = 0, at = 0; row < rows; row++, at += classes) {
               float sum = FLOAT.sum(e, at, classes);
               loss.values[loss.at + row] += FloatFormulas.log(sum);
@@ -84,6 +83,15 @@ final class CpuFused implements Fused {
       return false;
     }
     AttentionKernels.softmax((float) scale, causal, padded, scores);
+    return true;
+  }
+
+  @Override
+  public boolean productInto(Strided a, Strided b, Strided out) {
+    if (out.dtype() != DType.F32) {
+      return false;
+    }
+    ProductKernels.gemm(FLOAT, a, b, null, out);
     return true;
   }
 

@@ -33,6 +33,13 @@ abstract class Domain<A> {
   /** Reduces a run that is not empty to {@code out[at]}. */
   abstract void reduce(Reduce function, A x, int xAt, int n, A out, int at);
 
+  /** Joins {@code count} runs that lie {@code stride} apart into the output, one after another. */
+  void joinRows(Reduce function, A x, int xAt, int stride, int count, A out, int at, int n) {
+    for (int row = 0; row < count; row++) {
+      map(function.join(), out, at, x, xAt + row * stride, out, at, n);
+    }
+  }
+
   /** Where in the run its first largest or smallest value is; NaN wins. */
   abstract int argReduce(boolean largest, A x, int xAt, int n);
 

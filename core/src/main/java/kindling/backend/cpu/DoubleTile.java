@@ -23,7 +23,8 @@ class DoubleTile extends Tile<double[]> {
   @Override
   void multiply(
       int depth,
-      double[] sliver,
+      double[] slivers,
+      int sliver,
       double[] strips,
       int strip,
       double[] base,
@@ -47,28 +48,28 @@ class DoubleTile extends Tile<double[]> {
     for (int p = 0; p < depth; p++) {
       double b0 = strips[strip + p * COLUMNS];
       double b1 = strips[strip + p * COLUMNS + 1];
-      double a = sliver[p];
+      double a = slivers[sliver + p];
       c00 = Math.fma(a, b0, c00);
       c01 = Math.fma(a, b1, c01);
-      a = sliver[SLIVER_STRIDE + p];
+      a = slivers[sliver + SLIVER_STRIDE + p];
       c10 = Math.fma(a, b0, c10);
       c11 = Math.fma(a, b1, c11);
       if (p == strips.length) {
         break; // Never taken: see Tile.multiply.
       }
-      a = sliver[2 * SLIVER_STRIDE + p];
+      a = slivers[sliver + 2 * SLIVER_STRIDE + p];
       c20 = Math.fma(a, b0, c20);
       c21 = Math.fma(a, b1, c21);
-      a = sliver[3 * SLIVER_STRIDE + p];
+      a = slivers[sliver + 3 * SLIVER_STRIDE + p];
       c30 = Math.fma(a, b0, c30);
       c31 = Math.fma(a, b1, c31);
-      if (p == sliver.length) {
+      if (p == slivers.length) {
         break; // Never taken either.
       }
-      a = sliver[4 * SLIVER_STRIDE + p];
+      a = slivers[sliver + 4 * SLIVER_STRIDE + p];
       c40 = Math.fma(a, b0, c40);
       c41 = Math.fma(a, b1, c41);
-      a = sliver[5 * SLIVER_STRIDE + p];
+      a = slivers[sliver + 5 * SLIVER_STRIDE + p];
       c50 = Math.fma(a, b0, c50);
       c51 = Math.fma(a, b1, c51);
     }
@@ -84,24 +85,6 @@ class DoubleTile extends Tile<double[]> {
       double left, double right, double[] base, int from, double[] c, int at) {
     c[at] = base[from] + left;
     c[at + 1] = base[from + 1] + right;
-  }
-
-  @Override
-  final void packSliver(Matrix<double[]> a, int start, int height, int depth, double[] sliver) {
-    if (height < ROWS || a.rowStride() != 1) {
-      super.packSliver(a, start, height, depth, sliver);
-      return;
-    }
-    double[] values = a.values();
-    int across = a.columnStride();
-    for (int p = 0, s = start; p < depth; p++, s += across) {
-      sliver[p] = values[s];
-      sliver[SLIVER_STRIDE + p] = values[s + 1];
-      sliver[2 * SLIVER_STRIDE + p] = values[s + 2];
-      sliver[3 * SLIVER_STRIDE + p] = values[s + 3];
-      sliver[4 * SLIVER_STRIDE + p] = values[s + 4];
-      sliver[5 * SLIVER_STRIDE + p] = values[s + 5];
-    }
   }
 
   @Override

@@ -25,7 +25,8 @@ final class DoubleTile6x2 extends DoubleTile {
   @Override
   void multiply(
       int depth,
-      double[] sliver,
+      double[] slivers,
+      int sliver,
       double[] strips,
       int strip,
       double[] base,
@@ -49,47 +50,47 @@ final class DoubleTile6x2 extends DoubleTile {
     for (int p = 0; p < depth; p += 2) {
       DoubleVector b0 = DoubleVector.fromArray(SPECIES, strips, strip + p * COLUMNS);
       DoubleVector b1 = DoubleVector.fromArray(SPECIES, strips, strip + p * COLUMNS + LANES);
-      DoubleVector a = DoubleVector.broadcast(SPECIES, sliver[p]);
+      DoubleVector a = DoubleVector.broadcast(SPECIES, slivers[sliver + p]);
       c00 = a.fma(b0, c00);
       c01 = a.fma(b1, c01);
-      a = DoubleVector.broadcast(SPECIES, sliver[SLIVER_STRIDE + p]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + SLIVER_STRIDE + p]);
       c10 = a.fma(b0, c10);
       c11 = a.fma(b1, c11);
       holdBackLoads();
-      a = DoubleVector.broadcast(SPECIES, sliver[2 * SLIVER_STRIDE + p]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + 2 * SLIVER_STRIDE + p]);
       c20 = a.fma(b0, c20);
       c21 = a.fma(b1, c21);
-      a = DoubleVector.broadcast(SPECIES, sliver[3 * SLIVER_STRIDE + p]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + 3 * SLIVER_STRIDE + p]);
       c30 = a.fma(b0, c30);
       c31 = a.fma(b1, c31);
       holdBackLoads();
-      a = DoubleVector.broadcast(SPECIES, sliver[4 * SLIVER_STRIDE + p]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + 4 * SLIVER_STRIDE + p]);
       c40 = a.fma(b0, c40);
       c41 = a.fma(b1, c41);
-      a = DoubleVector.broadcast(SPECIES, sliver[5 * SLIVER_STRIDE + p]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + 5 * SLIVER_STRIDE + p]);
       c50 = a.fma(b0, c50);
       c51 = a.fma(b1, c51);
       holdBackLoads();
       b0 = DoubleVector.fromArray(SPECIES, strips, strip + (p + 1) * COLUMNS);
       b1 = DoubleVector.fromArray(SPECIES, strips, strip + (p + 1) * COLUMNS + LANES);
-      a = DoubleVector.broadcast(SPECIES, sliver[p + 1]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + p + 1]);
       c00 = a.fma(b0, c00);
       c01 = a.fma(b1, c01);
-      a = DoubleVector.broadcast(SPECIES, sliver[SLIVER_STRIDE + p + 1]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + SLIVER_STRIDE + p + 1]);
       c10 = a.fma(b0, c10);
       c11 = a.fma(b1, c11);
       holdBackLoads();
-      a = DoubleVector.broadcast(SPECIES, sliver[2 * SLIVER_STRIDE + p + 1]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + 2 * SLIVER_STRIDE + p + 1]);
       c20 = a.fma(b0, c20);
       c21 = a.fma(b1, c21);
-      a = DoubleVector.broadcast(SPECIES, sliver[3 * SLIVER_STRIDE + p + 1]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + 3 * SLIVER_STRIDE + p + 1]);
       c30 = a.fma(b0, c30);
       c31 = a.fma(b1, c31);
       holdBackLoads();
-      a = DoubleVector.broadcast(SPECIES, sliver[4 * SLIVER_STRIDE + p + 1]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + 4 * SLIVER_STRIDE + p + 1]);
       c40 = a.fma(b0, c40);
       c41 = a.fma(b1, c41);
-      a = DoubleVector.broadcast(SPECIES, sliver[5 * SLIVER_STRIDE + p + 1]);
+      a = DoubleVector.broadcast(SPECIES, slivers[sliver + 5 * SLIVER_STRIDE + p + 1]);
       c50 = a.fma(b0, c50);
       c51 = a.fma(b1, c51);
     }
@@ -130,23 +131,11 @@ final class DoubleTile6x2 extends DoubleTile {
   }
 
   @Override
-  void packStrips(Matrix<double[]> b, int start, int depth, int count, double[] strips) {
-    if (b.columnStride() != 1) {
-      super.packStrips(b, start, depth, count, strips);
-      return;
-    }
-    double[] values = b.values();
-    int down = b.rowStride();
-    for (int band = 0; band < depth; band += BAND) {
-      int end = Math.min(depth, band + BAND);
-      for (int s = 0; s < count; s++) {
-        for (int p = band; p < end; p++) {
-          int from = start + p * down + s * COLUMNS;
-          int to = (s * even(depth) + p) * COLUMNS;
-          DoubleVector.fromArray(SPECIES, values, from).intoArray(strips, to);
-          DoubleVector.fromArray(SPECIES, values, from + LANES).intoArray(strips, to + LANES);
-        }
-      }
+  void packRows(double[] values, int from, int down, int count, double[] strips, int at) {
+    for (int p = 0; p < count; p++, from += down) {
+      DoubleVector.fromArray(SPECIES, values, from).intoArray(strips, at + p * COLUMNS);
+      DoubleVector.fromArray(SPECIES, values, from + LANES)
+          .intoArray(strips, at + p * COLUMNS + LANES);
     }
   }
 }

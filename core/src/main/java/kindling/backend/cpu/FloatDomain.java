@@ -78,17 +78,41 @@ class FloatDomain extends Domain<float[]> {
   @Override
   void map(Unary function, float[] x, int xAt, float[] out, int at, int n) {
     switch (function) {
-      case GELU -> timesNormal(x, xAt, x, xAt, out, at, n);
-      case SILU, GELU_TANH -> FloatRecipes.map(this, function, x, xAt, out, at, n);
+      case GELU, SILU, GELU_TANH -> FloatRecipes.map(this, function, x, xAt, out, at, n);
       default -> {
         for (int i = 0; i < n; i++) out[at + i] = FloatFormulas.of(function, x[xAt + i]);
       }
     }
   }
 
-  /** {@code a} times the probability that a standard normal value is below {@code x}. */
-  void timesNormal(float[] a, int aAt, float[] x, int xAt, float[] out, int at, int n) {
-    for (int i = 0; i < n; i++) out[at + i] = FloatGaussian.normal(x[xAt + i]) * a[aAt + i];
+  /**
+   * {@code 2 ^ ((x + shift) * scale)}, for exponents of at most zero. It is quicker than EXP, and a
+   * little less exact.
+   */
+  void twoToThe(float[] x, int xAt, float shift, float scale, float[] out, int at, int n) {
+    for (int i = 0; i < n; i++) out[at + i] = FloatGaussian.twoToThe((x[xAt + i] + shift) * scale);
+  }
+
+  void logTail(float[] x, int xAt, float[] tails, int tailsAt, int n) {
+    for (int i = 0; i < n; i++) tails[tailsAt + i] = FloatGaussian.logTail(x[xAt + i]);
+  }
+
+  void gelu(float[] x, int xAt, float[] tails, int tailsAt, float[] out, int at, int n) {
+    for (int i = 0; i < n; i++) out[at + i] = FloatGaussian.gelu(x[xAt + i], tails[tailsAt + i]);
+  }
+
+  void geluGradient(
+      float[] grad,
+      int gradAt,
+      float[] x,
+      int xAt,
+      float[] tails,
+      int tailsAt,
+      float[] out,
+      int at,
+      int n) {
+    for (int i = 0; i < n; i++)
+      out[at + i] = FloatGaussian.geluSlope(x[xAt + i], tails[tailsAt + i]) * grad[gradAt + i];
   }
 
   @Override

@@ -36,6 +36,21 @@ final class FloatGaussian {
   static final float TAIL_6 = 2.007892E-5f;
   static final float TAIL_7 = -1.1775837E-6f;
 
+  /**
+   * A minimax fit of {@code -density(t) / tail(t)} up to 6, for the absolute error of GELU's slope.
+   */
+  static final float HAZARD_0 = -0.79790217f;
+
+  static final float HAZARD_1 = -0.63638395f;
+  static final float HAZARD_2 = -0.110027485f;
+  static final float HAZARD_3 = 0.021156022f;
+  static final float HAZARD_4 = -0.001928406f;
+  static final float HAZARD_5 = -6.975748E-5f;
+  static final float HAZARD_6 = 2.200159E-5f;
+
+  /** Beyond this the tail is zero, and the polynomial must not overflow. */
+  static final float HAZARD_HIGH = 16f;
+
   /** A minimax fit of {@code 2^r} within a half of zero. */
   static final float TWO_0 = 1f;
 
@@ -63,8 +78,11 @@ final class FloatGaussian {
     return Math.copySign(FloatFormulas.expm1Moderate(q * t), x);
   }
 
-  /** The probability that a standard normal value is below {@code x}, to about 1e-7. */
-  static float normal(float x) {
+  /**
+   * The binary logarithm of the probability that a standard normal value is above {@code |x|},
+   * which is good to about 1e-7.
+   */
+  static float logTail(float x) {
     float t = Math.abs(x);
     float q = Math.fma(t, TAIL_7, TAIL_6);
     q = Math.fma(q, t, TAIL_5);
@@ -73,8 +91,12 @@ final class FloatGaussian {
     q = Math.fma(q, t, TAIL_2);
     q = Math.fma(q, t, TAIL_1);
     q = Math.fma(q, t, TAIL_0);
-    q = Math.fma(q, t, -1);
-    q = q < VANISHING ? VANISHING : q;
+    return Math.fma(q, t, -1);
+  }
+
+  /** For an exponent of at most zero. What would be subnormal is mostly zero. */
+  static float twoToThe(float exponent) {
+    float q = exponent < VANISHING ? VANISHING : exponent;
     float rounded = q + ROUNDER;
     float r = q - (rounded - ROUNDER);
     float p = Math.fma(r, TWO_5, TWO_4);
@@ -82,7 +104,23 @@ final class FloatGaussian {
     p = Math.fma(p, r, TWO_2);
     p = Math.fma(p, r, TWO_1);
     p = Math.fma(p, r, TWO_0);
-    float tail = p * FloatFormulas.twoTo(rounded);
-    return x < 0 ? tail : 1 - tail;
+    return p * FloatFormulas.twoTo(rounded);
+  }
+
+  static float gelu(float x, float tail) {
+    return (x < 0 ? tail : 1 - tail) * x;
+  }
+
+  static float geluSlope(float x, float tail) {
+    float t = Math.abs(x) > HAZARD_HIGH ? HAZARD_HIGH : Math.abs(x);
+    float h = Math.fma(t, HAZARD_6, HAZARD_5);
+    h = Math.fma(h, t, HAZARD_4);
+    h = Math.fma(h, t, HAZARD_3);
+    h = Math.fma(h, t, HAZARD_2);
+    h = Math.fma(h, t, HAZARD_1);
+    h = Math.fma(h, t, HAZARD_0);
+    // The last term makes the slope at infinity NaN, as it is in PyTorch.
+    float left = Math.fma(Math.fma(h, t, 1), tail, x * 0);
+    return x < 0 ? left : 1 - left;
   }
 }

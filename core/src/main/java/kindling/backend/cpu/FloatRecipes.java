@@ -22,11 +22,16 @@ final class FloatRecipes {
 
   private FloatRecipes() {}
 
-  /** SILU or GELU_TANH. */
+  /** SILU, GELU or GELU_TANH. */
   static void map(FloatDomain f, Unary function, float[] x, int xAt, float[] out, int at, int n) {
     float[] gate = WORK.get()[0];
     for (int done = 0; done < n; done += PIECE) {
       int length = Math.min(PIECE, n - done);
+      if (function == Unary.GELU) {
+        tails(f, x, xAt + done, gate, length);
+        f.gelu(x, xAt + done, gate, 0, out, at + done, length);
+        continue;
+      }
       if (function == Unary.SILU) {
         f.map(Unary.SIGMOID, x, xAt + done, gate, 0, length);
       } else {
@@ -55,14 +60,8 @@ final class FloatRecipes {
       int length = Math.min(PIECE, n - done);
       int from = xAt + done;
       if (function == Binary.GELU_GRADIENT) {
-        f.shiftAndScale(x, from, 0, -0.5f, first, 0, length);
-        f.map(MUL, first, 0, x, from, first, 0, length);
-        f.map(Unary.EXP, first, 0, first, 0, length);
-        f.map(MUL, first, 0, x, from, first, 0, length);
-        f.shiftAndScale(first, 0, 0, (float) Unary.NORMAL_PEAK, first, 0, length);
-        f.map(MUL, first, 0, grad, gradAt + done, first, 0, length);
-        f.timesNormal(grad, gradAt + done, x, from, second, 0, length);
-        f.map(ADD, first, 0, second, 0, out, at + done, length);
+        tails(f, x, from, first, length);
+        f.geluGradient(grad, gradAt + done, x, from, first, 0, out, at + done, length);
         continue;
       }
       if (function == Binary.SILU_GRADIENT) {
@@ -77,6 +76,15 @@ final class FloatRecipes {
       f.map(ADD, first, 0, second, 0, first, 0, length);
       f.map(MUL, grad, gradAt + done, first, 0, out, at + done, length);
     }
+  }
+
+  /**
+   * The normal distribution's tails. Two short chains of dependent steps overlap better than a long
+   * one.
+   */
+  private static void tails(FloatDomain f, float[] x, int at, float[] out, int n) {
+    f.logTail(x, at, out, 0, n);
+    f.twoToThe(out, 0, 0, 1, out, 0, n);
   }
 
   /** {@code GELU_LINEAR * x + weight * GELU_CUBIC * x^3}. */

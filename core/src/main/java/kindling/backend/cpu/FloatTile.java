@@ -23,7 +23,8 @@ class FloatTile extends Tile<float[]> {
   @Override
   void multiply(
       int depth,
-      float[] sliver,
+      float[] slivers,
+      int sliver,
       float[] strips,
       int strip,
       float[] base,
@@ -47,28 +48,28 @@ class FloatTile extends Tile<float[]> {
     for (int p = 0; p < depth; p++) {
       float b0 = strips[strip + p * COLUMNS];
       float b1 = strips[strip + p * COLUMNS + 1];
-      float a = sliver[p];
+      float a = slivers[sliver + p];
       c00 = Math.fma(a, b0, c00);
       c01 = Math.fma(a, b1, c01);
-      a = sliver[SLIVER_STRIDE + p];
+      a = slivers[sliver + SLIVER_STRIDE + p];
       c10 = Math.fma(a, b0, c10);
       c11 = Math.fma(a, b1, c11);
       if (p == strips.length) {
         break; // Never taken: see Tile.multiply.
       }
-      a = sliver[2 * SLIVER_STRIDE + p];
+      a = slivers[sliver + 2 * SLIVER_STRIDE + p];
       c20 = Math.fma(a, b0, c20);
       c21 = Math.fma(a, b1, c21);
-      a = sliver[3 * SLIVER_STRIDE + p];
+      a = slivers[sliver + 3 * SLIVER_STRIDE + p];
       c30 = Math.fma(a, b0, c30);
       c31 = Math.fma(a, b1, c31);
-      if (p == sliver.length) {
+      if (p == slivers.length) {
         break; // Never taken either.
       }
-      a = sliver[4 * SLIVER_STRIDE + p];
+      a = slivers[sliver + 4 * SLIVER_STRIDE + p];
       c40 = Math.fma(a, b0, c40);
       c41 = Math.fma(a, b1, c41);
-      a = sliver[5 * SLIVER_STRIDE + p];
+      a = slivers[sliver + 5 * SLIVER_STRIDE + p];
       c50 = Math.fma(a, b0, c50);
       c51 = Math.fma(a, b1, c51);
     }
@@ -86,24 +87,6 @@ class FloatTile extends Tile<float[]> {
   }
 
   @Override
-  final void packSliver(Matrix<float[]> a, int start, int height, int depth, float[] sliver) {
-    if (height < ROWS || a.rowStride() != 1) {
-      super.packSliver(a, start, height, depth, sliver);
-      return;
-    }
-    float[] values = a.values();
-    int across = a.columnStride();
-    for (int p = 0, s = start; p < depth; p++, s += across) {
-      sliver[p] = values[s];
-      sliver[SLIVER_STRIDE + p] = values[s + 1];
-      sliver[2 * SLIVER_STRIDE + p] = values[s + 2];
-      sliver[3 * SLIVER_STRIDE + p] = values[s + 3];
-      sliver[4 * SLIVER_STRIDE + p] = values[s + 4];
-      sliver[5 * SLIVER_STRIDE + p] = values[s + 5];
-    }
-  }
-
-  @Override
   final void copy(
       Matrix<float[]> from, int start, int height, int width, float[] to, int at, int stride) {
     float[] values = from.values();
@@ -117,8 +100,8 @@ class FloatTile extends Tile<float[]> {
     }
     int j = 0;
     if (down == 1) {
-      for (; j + 8 <= width; j += 8) {
-        transposeEight(values, start + j * across, across, height, to, at + j, stride);
+      for (; j + 4 <= width; j += 4) {
+        transposeFour(values, start + j * across, across, height, to, at + j, stride);
       }
     }
     // What is left goes one element at a time, with the longer side in the inner loop.
@@ -138,20 +121,19 @@ class FloatTile extends Tile<float[]> {
   }
 
   /**
-   * Eight contiguous columns at once, so that each cache line written is used well. The two ends of
-   * a row are stored first: their bounds checks cover the rest.
+   * Four contiguous columns at once; more would not leave their addresses in registers. The two
+   * ends of a row are stored first: their bounds checks cover the rest.
    */
-  private static void transposeEight(
+  private static void transposeFour(
       float[] from, int start, int across, int height, float[] to, int at, int stride) {
-    for (int i = 0, t = at; i < height; i++, t += stride) {
-      to[t + 7] = from[start + 7 * across + i];
-      to[t] = from[start + i];
-      to[t + 1] = from[start + across + i];
-      to[t + 2] = from[start + 2 * across + i];
-      to[t + 3] = from[start + 3 * across + i];
-      to[t + 4] = from[start + 4 * across + i];
-      to[t + 5] = from[start + 5 * across + i];
-      to[t + 6] = from[start + 6 * across + i];
+    for (int i = start, t = at; i < start + height; i++, t += stride) {
+      float first = from[i];
+      float second = from[i + across];
+      float third = from[i + 2 * across];
+      to[t + 3] = from[i + 3 * across];
+      to[t] = first;
+      to[t + 1] = second;
+      to[t + 2] = third;
     }
   }
 

@@ -25,7 +25,8 @@ final class FloatTile6x4 extends FloatTile {
   @Override
   void multiply(
       int depth,
-      float[] sliver,
+      float[] slivers,
+      int sliver,
       float[] strips,
       int strip,
       float[] base,
@@ -63,12 +64,12 @@ final class FloatTile6x4 extends FloatTile {
       FloatVector b1 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + LANES);
       FloatVector b2 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + 2 * LANES);
       FloatVector b3 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + 3 * LANES);
-      FloatVector a = FloatVector.broadcast(SPECIES, sliver[p]);
+      FloatVector a = FloatVector.broadcast(SPECIES, slivers[sliver + p]);
       c00 = a.fma(b0, c00);
       c01 = a.fma(b1, c01);
       c02 = a.fma(b2, c02);
       c03 = a.fma(b3, c03);
-      a = FloatVector.broadcast(SPECIES, sliver[SLIVER_STRIDE + p]);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + SLIVER_STRIDE + p]);
       c10 = a.fma(b0, c10);
       c11 = a.fma(b1, c11);
       c12 = a.fma(b2, c12);
@@ -76,25 +77,25 @@ final class FloatTile6x4 extends FloatTile {
       if (p == strips.length) {
         break; // Never taken: see Tile.multiply.
       }
-      a = FloatVector.broadcast(SPECIES, sliver[2 * SLIVER_STRIDE + p]);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + 2 * SLIVER_STRIDE + p]);
       c20 = a.fma(b0, c20);
       c21 = a.fma(b1, c21);
       c22 = a.fma(b2, c22);
       c23 = a.fma(b3, c23);
-      a = FloatVector.broadcast(SPECIES, sliver[3 * SLIVER_STRIDE + p]);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + 3 * SLIVER_STRIDE + p]);
       c30 = a.fma(b0, c30);
       c31 = a.fma(b1, c31);
       c32 = a.fma(b2, c32);
       c33 = a.fma(b3, c33);
-      if (p == sliver.length) {
+      if (p == slivers.length) {
         break; // Never taken either.
       }
-      a = FloatVector.broadcast(SPECIES, sliver[4 * SLIVER_STRIDE + p]);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + 4 * SLIVER_STRIDE + p]);
       c40 = a.fma(b0, c40);
       c41 = a.fma(b1, c41);
       c42 = a.fma(b2, c42);
       c43 = a.fma(b3, c43);
-      a = FloatVector.broadcast(SPECIES, sliver[5 * SLIVER_STRIDE + p]);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + 5 * SLIVER_STRIDE + p]);
       c50 = a.fma(b0, c50);
       c51 = a.fma(b1, c51);
       c52 = a.fma(b2, c52);
@@ -173,27 +174,15 @@ final class FloatTile6x4 extends FloatTile {
   }
 
   @Override
-  void packStrips(Matrix<float[]> b, int start, int depth, int count, float[] strips) {
-    if (b.columnStride() != 1) {
-      super.packStrips(b, start, depth, count, strips);
-      return;
-    }
-    float[] values = b.values();
-    int down = b.rowStride();
-    for (int band = 0; band < depth; band += BAND) {
-      int end = Math.min(depth, band + BAND);
-      for (int s = 0; s < count; s++) {
-        for (int p = band; p < end; p++) {
-          int from = start + p * down + s * COLUMNS;
-          int to = (s * even(depth) + p) * COLUMNS;
-          FloatVector.fromArray(SPECIES, values, from).intoArray(strips, to);
-          FloatVector.fromArray(SPECIES, values, from + LANES).intoArray(strips, to + LANES);
-          FloatVector.fromArray(SPECIES, values, from + 2 * LANES)
-              .intoArray(strips, to + 2 * LANES);
-          FloatVector.fromArray(SPECIES, values, from + 3 * LANES)
-              .intoArray(strips, to + 3 * LANES);
-        }
-      }
+  void packRows(float[] values, int from, int down, int count, float[] strips, int at) {
+    for (int p = 0; p < count; p++, from += down) {
+      FloatVector.fromArray(SPECIES, values, from).intoArray(strips, at + p * COLUMNS);
+      FloatVector.fromArray(SPECIES, values, from + LANES)
+          .intoArray(strips, at + p * COLUMNS + LANES);
+      FloatVector.fromArray(SPECIES, values, from + 2 * LANES)
+          .intoArray(strips, at + p * COLUMNS + 2 * LANES);
+      FloatVector.fromArray(SPECIES, values, from + 3 * LANES)
+          .intoArray(strips, at + p * COLUMNS + 3 * LANES);
     }
   }
 }

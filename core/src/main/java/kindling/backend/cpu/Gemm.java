@@ -22,8 +22,17 @@ final class Gemm<A> {
       new Gemm<>(Provider.isVector() ? List.of(new DoubleTile6x2()) : List.of(new DoubleTile()));
   static final Gemm<long[]> LONG = new Gemm<>(List.of(new LongTile()));
 
-  /** The packed block of the right operand is read once for every sliver: it should stay in L2. */
-  private static final int STRIPS_BYTES = 384 * 1024;
+  /**
+   * The packed block of the right operand is read once for every sliver: it should stay in a core's
+   * share of the outer caches.
+   */
+  private static final int STRIPS_BYTES = 1408 * 1024;
+
+  /**
+   * The left operand is packed this many rows at a time, so that a transposed one is read in whole
+   * cache lines.
+   */
+  private static final int BAND_ROWS = 16 * ROWS;
 
   /** Bounds the block in which a transposed product is gathered. */
   private static final int STAGE_BYTES = 512 * 1024;
@@ -48,21 +57,29 @@ final class Gemm<A> {
         : List.of(new FloatTile6x2());
   }
 
-  /**
-   * Overwrites the dense, row-major {@code m} by {@code n} matrix at {@code c[cOffset]} with {@code
-   * a * b + addend}. It must not overlap an operand.
-   */
+  /** The tile for products that are many columns wide. */
+  Tile<A> widestTile() {
+    return tiles.get(0);
+  }
+
+  /** As the other form, for a dense, row-major result at {@code c[cOffset]}. */
   void multiply(
       int m, int n, int k, Matrix<A> a, Matrix<A> b, @Nullable Matrix<A> addend, A c, int cOffset) {
+    multiply(m, n, k, a, b, addend, new Matrix<>(c, cOffset, n, 1));
+  }
+
+  /**
+   * Overwrites the {@code m} by {@code n} matrix {@code c} with {@code a * b + addend}. Its rows
+   * are dense, and it overlaps no operand, unless it is the very addend.
+   */
+  void multiply(
+      int m, int n, int k, Matrix<A> a, Matrix<A> b, @Nullable Matrix<A> addend, Matrix<A> c) {
     if (m == 0 || n == 0) {
       return;
     }
     if (k == 0) {
-      if (addend == null) {
-        tiles.get(0).clear(c, cOffset, cOffset + m * n);
-      } else {
-        tiles.get(0).copy(addend, addend.offset(), m, n, c, cOffset, n);
-      }
+      Matrix<A> only = addend == null ? new Matrix<>(buffers.get().zeros, 0, 0, 0) : addend;
+      tiles.get(0).copy(only, only.offset(), m, n, c.values(), c.offset(), c.rowStride());
       return;
     }
     Tile<A> best = tiles.get(0);
@@ -78,13 +95,13 @@ final class Gemm<A> {
       }
     }
     int threads = (int) Math.max(1, Math.min(Threads.limit(), least / CYCLES_PER_THREAD));
-    Matrix<A> result = new Matrix<>(c, cOffset, n, 1);
+
     if (transpose) {
       Matrix<A> turned = addend == null ? null : addend.transposed();
-      new Product(best, n, m, k, b.transposed(), a.transposed(), turned, result.transposed())
+      new Product(best, n, m, k, b.transposed(), a.transposed(), turned, c.transposed())
           .run(threads);
     } else {
-      new Product(best, m, n, k, a, b, addend, result).run(threads);
+      new Product(best, m, n, k, a, b, addend, c).run(threads);
     }
   }
 
@@ -99,7 +116,7 @@ final class Gemm<A> {
   }
 
   /** For a positive {@code dividend}, up to the largest int. */
-  private static int ceilDiv(int dividend, int divisor) {
+  static int ceilDiv(int dividend, int divisor) {
     return (dividend - 1) / divisor + 1;
   }
 
@@ -185,7 +202,10 @@ final class Gemm<A> {
       int width = boundary(n, tile.columns, part % across + 1, across) - column;
       Buffers mine = buffers.get();
       if (isStaged()) {
-        Matrix<A> stage = new Matrix<>(mine.stage(height * width), 0, width, 1);
+        // With room for whole tiles, and a pitch that is no power of two.
+        int pitch = (ceilDiv(width, tile.columns) | 1) * tile.columns;
+        Matrix<A> stage =
+            new Matrix<>(mine.stage(ceilDiv(height, ROWS) * ROWS * pitch), 0, pitch, 1);
         multiplyBlock(row, column, height, width, stage, mine);
         tile.copy(
             stage.transposed(),
@@ -200,104 +220,132 @@ final class Gemm<A> {
       }
     }
 
-    /** One sliver stays in L1 while the strips stream past it from L2. */
+    /** One sliver stays in L1 while the strips stream past it. */
     private void multiplyBlock(
         int row, int column, int height, int width, Matrix<A> out, Buffers mine) {
-      A strips = mine.strips(Tile.even(panelDepth) * ceilDiv(width, tile.columns) * tile.columns);
+      A strips = mine.strips(tile.stripLength(panelDepth) * ceilDiv(width, tile.columns));
       for (int p = 0, depth; p < k; p += depth) {
         depth = Math.min(panelDepth, k - p);
-        packRight(b.index(p, column), depth, width, strips);
+        tile.packRight(b, b.index(p, column), depth, width, strips);
         for (int i = 0, rows; i < height; i += rows) {
-          rows = Math.min(ROWS, height - i);
-          packLeft(a.index(row + i, p), rows, depth, mine.sliver);
-          int at = out.index(i, 0);
-          if (p == 0 && addend != null) {
-            int start = addend.index(row + i, column);
-            tile.copy(addend, start, rows, width, out.values(), at, out.rowStride());
+          rows = Math.min(a.columnStride() == 1 ? ROWS : BAND_ROWS, height - i);
+          packLeft(a.index(row + i, p), rows, depth, mine.slivers);
+          for (int r = 0; r < rows; r += ROWS) {
+            int own = Math.min(ROWS, rows - r);
+            int at = out.index(i + r, 0);
+            if (p > 0) {
+              mine.base.set(out.values(), at, out.rowStride(), 1);
+            } else {
+              chooseBase(row + i + r, column, own, width, out, at, mine);
+            }
+            multiplySliver(r * SLIVER_STRIDE, own, width, Tile.even(depth), strips, out, at, mine);
           }
-          multiplySliver(
-              rows, width, Tile.even(depth), strips, out, at, p > 0 || addend != null, mine);
         }
+      }
+    }
+
+    /**
+     * For a sliver's first panel. Adding zeros spares the kernel a branch, for which the JIT would
+     * compile it twice.
+     */
+    private void chooseBase(
+        int row, int column, int rows, int width, Matrix<A> out, int at, Buffers mine) {
+      if (addend == null) {
+        mine.base.set(mine.zeros, 0, 0, 0);
+      } else if (addend.columnStride() == 0) {
+        tile.copy(addend, addend.index(row, 0), rows, tile.columns, mine.levels, 0, tile.columns);
+        mine.base.set(mine.levels, 0, tile.columns, 0);
+      } else if (addend.columnStride() == 1 && !isStaged()) {
+        mine.base.set(addend.values(), addend.index(row, column), addend.rowStride(), 1);
+      } else {
+        tile.copy(
+            addend, addend.index(row, column), rows, width, out.values(), at, out.rowStride());
+        mine.base.set(out.values(), at, out.rowStride(), 1);
       }
     }
 
     // An odd depth gets a last term of zero times zero. Other padding only reaches results that are
     // thrown away, but a stale subnormal there would slow the kernel down.
-
-    private void packLeft(int start, int rows, int depth, A sliver) {
-      tile.packSliver(a, start, rows, depth, sliver);
-      for (int i = 0; i < ROWS; i++) {
+    private void packLeft(int start, int rows, int depth, A slivers) {
+      tile.copy(a, start, rows, depth, slivers, 0, SLIVER_STRIDE);
+      for (int i = depth % 2 == 0 ? rows : 0; i < ceilDiv(rows, ROWS) * ROWS; i++) {
         tile.clear(
-            sliver,
+            slivers,
             i * SLIVER_STRIDE + (i < rows ? depth : 0),
             i * SLIVER_STRIDE + Tile.even(depth));
       }
     }
 
-    private void packRight(int start, int depth, int width, A strips) {
-      int whole = width / tile.columns;
-      tile.packStrips(b, start, depth, whole, strips);
-      int length = Tile.even(depth) * tile.columns;
-      for (int s = 0; s < whole && depth % 2 == 1; s++) {
-        tile.clear(strips, (s + 1) * length - tile.columns, (s + 1) * length);
-      }
-      int done = whole * tile.columns;
-      if (done < width) {
-        int at = whole * length;
-        tile.clear(strips, at, at + length);
-        tile.copy(
-            b, start + done * b.columnStride(), depth, width - done, strips, at, tile.columns);
-      }
-    }
-
     private void multiplySliver(
-        int rows,
-        int width,
-        int depth,
-        A strips,
-        Matrix<A> out,
-        int at,
-        boolean add,
-        Buffers mine) {
+        int sliver, int rows, int width, int depth, A strips, Matrix<A> out, int at, Buffers mine) {
+      Base<A> base = mine.base;
       int step = tile.columns;
-      int stride = out.rowStride();
-      // Adding zeros spares the kernel a branch, for which the JIT would compile it twice.
-      A base = add ? out.values() : mine.zeros;
-      int down = add ? stride : 0;
+      int whole = isStaged() ? width : rows < ROWS ? 0 : width - width % step;
+      int length = tile.stripLength(depth);
       int j = 0;
-      for (; rows == ROWS && j + step <= width; j += step) {
+      int strip = 0;
+      for (; j < whole; j += step, strip += length) {
         tile.multiply(
             depth,
-            mine.sliver,
+            mine.slivers,
+            sliver,
             strips,
-            j * depth,
-            base,
-            add ? at + j : 0,
-            down,
+            strip,
+            base.values,
+            base.at + j * base.across,
+            base.down,
             out.values(),
             at + j,
-            stride);
+            out.rowStride());
       }
       // A kernel always stores a whole tile, so at the edges it stores into a spare one.
       Matrix<A> edge = mine.edge;
-      for (; j < width; j += step) {
+      for (; j < width; j += step, strip += length) {
         int columns = Math.min(step, width - j);
-        if (add) {
-          tile.copy(out, at + j, rows, columns, edge.values(), 0, edge.rowStride());
+        for (int i = 0; i < rows; i++) {
+          System.arraycopy(
+              base.values,
+              base.at + i * base.down + j * base.across,
+              edge.values(),
+              i * edge.rowStride(),
+              columns);
         }
         tile.multiply(
             depth,
-            mine.sliver,
+            mine.slivers,
+            sliver,
             strips,
-            j * depth,
-            add ? edge.values() : mine.zeros,
+            strip,
+            edge.values(),
             0,
-            add ? edge.rowStride() : 0,
+            edge.rowStride(),
             edge.values(),
             0,
             edge.rowStride());
-        tile.copy(edge, 0, rows, columns, out.values(), at + j, stride);
+        tile.copy(edge, 0, rows, columns, out.values(), at + j, out.rowStride());
       }
+    }
+  }
+
+  /**
+   * What a sliver's sums are added to: dense rows, or with no step across one tile for all its
+   * columns. It is reused, because a product has many slivers.
+   */
+  private static final class Base<A> {
+    A values;
+    int at;
+    int down;
+    int across;
+
+    Base(A values) {
+      this.values = values;
+    }
+
+    void set(A values, int at, int down, int across) {
+      this.values = values;
+      this.at = at;
+      this.down = down;
+      this.across = across;
     }
   }
 
@@ -306,7 +354,9 @@ final class Gemm<A> {
     private final Tile<A> tile = tiles.get(0);
     private final int widest = tiles.stream().mapToInt(t -> t.columns).max().orElseThrow();
     final A zeros = tile.allocate(widest);
-    final A sliver = tile.allocate(ROWS * SLIVER_STRIDE);
+    final Base<A> base = new Base<>(zeros);
+    final A levels = tile.allocate(ROWS * widest);
+    final A slivers = tile.allocate(BAND_ROWS * SLIVER_STRIDE);
     final Matrix<A> edge = new Matrix<>(tile.allocate(ROWS * widest), 0, widest, 1);
     private A strips = tile.allocate(0);
     private A stage = tile.allocate(0);
@@ -324,7 +374,7 @@ final class Gemm<A> {
     private A atLeast(A array, int length, int maxBytes) {
       return Array.getLength(array) >= length
           ? array
-          : tile.allocate(Math.min(2 * length, maxBytes / tile.elementBytes));
+          : tile.allocate(Math.max(length, Math.min(2 * length, maxBytes / tile.elementBytes)));
     }
   }
 }

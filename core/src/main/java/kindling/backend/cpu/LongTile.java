@@ -13,7 +13,8 @@ final class LongTile extends Tile<long[]> {
   @Override
   void multiply(
       int depth,
-      long[] sliver,
+      long[] slivers,
+      int sliver,
       long[] strips,
       int strip,
       long[] base,
@@ -26,7 +27,7 @@ final class LongTile extends Tile<long[]> {
       long left = base[from];
       long right = base[from + 1];
       for (int p = 0; p < depth; p++) {
-        long a = sliver[i * SLIVER_STRIDE + p];
+        long a = slivers[sliver + i * SLIVER_STRIDE + p];
         left += a * strips[strip + p * COLUMNS];
         right += a * strips[strip + p * COLUMNS + 1];
       }

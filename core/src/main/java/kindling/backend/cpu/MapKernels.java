@@ -1,16 +1,21 @@
 package kindling.backend.cpu;
 
 import kindling.DType;
+import kindling.Layout;
 import kindling.backend.Binary;
 import kindling.backend.Operand;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
+import org.jspecify.annotations.Nullable;
 
 /** The element-wise kernels: fill, copy and cast, maps and selection. */
 final class MapKernels {
   /** Fewer elements than this are done before another thread has woken. */
   static final int GRAIN = 1 << 16;
+
+  /** Shorter runs are better gathered into strips, to save calls. */
+  private static final int SHORTEST_REPEATED = 64;
 
   private MapKernels() {}
 
@@ -95,6 +100,17 @@ final class MapKernels {
   }
 
   static <A> void map(Domain<A> domain, Binary function, Operand a, Operand b, Strided out) {
+    if (a instanceof Strided x
+        && b instanceof Strided y
+        && isPlain(domain, x)
+        && y.dtype() == domain.dtype()
+        && isPlain(domain, out)) {
+      Strided run = repeatedRun(y);
+      if (run != null) {
+        mapPlain(domain, function, x, run, out);
+        return;
+      }
+    }
     boolean foreign = !Domains.of(out.dtype()).equals(domain);
     boolean denseMask = foreign && out.dtype() == DType.BOOL && out.layout().isContiguous();
     Threads.forRanges(
@@ -119,6 +135,46 @@ final class MapKernels {
               cast(to.values, to.at, mask, p, n);
             }
             p += n;
+          }
+        });
+  }
+
+  /**
+   * Whether the elements are one dense run of the domain's own type, and so need no {@link Strip}.
+   */
+  static boolean isPlain(Domain<?> domain, Strided x) {
+    return x.dtype() == domain.dtype() && x.layout().isContiguous();
+  }
+
+  /** The dense run that a view consists of, once or, like a bias, many times; or else null. */
+  private static @Nullable Strided repeatedRun(Strided view) {
+    if (view.layout().isContiguous()) {
+      return view;
+    }
+    Layout runs = Strided.merged(view.layout());
+    return runs.rank() == 2
+            && runs.stride(0) == 0
+            && runs.stride(1) == 1
+            && runs.size(1) >= SHORTEST_REPEATED
+        ? new Strided(view.storage(), runs).select(0, 0)
+        : null;
+  }
+
+  private static <A> void mapPlain(
+      Domain<A> domain, Binary function, Strided a, Strided run, Strided out) {
+    Dense<A> x = Dense.of(a);
+    Dense<A> y = Dense.of(run);
+    Dense<A> to = Dense.of(out);
+    int period = (int) run.count();
+    Threads.forRanges(
+        out.count(),
+        GRAIN,
+        (start, end) -> {
+          for (int p = (int) start, n; p < end; p += n) {
+            int within = p % period;
+            n = Math.min(next(p, end), period - within);
+            domain.map(
+                function, x.values, x.at + p, y.values, y.at + within, to.values, to.at + p, n);
           }
         });
   }

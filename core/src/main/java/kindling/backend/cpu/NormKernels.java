@@ -44,7 +44,7 @@ final class NormKernels {
       float max = FLOAT.max(x, xAt + p, width);
       FLOAT.shiftAndScale(x, xAt + p, -max, 1, out, at + p, width);
     }
-    FLOAT.map(Unary.EXP, out, at, e, 0, n);
+    exp(out, at, e, 0, n);
     for (int p = 0; p < n; p += width) {
       float sum = sum(e, p, width);
       if (log) {
@@ -53,6 +53,11 @@ final class NormKernels {
         FLOAT.shiftAndScale(e, p, 0, 1 / sum, out, at + p, width);
       }
     }
+  }
+
+  /** For values of at most zero, such as those of a row less its largest. */
+  static void exp(float[] x, int xAt, float[] out, int at, int n) {
+    FLOAT.twoToThe(x, xAt, 0, FloatFormulas.LOG2_E, out, at, n);
   }
 
   static void softmaxGradient(boolean log, Strided upstream, Strided result, Strided out) {

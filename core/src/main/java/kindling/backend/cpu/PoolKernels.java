@@ -13,8 +13,8 @@ final class PoolKernels {
   /** The entries of a table that stays in L1. */
   private static final int TABLE = 4096;
 
-  private static final int PLACE_BITS = Integer.SIZE - 1;
-  private static final long NAN_RANK = (long) Integer.MAX_VALUE << PLACE_BITS;
+  /** With fewer windows than this to a plane, one call for each tap costs more than it saves. */
+  private static final int FEWEST_WINDOWS = 16;
 
   private PoolKernels() {}
 
@@ -31,17 +31,22 @@ final class PoolKernels {
           ReduceKernels.rowGrain(4L * taps * positions),
           (start, end) -> {
             int[] table = new int[taps * block];
-            long[] ranks = new long[block];
+            float[] rivals = new float[block];
             for (int from = 0, n; from < positions; from += n) {
               n = Math.min(block, positions - from);
               tabulate(images, window, from, n, table);
               for (int plane = (int) start; plane < end; plane++) {
                 int xAt = x.at + plane * area;
                 int at = plane * positions + from;
-                if (x.values instanceof float[] floats) {
-                  rank(floats, xAt, table, taps, n, ranks);
+                if (x.values instanceof float[] floats && n >= FEWEST_WINDOWS) {
                   float[] largest = (float[]) out.values;
-                  pick(floats, xAt, ranks, n, largest, out.at + at, found.values, found.at + at);
+                  gather(floats, xAt, table, 0, n, largest, out.at + at);
+                  System.arraycopy(table, 0, found.values, found.at + at, n);
+                  for (int row = n; row < taps * n; row += n) {
+                    gather(floats, xAt, table, row, n, rivals, 0);
+                    keepLarger(
+                        rivals, table, row, largest, out.at + at, found.values, found.at + at, n);
+                  }
                 } else {
                   search(x.values, xAt, table, taps, n, found.values, found.at + at);
                   for (int p = at; p < at + n; p++) {
@@ -84,35 +89,29 @@ final class PoolKernels {
     }
   }
 
-  /**
-   * Finds each window's highest rank: an integer that orders elements by value and then by place.
-   * That takes no branch on the values, which no processor could predict.
-   */
-  private static void rank(float[] x, int xAt, int[] table, int taps, int n, long[] ranks) {
-    Arrays.fill(ranks, 0, n, -NAN_RANK);
-    for (int row = 0; row < taps * n; row += n) {
-      for (int p = 0; p < n; p++) {
-        int place = table[row + p];
-        int bits = Float.floatToRawIntBits(x[xAt + place]);
-        int magnitude = bits & Integer.MAX_VALUE;
-        int sign = bits >> PLACE_BITS;
-        long rank =
-            magnitude > 0x7f800000
-                ? NAN_RANK + place
-                : ((long) ((magnitude ^ sign) - sign) << PLACE_BITS) - place;
-        long lead = ranks[p] - rank;
-        ranks[p] = rank + (lead & ~(lead >> (Long.SIZE - 1)));
-      }
-    }
+  private static void gather(float[] x, int xAt, int[] table, int row, int n, float[] out, int at) {
+    for (int p = 0; p < n; p++) out[at + p] = x[xAt + table[row + p]];
   }
 
-  private static void pick(
-      float[] x, int xAt, long[] ranks, int n, float[] out, int at, int[] places, int placesAt) {
-    for (int p = 0; p < n; p++) {
-      long rank = ranks[p];
-      int place = (int) (rank >= NAN_RANK ? rank : -rank) & Integer.MAX_VALUE;
-      places[placesAt + p] = place;
-      out[at + p] = x[xAt + place];
+  /** Vectors take no branch on the values, which no processor could predict. */
+  private static void keepLarger(
+      float[] rivals,
+      int[] table,
+      int row,
+      float[] largest,
+      int at,
+      int[] places,
+      int placesAt,
+      int n) {
+    int body =
+        Provider.isVector()
+            ? VectorWindowLoops.keepLarger(rivals, table, row, largest, at, places, placesAt, n)
+            : 0;
+    for (int p = body; p < n; p++) {
+      if (rivals[p] > largest[at + p] || Float.isNaN(rivals[p])) {
+        largest[at + p] = rivals[p];
+        places[placesAt + p] = table[row + p];
+      }
     }
   }
 
@@ -129,6 +128,9 @@ final class PoolKernels {
   }
 
   private static boolean beats(Object x, int later, int earlier) {
+    if (x instanceof float[] floats) {
+      return floats[later] > floats[earlier] || Float.isNaN(floats[later]);
+    }
     if (x instanceof double[] doubles) {
       return doubles[later] > doubles[earlier] || Double.isNaN(doubles[later]);
     }

@@ -51,8 +51,7 @@ final class ProductKernels {
                     matrix(a, i),
                     matrix(b, i),
                     addend == null ? null : matrix(addend, i),
-                    c.values(),
-                    c.offset());
+                    new Matrix<>(c.values(), c.offset(), c.rowStride(), 1));
           }
         });
   }

@@ -82,6 +82,7 @@ final class ReduceKernels {
       long blocks,
       long inner,
       Strided out) {
+    boolean inPlace = MapKernels.isPlain(domain, x);
     long grain = Math.max(Math.min(inner, Strip.LENGTH), rowGrain(Math.min(length, COLUMN_BLOCK)));
     Threads.forRanges(
         out.count(),
@@ -97,10 +98,22 @@ final class ReduceKernels {
             to.open(p, n);
             from.read(source, n);
             System.arraycopy(from.values, from.at, to.values, to.at, n);
-            for (long row = 1; row < Math.min(COLUMN_BLOCK, length - first); row++) {
-              from.read(source + row * inner, n);
-              domain.map(
-                  function.join(), to.values, to.at, from.values, from.at, to.values, to.at, n);
+            int rest = (int) Math.min(COLUMN_BLOCK, length - first) - 1;
+            if (inPlace) {
+              domain.joinRows(
+                  function,
+                  from.values,
+                  from.at + (int) inner,
+                  (int) inner,
+                  rest,
+                  to.values,
+                  to.at,
+                  n);
+            } else {
+              for (long row = 1; row <= rest; row++) {
+                from.read(source + row * inner, n);
+                domain.joinRows(function, from.values, from.at, 0, 1, to.values, to.at, n);
+              }
             }
             to.commit();
             p += n;

@@ -2,7 +2,9 @@ package kindling.backend.cpu;
 
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +22,24 @@ public final class Threads {
   /** A parked thread takes longer to wake than the last part of a kernel takes to finish. */
   private static final int SPINS_BEFORE_PARKING = 4000;
 
+  /**
+   * How long a helper looks for another kernel before it goes to sleep, since waking takes as long.
+   */
+  private static final long LINGER_NANOS = 60_000;
+
+  private static final AtomicInteger LINGERING = new AtomicInteger();
+
+  /** How long a thread in {@link #lendUntil} goes without a kernel before it gives up. */
+  private static final long LEND_NANOS = 5_000_000;
+
+  private static final AtomicInteger LENDING = new AtomicInteger();
+
+  /** The limit of a thread that is running a part. */
+  private static final int IN_A_PART = 0;
+
+  /** The latest job, while it runs. */
+  private static final AtomicReference<@Nullable Job> OFFERED = new AtomicReference<>();
+
   private Threads() {}
 
   /** Work on the indices from {@code start} up to {@code end}. */
@@ -28,9 +48,39 @@ public final class Threads {
     void run(long start, long end);
   }
 
-  /** How many threads a kernel called from this thread may use, this one included. */
+  /**
+   * How many threads a kernel called from this thread may use, this one included. It rises while
+   * other threads lend themselves.
+   */
   public static int limit() {
-    return LIMIT.get()[0];
+    int own = LIMIT.get()[0];
+    return own == IN_A_PART ? 1 : Math.max(own, Math.min(DEFAULT_LIMIT, 1 + LENDING.get()));
+  }
+
+  /**
+   * Works on other threads' kernels until {@code done}, or until none has come for a few
+   * milliseconds. A short wait is better spent so than asleep: a thread that is woken often lands
+   * on a busy core, while its own stays idle.
+   */
+  @SuppressWarnings("ThreadPriorityCheck") // Nothing depends on the yield but speed.
+  public static void lendUntil(BooleanSupplier done) {
+    LINGERING.incrementAndGet();
+    LENDING.incrementAndGet();
+    try {
+      long idleSince = System.nanoTime();
+      while (!done.getAsBoolean() && System.nanoTime() - idleSince < LEND_NANOS) {
+        Job job = OFFERED.get();
+        if (job != null && job.isOpen() && job.takeSeat()) {
+          job.run();
+          idleSince = System.nanoTime();
+        } else {
+          Thread.yield();
+        }
+      }
+    } finally {
+      LENDING.decrementAndGet();
+      LINGERING.decrementAndGet();
+    }
   }
 
   /** Runs {@code work} with another limit, such as a Spark task's share of the CPUs. */
@@ -74,16 +124,40 @@ public final class Threads {
       }
       return;
     }
-    Job job = new Job(parts, part);
-    for (int i = 1; i < threads; i++) {
-      HELPERS.execute(job);
+    Job job = new Job(parts, threads - 1, part);
+    OFFERED.set(job);
+    for (int i = 1 + LINGERING.get(); i < Math.min(threads, LIMIT.get()[0]); i++) {
+      HELPERS.execute(() -> help(job));
     }
     job.run();
+    OFFERED.compareAndSet(job, null);
     job.await();
   }
 
+  private static void help(Job first) {
+    for (Job job = first.takeSeat() ? first : nextJob(); job != null; job = nextJob()) {
+      job.run();
+    }
+  }
+
+  private static @Nullable Job nextJob() {
+    LINGERING.incrementAndGet();
+    for (long start = System.nanoTime();
+        !isOpen(OFFERED.get()) && System.nanoTime() - start < LINGER_NANOS; ) {
+      Thread.onSpinWait();
+    }
+    LINGERING.decrementAndGet();
+    // Looking once more, because a caller may have just counted on this thread.
+    Job job = OFFERED.get();
+    return job != null && job.takeSeat() ? job : null;
+  }
+
+  private static boolean isOpen(@Nullable Job job) {
+    return job != null && job.isOpen();
+  }
+
   /** The caller takes parts too, so it never waits for a helper that has not started. */
-  private static final class Job implements Runnable {
+  private static final class Job {
     private final int parts;
     private final IntConsumer part;
     private final Thread caller = Thread.currentThread();
@@ -91,16 +165,27 @@ public final class Threads {
     private final AtomicInteger finished = new AtomicInteger();
     private volatile @Nullable Throwable failure;
 
-    Job(int parts, IntConsumer part) {
+    /** How many more helpers may join in. */
+    private final AtomicInteger seats;
+
+    Job(int parts, int helpers, IntConsumer part) {
+      seats = new AtomicInteger(helpers);
       this.parts = parts;
       this.part = part;
     }
 
-    @Override
-    public void run() {
+    boolean isOpen() {
+      return seats.get() > 0;
+    }
+
+    boolean takeSeat() {
+      return seats.getAndDecrement() > 0;
+    }
+
+    void run() {
       int[] limit = LIMIT.get();
       int before = limit[0];
-      limit[0] = 1;
+      limit[0] = IN_A_PART;
       for (int i = taken.getAndIncrement(); i < parts; i = taken.getAndIncrement()) {
         try {
           part.accept(i);

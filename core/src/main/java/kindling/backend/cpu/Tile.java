@@ -17,10 +17,11 @@ abstract class Tile<A> {
   /** The most terms that a kernel sums. It decides the rounding, so all tiles share it. */
   static final int MAX_DEPTH = 320;
 
-  static final int SLIVER_STRIDE = MAX_DEPTH;
+  /** An odd number of cache lines, so that the rows spread over the cache's sets. */
+  static final int SLIVER_STRIDE = MAX_DEPTH + 16;
 
   /** Strips are packed this many rows at a time, which keeps both reads and writes in runs. */
-  static final int BAND = 4;
+  static final int BAND = 8;
 
   private static final boolean X86 =
       List.of("amd64", "x86_64").contains(System.getProperty("os.arch"));
@@ -51,6 +52,13 @@ abstract class Tile<A> {
     }
   }
 
+  /**
+   * Room for an even depth, and one more row so that strips do not compete for the same cache sets.
+   */
+  final int stripLength(int depth) {
+    return (even(depth) + 1) * columns;
+  }
+
   abstract A allocate(int length);
 
   abstract void clear(A values, int start, int end);
@@ -70,7 +78,8 @@ abstract class Tile<A> {
    */
   abstract void multiply(
       int depth,
-      A sliver,
+      A slivers,
+      int sliver,
       A strips,
       int strip,
       A base,
@@ -80,19 +89,51 @@ abstract class Tile<A> {
       int at,
       int stride);
 
-  /** Packs up to {@link #ROWS} rows of {@code a}. */
-  void packSliver(Matrix<A> a, int start, int height, int depth, A sliver) {
-    copy(a, start, height, depth, sliver, 0, SLIVER_STRIDE);
+  /**
+   * Packs a block of {@code b} as strips, with zeros after an odd depth and after the last column.
+   */
+  final void packRight(Matrix<A> b, int start, int depth, int width, A strips) {
+    int whole = width / columns;
+    packStrips(b, start, depth, whole, strips);
+    int length = stripLength(depth);
+    for (int s = 0; s < whole && depth % 2 == 1; s++) {
+      clear(strips, s * length + depth * columns, (s + 1) * length);
+    }
+    int done = whole * columns;
+    if (done < width) {
+      clear(strips, whole * length, (whole + 1) * length);
+      copy(
+          b, start + done * b.columnStride(), depth, width - done, strips, whole * length, columns);
+    }
   }
 
-  /**
-   * Packs {@code count} whole strips of {@code b}, one after another, each with room for an even
-   * depth.
-   */
-  void packStrips(Matrix<A> b, int start, int depth, int count, A strips) {
-    for (int s = 0; s < count; s++) {
-      int first = start + s * columns * b.columnStride();
-      copy(b, first, depth, columns, strips, s * even(depth) * columns, columns);
+  /** Packs {@code count} whole strips of {@code b}, {@link #stripLength} apart. */
+  private void packStrips(Matrix<A> b, int start, int depth, int count, A strips) {
+    int length = stripLength(depth);
+    if (b.columnStride() != 1) {
+      for (int s = 0; s < count; s++) {
+        copy(
+            b, start + s * columns * b.columnStride(), depth, columns, strips, s * length, columns);
+      }
+      return;
     }
+    // Few strips are packed one at a time, since their rows lie close together anyway.
+    int band = count > BAND ? BAND : depth;
+    for (int p = 0; p < depth; p += band) {
+      for (int s = 0; s < count; s++) {
+        packRows(
+            b.values(),
+            start + p * b.rowStride() + s * columns,
+            b.rowStride(),
+            Math.min(band, depth - p),
+            strips,
+            s * length + p * columns);
+      }
+    }
+  }
+
+  /** Copies {@code count} dense rows, which are {@code down} apart, into a strip. */
+  void packRows(A values, int from, int down, int count, A strips, int at) {
+    copy(new Matrix<>(values, 0, down, 1), from, count, columns, strips, at, columns);
   }
 }

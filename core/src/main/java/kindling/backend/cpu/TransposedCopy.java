@@ -12,12 +12,15 @@ final class TransposedCopy {
   private static final int SIDE = 64;
 
   /** Not a power of two, so that a column of the tile spreads over the cache's sets. */
-  private static final int PITCH = SIDE + 1;
+  private static final int PITCH = SIDE + 16;
 
   /** Smaller copies stay in the cache, and shorter sides cost more in calls than they save. */
   private static final int SMALLEST = 1 << 12;
 
   private static final int SHORTEST_SIDE = 8;
+
+  /** Has a quicker turn for the commonest type. */
+  private static final FloatTile FLOATS = new FloatTile();
 
   private TransposedCopy() {}
 
@@ -86,6 +89,26 @@ final class TransposedCopy {
             for (int left = 0, width; left < columns; left += width) {
               width = Math.min(SIDE, columns - left);
               int p = (int) xCorners.offset + top * xDown + left * xAcross;
+              int q = (int) outCorners.offset + top * outDown + left * outAcross;
+              if (denseIn && denseOut && tile instanceof float[] floats) {
+                FLOATS.copy(
+                    new Matrix<>((float[]) source, p, 1, xAcross),
+                    p,
+                    height,
+                    width,
+                    floats,
+                    0,
+                    PITCH);
+                FLOATS.copy(
+                    new Matrix<>(floats, 0, PITCH, 1),
+                    0,
+                    height,
+                    width,
+                    (float[]) target,
+                    q,
+                    outDown);
+                continue;
+              }
               for (int j = 0; j < width; j++, p += xAcross) {
                 if (denseIn) {
                   System.arraycopy(source, p, tile, j * PITCH, height);
@@ -93,7 +116,6 @@ final class TransposedCopy {
                   from.load(x.dtype(), source, p, xDown, tile, j * PITCH, height);
                 }
               }
-              int q = (int) outCorners.offset + top * outDown + left * outAcross;
               for (int i = 0; i < height; i++, q += outDown) {
                 from.load(from.dtype(), tile, i, PITCH, direct, denseOut ? q : 0, width);
                 if (!denseOut) {

@@ -1,6 +1,7 @@
 package kindling.backend.cpu;
 
 import kindling.backend.Binary;
+import kindling.backend.Reduce;
 import kindling.backend.Unary;
 
 /** Sends the whole vectors of each run to a Vector API loop, and the rest to the scalar one. */
@@ -59,10 +60,55 @@ final class VectorDomain extends FloatDomain {
   }
 
   @Override
-  void timesNormal(float[] a, int aAt, float[] x, int xAt, float[] out, int at, int n) {
+  void twoToThe(float[] x, int xAt, float shift, float scale, float[] out, int at, int n) {
     int body = n & -width;
-    VectorGaussian.timesNormal(a, aAt, x, xAt, out, at, body);
-    super.timesNormal(a, aAt + body, x, xAt + body, out, at + body, n - body);
+    VectorGaussian.twoToThe(x, xAt, shift, scale, out, at, body);
+    super.twoToThe(x, xAt + body, shift, scale, out, at + body, n - body);
+  }
+
+  @Override
+  void logTail(float[] x, int xAt, float[] tails, int tailsAt, int n) {
+    int body = n & -width;
+    VectorGaussian.logTail(x, xAt, tails, tailsAt, body);
+    super.logTail(x, xAt + body, tails, tailsAt + body, n - body);
+  }
+
+  @Override
+  void gelu(float[] x, int xAt, float[] tails, int tailsAt, float[] out, int at, int n) {
+    int body = n & -width;
+    VectorGaussian.gelu(x, xAt, tails, tailsAt, out, at, body);
+    super.gelu(x, xAt + body, tails, tailsAt + body, out, at + body, n - body);
+  }
+
+  @Override
+  void geluGradient(
+      float[] grad,
+      int gradAt,
+      float[] x,
+      int xAt,
+      float[] tails,
+      int tailsAt,
+      float[] out,
+      int at,
+      int n) {
+    int body = n & -width;
+    VectorGaussian.geluGradient(grad, gradAt, x, xAt, tails, tailsAt, out, at, body);
+    super.geluGradient(
+        grad, gradAt + body, x, xAt + body, tails, tailsAt + body, out, at + body, n - body);
+  }
+
+  @Override
+  void joinRows(
+      Reduce function, float[] x, int xAt, int stride, int count, float[] out, int at, int n) {
+    int body = function == Reduce.SUM ? n & -width : 0;
+    int fours = body == 0 ? 0 : count & -4;
+    for (int row = 0; row < fours; row += 4) {
+      VectorLoops.addFour(x, xAt + row * stride, stride, out, at, body);
+    }
+    if (body < n) {
+      super.joinRows(function, x, xAt + body, stride, fours, out, at + body, n - body);
+    }
+    super.joinRows(function, x, xAt + fours * stride, stride, count - fours, out, at, n);
   }
 
   @Override

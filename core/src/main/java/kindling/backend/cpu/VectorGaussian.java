@@ -17,6 +17,14 @@ import static kindling.backend.cpu.FloatGaussian.ERF_5;
 import static kindling.backend.cpu.FloatGaussian.ERF_6;
 import static kindling.backend.cpu.FloatGaussian.ERF_7;
 import static kindling.backend.cpu.FloatGaussian.ERF_HIGH;
+import static kindling.backend.cpu.FloatGaussian.HAZARD_0;
+import static kindling.backend.cpu.FloatGaussian.HAZARD_1;
+import static kindling.backend.cpu.FloatGaussian.HAZARD_2;
+import static kindling.backend.cpu.FloatGaussian.HAZARD_3;
+import static kindling.backend.cpu.FloatGaussian.HAZARD_4;
+import static kindling.backend.cpu.FloatGaussian.HAZARD_5;
+import static kindling.backend.cpu.FloatGaussian.HAZARD_6;
+import static kindling.backend.cpu.FloatGaussian.HAZARD_HIGH;
 import static kindling.backend.cpu.FloatGaussian.TAIL_0;
 import static kindling.backend.cpu.FloatGaussian.TAIL_1;
 import static kindling.backend.cpu.FloatGaussian.TAIL_2;
@@ -95,11 +103,9 @@ final class VectorGaussian {
     }
   }
 
-  static void timesNormal(
-      float[] a, int aAt, float[] in, int inAt, float[] out, int at, int count) {
+  static void logTail(float[] in, int inAt, float[] out, int at, int count) {
     for (int i = 0; i < count; i += F.length()) {
-      FloatVector x = FloatVector.fromArray(F, in, inAt + i);
-      FloatVector t = x.abs();
+      FloatVector t = FloatVector.fromArray(F, in, inAt + i).abs();
       FloatVector q = t.fma(TAIL_7, TAIL_6);
       q = q.fma(t, FloatVector.broadcast(F, TAIL_5));
       q = q.fma(t, FloatVector.broadcast(F, TAIL_4));
@@ -107,7 +113,14 @@ final class VectorGaussian {
       q = q.fma(t, FloatVector.broadcast(F, TAIL_2));
       q = q.fma(t, FloatVector.broadcast(F, TAIL_1));
       q = q.fma(t, FloatVector.broadcast(F, TAIL_0));
-      q = q.fma(t, FloatVector.broadcast(F, -1f));
+      q.fma(t, FloatVector.broadcast(F, -1f)).intoArray(out, at + i);
+    }
+  }
+
+  static void twoToThe(
+      float[] in, int inAt, float shift, float scale, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector q = FloatVector.fromArray(F, in, inAt + i).add(shift).mul(scale);
       q = q.blend(VANISHING, q.compare(LT, VANISHING));
       FloatVector rounded = q.add(ROUNDER);
       FloatVector r = q.sub(rounded.sub(ROUNDER));
@@ -119,10 +132,49 @@ final class VectorGaussian {
       FloatVector power =
           EXACT.cast(
               rounded.reinterpretAsInts().lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats());
-      FloatVector tail = EXACT.cast(p.mul(power));
-      FloatVector rest = EXACT.cast(FloatVector.broadcast(F, 1f).sub(tail));
-      FloatVector below = EXACT.cast(rest.blend(tail, x.compare(LT, 0f)));
-      EXACT.cast(below.mul(FloatVector.fromArray(F, a, aAt + i))).intoArray(out, at + i);
+      EXACT.cast(p.mul(power)).intoArray(out, at + i);
+    }
+  }
+
+  static void gelu(
+      float[] in, int inAt, float[] tails, int tailsAt, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector x = FloatVector.fromArray(F, in, inAt + i);
+      FloatVector tail = FloatVector.fromArray(F, tails, tailsAt + i);
+      FloatVector.broadcast(F, 1f)
+          .sub(tail)
+          .blend(tail, x.compare(LT, 0f))
+          .mul(x)
+          .intoArray(out, at + i);
+    }
+  }
+
+  static void geluGradient(
+      float[] grad,
+      int gradAt,
+      float[] in,
+      int inAt,
+      float[] tails,
+      int tailsAt,
+      float[] out,
+      int at,
+      int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector x = FloatVector.fromArray(F, in, inAt + i);
+      FloatVector t = x.abs();
+      t = t.blend(HAZARD_HIGH, t.compare(GT, HAZARD_HIGH));
+      FloatVector h = t.fma(HAZARD_6, HAZARD_5);
+      h = h.fma(t, FloatVector.broadcast(F, HAZARD_4));
+      h = h.fma(t, FloatVector.broadcast(F, HAZARD_3));
+      h = h.fma(t, FloatVector.broadcast(F, HAZARD_2));
+      h = h.fma(t, FloatVector.broadcast(F, HAZARD_1));
+      h = h.fma(t, FloatVector.broadcast(F, HAZARD_0));
+
+      FloatVector one = FloatVector.broadcast(F, 1f);
+      FloatVector left =
+          EXACT.cast(h.fma(t, one).fma(FloatVector.fromArray(F, tails, tailsAt + i), x.mul(0f)));
+      FloatVector slope = EXACT.cast(EXACT.cast(one.sub(left)).blend(left, x.compare(LT, 0f)));
+      EXACT.cast(slope.mul(FloatVector.fromArray(F, grad, gradAt + i))).intoArray(out, at + i);
     }
   }
 }

@@ -74,6 +74,18 @@ final class VectorLoops {
     }
   }
 
+  /** Adds four runs that lie {@code stride} apart to the output, one after another. */
+  static void addFour(float[] x, int xAt, int stride, float[] out, int at, int n) {
+    for (int i = 0; i < n; i += F.length()) {
+      FloatVector.fromArray(F, out, at + i)
+          .add(FloatVector.fromArray(F, x, xAt + i))
+          .add(FloatVector.fromArray(F, x, xAt + stride + i))
+          .add(FloatVector.fromArray(F, x, xAt + 2 * stride + i))
+          .add(FloatVector.fromArray(F, x, xAt + 3 * stride + i))
+          .intoArray(out, at + i);
+    }
+  }
+
   static void sub(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
     for (int i = 0; i < n; i += F.length()) {
       FloatVector v = FloatVector.fromArray(F, a, aAt + i);

@@ -97,11 +97,25 @@ final class VectorRowLoops extends RowLoops {
       int from,
       int n) {
     int end = from + ((n - from) & -F.length());
+    normalizeVectors(x, xAt, shift, scale, weight, bias, out, at, from, end);
+    super.normalize(x, xAt, shift, scale, weight, bias, out, at, end, n);
+  }
+
+  private static void normalizeVectors(
+      float[] x,
+      int xAt,
+      float shift,
+      float scale,
+      float[] weight,
+      float[] bias,
+      float[] out,
+      int at,
+      int from,
+      int end) {
     for (int i = from; i < end; i += F.length()) {
       FloatVector v = EXACT.cast(FloatVector.fromArray(F, x, xAt + i).add(shift).mul(scale));
       v = EXACT.cast(v.mul(FloatVector.fromArray(F, weight, i)));
       EXACT.cast(v.add(FloatVector.fromArray(F, bias, i))).intoArray(out, at + i);
     }
-    super.normalize(x, xAt, shift, scale, weight, bias, out, at, end, n);
   }
 }

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * {@link StepLoops} over whole vectors, under the rules of {@link VectorLoops} and {@link
  * VectorFormulas}. The loops repeat themselves because a vector that is passed to a method may be
- * boxed.
+ * boxed. Each is apart from its scalar tail, whose first use would make the JIT throw the compiled
+ * loop away.
  */
 final class VectorStepLoops extends StepLoops {
   private static final VectorSpecies<Float> F = FloatVector.SPECIES_PREFERRED;
@@ -27,6 +28,18 @@ final class VectorStepLoops extends StepLoops {
   @Override
   void sgd(
       SgdStep step, float[] gradient, float[] weight, float @Nullable [] velocity, int at, int n) {
+    int end = at + F.loopBound(n);
+    sgdVectors(step, gradient, weight, velocity, at, end);
+    super.sgd(step, gradient, weight, velocity, end, at + n - end);
+  }
+
+  private static void sgdVectors(
+      SgdStep step,
+      float[] gradient,
+      float[] weight,
+      float @Nullable [] velocity,
+      int at,
+      int end) {
     float scale = (float) step.gradientScale();
     float decay = (float) step.weightDecay();
     float momentum = velocity == null ? 0 : (float) step.momentum();
@@ -35,7 +48,6 @@ final class VectorStepLoops extends StepLoops {
     float ofVelocity = step.nesterov() ? momentum : 1;
     float rate = (float) step.rate();
     float[] velocities = velocity == null ? gradient : velocity;
-    int end = at + F.loopBound(n);
     for (int i = at; i < end; i += F.length()) {
       FloatVector w = FloatVector.fromArray(F, weight, i);
       FloatVector g = FloatVector.fromArray(F, gradient, i).mul(scale).add(w.mul(decay));
@@ -45,7 +57,6 @@ final class VectorStepLoops extends StepLoops {
         b.blend(0f, b.abs().compare(LT, Float.MIN_NORMAL)).intoArray(velocity, i);
       }
     }
-    super.sgd(step, gradient, weight, velocity, end, at + n - end);
   }
 
   @Override
@@ -57,6 +68,19 @@ final class VectorStepLoops extends StepLoops {
       float[] square,
       int at,
       int n) {
+    int end = at + F.loopBound(n);
+    adamVectors(step, gradient, weight, mean, square, at, end);
+    super.adam(step, gradient, weight, mean, square, end, at + n - end);
+  }
+
+  static void adamVectors(
+      AdamStep step,
+      float[] gradient,
+      float[] weight,
+      float[] mean,
+      float[] square,
+      int at,
+      int end) {
     float scale = (float) step.gradientScale();
     float decay = (float) step.weightDecay();
     float shrink = (float) step.shrink();
@@ -66,7 +90,6 @@ final class VectorStepLoops extends StepLoops {
     float rootScale = (float) step.rootScale();
     float epsilon = (float) step.epsilon();
     float stepSize = (float) step.stepSize();
-    int end = at + F.loopBound(n);
     for (int i = at; i < end; i += F.length()) {
       FloatVector w = FloatVector.fromArray(F, weight, i);
       FloatVector g = FloatVector.fromArray(F, gradient, i).mul(scale).add(w.mul(decay));
@@ -78,7 +101,6 @@ final class VectorStepLoops extends StepLoops {
       FloatVector change = m.div(v.sqrt().mul(rootScale).add(epsilon)).mul(stepSize);
       w.mul(shrink).sub(change).intoArray(weight, i);
     }
-    super.adam(step, gradient, weight, mean, square, end, at + n - end);
   }
 
   @Override
@@ -91,6 +113,20 @@ final class VectorStepLoops extends StepLoops {
       float @Nullable [] velocity,
       int at,
       int n) {
+    int end = at + F.loopBound(n);
+    rmsPropVectors(step, gradient, weight, square, mean, velocity, at, end);
+    super.rmsProp(step, gradient, weight, square, mean, velocity, end, at + n - end);
+  }
+
+  private static void rmsPropVectors(
+      RmsPropStep step,
+      float[] gradient,
+      float[] weight,
+      float[] square,
+      float @Nullable [] mean,
+      float @Nullable [] velocity,
+      int at,
+      int end) {
     float scale = (float) step.gradientScale();
     float decay = (float) step.weightDecay();
     float alpha = (float) step.alpha();
@@ -102,7 +138,6 @@ final class VectorStepLoops extends StepLoops {
     float rate = (float) step.rate();
     float[] means = mean == null ? gradient : mean;
     float[] velocities = velocity == null ? gradient : velocity;
-    int end = at + F.loopBound(n);
     for (int i = at; i < end; i += F.length()) {
       FloatVector w = FloatVector.fromArray(F, weight, i);
       FloatVector g = FloatVector.fromArray(F, gradient, i).mul(scale).add(w.mul(decay));
@@ -124,6 +159,5 @@ final class VectorStepLoops extends StepLoops {
         EXACT.cast(b.blend(0f, size.compare(LT, Float.MIN_NORMAL))).intoArray(velocity, i);
       }
     }
-    super.rmsProp(step, gradient, weight, square, mean, velocity, end, at + n - end);
   }
 }

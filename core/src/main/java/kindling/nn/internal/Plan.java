@@ -1,6 +1,7 @@
 package kindling.nn.internal;
 
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import kindling.DType;
@@ -13,7 +14,9 @@ public interface Plan extends Serializable {
   record Slot(String name, List<Long> shape, boolean statistic, boolean frozen)
       implements Serializable {
     public long[] sizes() {
-      return shape.stream().mapToLong(Long::longValue).toArray();
+      long[] sizes = new long[shape.size()];
+      Arrays.setAll(sizes, shape::get);
+      return sizes;
     }
   }
 

@@ -128,10 +128,10 @@ public record Lanes(long rows, int batchSize, int shards, long seed, boolean shu
     for (int i = 0; i < positions.length; i++) {
       int lane = first + i;
       long depth = (rows - lane + batchSize - 1) / batchSize;
-      Permutation order =
-          new Permutation(
-              Math.min(WINDOW, depth - top), Seeds.derive(epochSeed, top * batchSize + lane));
-      positions[i] = (top + (shuffle ? order.apply(turn) : turn)) * batchSize + lane;
+      long laneSeed = Seeds.derive(epochSeed, top * batchSize + lane);
+      long within =
+          shuffle ? Permutation.apply(Math.min(WINDOW, depth - top), laneSeed, turn) : turn;
+      positions[i] = (top + within) * batchSize + lane;
     }
     return positions;
   }

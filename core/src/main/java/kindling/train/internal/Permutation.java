@@ -11,14 +11,19 @@ record Permutation(long size, long seed) {
   private static final int ROUNDS = 8;
 
   long apply(long index) {
-    int half = halfBits();
+    return apply(size, seed, index);
+  }
+
+  /** For a permutation that is used once. */
+  static long apply(long size, long seed, long index) {
+    int half = halfBits(size);
     long mask = (1L << half) - 1;
     long value = index;
     do {
       long left = value >>> half;
       long right = value & mask;
       for (int round = 0; round < ROUNDS; round++) {
-        long next = (left + noise(round, right)) & mask;
+        long next = (left + noise(seed, round, right)) & mask;
         left = right;
         right = next;
       }
@@ -28,14 +33,14 @@ record Permutation(long size, long seed) {
   }
 
   long invert(long image) {
-    int half = halfBits();
+    int half = halfBits(size);
     long mask = (1L << half) - 1;
     long value = image;
     do {
       long left = value >>> half;
       long right = value & mask;
       for (int round = ROUNDS - 1; round >= 0; round--) {
-        long previous = (right - noise(round, left)) & mask;
+        long previous = (right - noise(seed, round, left)) & mask;
         right = left;
         left = previous;
       }
@@ -44,11 +49,11 @@ record Permutation(long size, long seed) {
     return value;
   }
 
-  private int halfBits() {
+  private static int halfBits(long size) {
     return Math.max(1, (Long.SIZE + 1 - Long.numberOfLeadingZeros(size - 1)) / 2);
   }
 
-  private long noise(int round, long half) {
+  private static long noise(long seed, int round, long half) {
     return Seeds.derive(seed, half * ROUNDS + round);
   }
 }

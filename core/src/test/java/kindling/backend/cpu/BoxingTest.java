@@ -52,6 +52,12 @@ class BoxingTest {
       check("sumOfSquares", () -> out[0] = floats.rows.sumOfSquares(x, 0, LENGTH, 1));
       check("normalize", () -> floats.rows.normalize(x, 0, 1, 2, x, x, out, 0, 0, LENGTH));
       check("shiftAndScale", () -> floats.shiftAndScale(x, 0, 1, 2, out, 0, LENGTH));
+      check("twoToThe", () -> floats.twoToThe(x, 0, -1, 2, out, 0, LENGTH));
+      check("addFour", () -> VectorLoops.addFour(x, 0, LENGTH / 4, out, 0, LENGTH / 4));
+      int[] places = new int[LENGTH];
+      check(
+          "keepLarger",
+          () -> VectorWindowLoops.keepLarger(x, places, 0, out, 0, places, 0, LENGTH));
       steps(floats.steps, x, out);
       check("f32 gemm", product(Gemm.FLOAT, x, out));
       check("f64 gemm", product(Gemm.DOUBLE, new double[LENGTH], new double[LENGTH]));

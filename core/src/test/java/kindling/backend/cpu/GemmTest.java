@@ -112,6 +112,41 @@ class GemmTest {
   }
 
   @Test
+  void aResultWithGapsBetweenItsRowsMayBeItsOwnAddend() {
+    for (int[] shape : SHAPES) {
+      int m = shape[0];
+      int n = shape[1];
+      int k = shape[2];
+      for (Order left : List.of(Order.ROWS, Order.COLUMNS)) {
+        for (Order right : List.of(Order.ROWS, Order.COLUMNS)) {
+          Matrix<float[]> a = matrix(m, k, left, this::smallIntegers);
+          Matrix<float[]> b = matrix(k, n, right, this::smallIntegers);
+          Matrix<float[]> c =
+              new Matrix<>(smallIntegers(MARGIN + m * (n + MARGIN)), MARGIN, n + MARGIN, 1);
+          double[] wanted = toDoubles(c.values());
+          for (int i = 0; i < m * n; i++) {
+            for (int p = 0; p < k; p++) {
+              wanted[c.index(i / n, i % n)] += get(a, i / n, p) * get(b, p, i % n);
+            }
+          }
+
+          Gemm.FLOAT.multiply(m, n, k, a, b, c, c);
+
+          assertArrayEquals(wanted, toDoubles(c.values()), Arrays.toString(shape));
+        }
+      }
+    }
+  }
+
+  private float[] smallIntegers(int length) {
+    float[] values = new float[length];
+    for (int i = 0; i < length; i++) {
+      values[i] = random.nextInt(19) - 9;
+    }
+    return values;
+  }
+
+  @Test
   void nonFiniteValuesReachOnlyTheirOwnRowAndColumn() {
     int m = 7;
     int n = 19;

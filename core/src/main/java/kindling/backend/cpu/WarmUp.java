@@ -1,0 +1,86 @@
+package kindling.backend.cpu;
+
+import static kindling.backend.cpu.Domains.FLOAT;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
+import kindling.backend.AdamStep;
+
+/**
+ * Has the JIT compile the vector loops that most steps spend their time in, before the first step
+ * needs them. Until then such a loop puts every vector on the heap and is fifty times slower, and a
+ * step would go on running it for as long as the compiler is busy with other code.
+ */
+public final class WarmUp {
+  private static final AtomicBoolean BEGUN = new AtomicBoolean();
+
+  /** Short calls, so that a loop is compiled once, as a whole method, and not first from within. */
+  private static final int LENGTH = 128;
+
+  private static final int CALLS = 100;
+
+  /** A compiled loop takes well under this, and one that boxes its vectors several times more. */
+  private static final long COMPILED_NANOS = 600;
+
+  /** The JIT forgets a request that has seen no call for 50 ms. */
+  private static final long PAUSE_NANOS = 15_000_000;
+
+  private static final int MOST_ROUNDS = 400;
+
+  private WarmUp() {}
+
+  /**
+   * Returns at once, and does nothing the second time. The work is on a thread of its own, which
+   * ends by itself within seconds.
+   */
+  public static void begin() {
+    if (Provider.isVector() && !BEGUN.getAndSet(true)) {
+      Thread thread = new Thread(WarmUp::run, "kindling-warm-up");
+      thread.setDaemon(true);
+      thread.start();
+    }
+  }
+
+  private static void run() {
+    List<IntConsumer> slow = new ArrayList<>(loops());
+    for (int round = 0; round < MOST_ROUNDS && !slow.isEmpty(); round++) {
+      slow.removeIf(WarmUp::isQuick);
+      LockSupport.parkNanos(PAUSE_NANOS);
+    }
+  }
+
+  private static boolean isQuick(IntConsumer loop) {
+    // A case that the JIT has never seen would make it start again.
+    loop.accept(0);
+    long start = System.nanoTime();
+    for (int call = 0; call < CALLS; call++) {
+      loop.accept(LENGTH);
+    }
+    return System.nanoTime() - start < CALLS * COMPILED_NANOS;
+  }
+
+  private static List<IntConsumer> loops() {
+    Tile<float[]> tile = Gemm.FLOAT.widestTile();
+    float[] x = new float[Tile.ROWS * Tile.SLIVER_STRIDE];
+    float[] out = new float[x.length];
+    float[] mean = new float[LENGTH];
+    float[] square = new float[LENGTH];
+
+    AdamStep adam = new AdamStep(1, 0, 1, 0.9, 0.999, 1, 1e-8, 0.001);
+    return List.of(
+        n -> tile.multiply(n / 4, x, 0, x, 0, x, 0, 0, out, 0, tile.columns),
+        n -> tile.packRows(x, 0, 0, n / 8, out, 0),
+        n -> VectorLoops.add(x, 0, x, 0, out, 0, n),
+        n -> VectorLoops.mul(x, 0, x, 0, out, 0, n),
+        n -> VectorLoops.addFour(x, 0, LENGTH, out, 0, n),
+        n -> VectorLoops.relu(x, 0, out, 0, n),
+        n -> VectorLoops.gate(x, 0, x, 0, out, 0, n),
+        n -> VectorLoops.shiftAndScale(x, 0, 0, 1, out, 0, n),
+        n -> VectorGaussian.twoToThe(x, 0, 0, 1, out, 0, n),
+        n -> FLOAT.rows.sumLanes(x, 0, 4 * n, 0, out),
+        n -> VectorStepLoops.adamVectors(adam, x, out, mean, square, 0, n));
+  }
+}
