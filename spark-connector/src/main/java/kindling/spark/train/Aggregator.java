@@ -104,7 +104,13 @@ final class Aggregator implements AutoCloseable {
                       rows.lanes().shardsIn(batch),
                       values,
                       (heading, deal) ->
-                          new Round(heading, deal, chunks, settings.aggregatorBytes(), total)));
+                          new Round(
+                              heading,
+                              deal,
+                              chunks,
+                              settings.aggregatorBytes(),
+                              total,
+                              settings.sharesMemory())));
       lastStepNanos = round.age();
       round.report(meter);
       meter.weightBytes += deliveries.bytes() - weightsBefore;

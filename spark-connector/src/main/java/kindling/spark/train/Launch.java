@@ -7,6 +7,7 @@ import java.util.Optional;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import kindling.Device;
+import kindling.backend.cpu.WarmUp;
 import kindling.nn.Network;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Plan;
@@ -36,6 +37,7 @@ record Launch(
     Plan plan = Networks.BRIDGE.plan(network);
     Failures.requireSerializable(Loops.BRIDGE.measures(trainer, plan, Map.of()));
     Device device = trainer.device().orElseGet(network::device);
+    WarmUp.begin();
     return new Launch(
         trainer,
         plan,

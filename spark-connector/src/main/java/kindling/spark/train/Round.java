@@ -1,10 +1,14 @@
 package kindling.spark.train;
 
+import static kindling.tensor.internal.Bridge.TENSORS;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import kindling.backend.Binary;
+import kindling.backend.Strided;
 import kindling.spark.train.Exchange.Request;
 import kindling.tensor.Tensor;
 import kindling.train.internal.Meter;
@@ -21,22 +25,33 @@ final class Round extends Attempt {
   private final Chunks chunks;
   private final Sums total;
   private final long window;
+  private final boolean inHalves;
   private final long began = System.nanoTime();
   private final Map<Long, Request> early = new HashMap<>();
   private Effort effort = Effort.NONE;
   private @Nullable TreeSum<List<Tensor>> tree;
   private long next;
 
-  /** The sums are written to {@code total}. */
-  Round(Heading heading, Deal deal, Chunks chunks, long budgetBytes, Sums total) {
+  /** The left half of the current chunk, where the driver adds the halves. */
+  private @Nullable Request half;
+
+  /**
+   * The sums are written to {@code total}.
+   *
+   * @param shared whether the workers are in this JVM. The last addition is then left to the
+   *     driver, which has all cores for it, and saves a copy.
+   */
+  Round(Heading heading, Deal deal, Chunks chunks, long budgetBytes, Sums total, boolean shared) {
     super(heading);
     this.deal = deal;
     this.chunks = chunks;
     this.total = total;
     window = Math.max(1, budgetBytes / chunks.bytes);
+    int middle = Integer.highestOneBit(deal.shards() - 1);
+    inHalves = shared && middle > 0 && deal.workers()[middle - 1] != deal.workers()[middle];
     Map<Long, List<Order.Piece>> ofExecutors = new HashMap<>();
     for (int start = 0, end; start < deal.shards(); start = end) {
-      end = subtreeEnd(deal.executors(), start, deal.shards());
+      end = subtreeEnd(deal.executors(), start, inHalves && start == 0 ? middle : deal.shards());
       List<Order.Piece> own =
           ofExecutors.computeIfAbsent(deal.executors()[start], unused -> new ArrayList<>());
       for (int from = start, to; from < end; from = to) {
@@ -92,13 +107,39 @@ final class Round extends Attempt {
     effort = effort.plus(Effort.in(request.message()));
     early.put(ticket, request);
     for (Request due = early.remove(next); due != null; due = early.remove(next)) {
-      add((int) (next / pieces.size()), pieces.get((int) (next % pieces.size())), due.message());
+      int chunk = (int) (next / pieces.size());
+      Order.Piece piece = pieces.get((int) (next % pieces.size()));
       Request granted = waiting.remove(next++ + window);
-      due.answer(Message.Kind.DONE, granted());
+      if (inHalves) {
+        addHalf(chunk, due);
+      } else {
+        add(chunk, piece, due.message());
+        due.answer(Message.Kind.DONE, granted());
+      }
       if (granted != null) {
         granted.answer(Message.Kind.DONE, granted());
       }
     }
+  }
+
+  private void addHalf(int chunk, Request arrived) {
+    Request left = half;
+    if (left == null) {
+      half = arrived;
+      return;
+    }
+    List<Tensor> places = chunks.views(chunk, total.tensors());
+    List<Tensor> first = left.message().tensors();
+    List<Tensor> second = arrived.message().tensors();
+    for (int i = 0; i < places.size(); i++) {
+      Strided place = TENSORS.data(places.get(i));
+      place
+          .backend()
+          .map(Binary.ADD, TENSORS.data(first.get(i)), TENSORS.data(second.get(i)), place);
+    }
+    half = null;
+    left.answer(Message.Kind.DONE, granted());
+    arrived.answer(Message.Kind.DONE, granted());
   }
 
   private void add(int chunk, Order.Piece piece, Message arrived) {
@@ -136,5 +177,9 @@ final class Round extends Attempt {
     super.abandon(answer);
     early.values().forEach(request -> request.answer(answer));
     early.clear();
+    if (half != null) {
+      half.answer(answer);
+      half = null;
+    }
   }
 }

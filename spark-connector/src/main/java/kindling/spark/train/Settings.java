@@ -88,9 +88,14 @@ record Settings(
     return Math.min(tasks, taskSlots);
   }
 
+  /** Whether the workers are in the driver's JVM, and act as if they were. */
+  boolean sharesMemory() {
+    return local && !simulated;
+  }
+
   /** In local mode a message copies nothing, so a few large ones cost less than many small ones. */
   long chunkBytes() {
-    return Math.max(Chunks.NETWORK_BYTES, local && !simulated ? aggregatorBytes / 4 : 0);
+    return Math.max(Chunks.NETWORK_BYTES, sharesMemory() ? aggregatorBytes / 4 : 0);
   }
 
   /** How often a worker in a long validation is heard from: well within the limits on waiting. */

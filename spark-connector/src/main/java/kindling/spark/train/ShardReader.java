@@ -115,7 +115,9 @@ final class ShardReader implements AutoCloseable {
 
   /** A step's rows, numbered within the shard. */
   long[] numbers(long step) {
-    return Arrays.stream(lanes.positions(step, shard)).map(lanes::indexInShard).toArray();
+    long[] numbers = lanes.positions(step, shard);
+    Arrays.setAll(numbers, i -> lanes.indexInShard(numbers[i]));
+    return numbers;
   }
 
   private Map<String, Tensor> decode(long[] numbers, Predicate<String> wanted) {

@@ -12,6 +12,7 @@ import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import kindling.DataException;
+import kindling.backend.cpu.WarmUp;
 import kindling.nn.internal.Plan;
 import kindling.spark.io.internal.RowFormat;
 import kindling.train.internal.Extremes;
@@ -114,7 +115,10 @@ record Shards(
               lanes,
               formats,
               workers,
-              reader -> new Tuple2<>(Worker.executor(), reader.scanLabels().toArray()));
+              reader -> {
+                WarmUp.begin();
+                return new Tuple2<>(Worker.executor(), reader.scanLabels().toArray());
+              });
       List<Tuple2<Long, double[]>> scans =
           job(
               records,

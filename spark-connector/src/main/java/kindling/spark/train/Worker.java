@@ -3,15 +3,18 @@ package kindling.spark.train;
 import static java.util.Objects.requireNonNull;
 
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import kindling.DeviceException;
 import kindling.backend.cpu.Threads;
 import kindling.internal.Seeds;
+import kindling.nn.internal.Plan;
 import kindling.spark.tensor.internal.TaskDevice;
 import kindling.spark.train.Message.Kind;
 import kindling.tensor.Tensor;
@@ -86,9 +89,12 @@ final class Worker {
 
   /** Asks for one order and carries it out. Returns whether to go on. */
   private boolean serve() {
-    Message answer =
-        driver.await(
-            driver.send(Message.of(Kind.READY, team.executor)), workload.settings().idleTimeout());
+    CompletableFuture<Message> next = driver.send(Message.of(Kind.READY, team.executor));
+    if (workload.settings().sharesMemory()) {
+      // To a slower worker, and then to the driver's update.
+      Threads.lendUntil(next::isDone);
+    }
+    Message answer = driver.await(next, workload.settings().idleTimeout());
     if (answer == null) {
       // The driver is busy elsewhere, perhaps with a job that needs this slot.
       driver.ask(Message.of(Kind.LEAVE));
@@ -127,9 +133,11 @@ final class Worker {
   }
 
   private List<Tensor> shaped(List<Tensor> flat) {
-    return IntStream.range(0, flat.size())
-        .mapToObj(slot -> flat.get(slot).reshape(workload.plan().slots().get(slot).sizes()))
-        .toList();
+    List<Tensor> weights = new ArrayList<>(flat.size());
+    for (Plan.Slot slot : workload.plan().slots()) {
+      weights.add(flat.get(weights.size()).reshape(slot.sizes()));
+    }
+    return weights;
   }
 
   private void compute(

@@ -55,7 +55,7 @@ class ExchangeTest {
   }
 
   @Test
-  void anExecutorSendsOneSumHoweverManyCoresItHas() throws IOException {
+  void localWorkersHandOverTwoHalvesHoweverManyTheyAre() throws IOException {
     try (SparkSession spark = Sessions.of("local[5]")) {
       Trainer trainer = Fits.trainer().batchSize(15).shards(7);
       Network network = wide();
@@ -63,7 +63,7 @@ class ExchangeTest {
       assertArrayEquals(data.local(trainer, wide()), Fits.weights(network));
       assertEquals(12, history.stepTimings().size());
       for (Timing step : history.stepTimings()) {
-        assertEquals(bytes(network) + 2 * Double.BYTES, step.bytesSent());
+        assertEquals(2 * (bytes(network) + 2 * Double.BYTES), step.bytesSent());
         assertTrue(step.compute().toNanos() > 0 && step.data().toNanos() > 0);
       }
     }

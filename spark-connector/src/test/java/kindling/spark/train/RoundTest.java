@@ -46,7 +46,8 @@ class RoundTest {
             new Deal(new long[] {0, 1, 2}, new long[] {0, 1, 2}),
             Chunks.ofTrained(plan, 100),
             300,
-            total);
+            total,
+            false);
     arrival
         .chars()
         .map(digit -> digit - '0')
@@ -54,6 +55,39 @@ class RoundTest {
     assertTrue(round.isComplete());
     assertEquals((gradients[0] + gradients[1]) + gradients[2], total.slot(0).item());
     assertEquals(3, total.totals().weight());
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {100, 200})
+  void theDriverAddsTheHalvesOfItsOwnJvmAndHoldsTheFirstUntilThen(int budget) {
+    Round round = halves(budget);
+    assertEquals(2, round.takeOrder(1).pieceCount());
+    round.push(0, push(0, 3));
+    assertEquals(List.of(), answers);
+    assertTrue(round.granted() > 1);
+    round.push(1, push(1, 4));
+    assertEquals(List.of("0 DONE", "1 DONE"), answers);
+    assertTrue(round.isComplete());
+    assertEquals(7, total.slot(0).item());
+    assertEquals(2, total.totals().weight());
+  }
+
+  @Test
+  void aHeldHalfIsAnsweredWhenItsRoundIsAbandoned() {
+    Round round = halves(200);
+    round.push(0, push(0, 3));
+    round.abandon(Message.Kind.DISCARD);
+    assertEquals(List.of("0 DISCARD"), answers);
+  }
+
+  private Round halves(int budget) {
+    return new Round(
+        new Attempt.Heading(1, 0, 0, 0),
+        new Deal(new long[] {0, 0, 1}, new long[] {7, 7, 7}),
+        Chunks.ofTrained(plan, 100),
+        budget,
+        total,
+        true);
   }
 
   @Test
@@ -64,7 +98,8 @@ class RoundTest {
             new Deal(new long[] {0, 1, 2, 3}, new long[] {0, 1, 2, 3}),
             Chunks.ofTrained(plan, 100),
             200,
-            total);
+            total,
+            false);
     assertEquals(2, round.takeOrder(3).granted());
     round.await(2, request(2, Message.of(Message.Kind.AWAIT)));
     round.await(3, request(3, Message.of(Message.Kind.AWAIT)));
@@ -132,7 +167,13 @@ class RoundTest {
       Crew crew = crewOf(5);
       Deal deal = crew.deal(List.of(10L, 11L, 12L, 13L, 14L), 5);
       crew.dispatch(
-          new Round(new Attempt.Heading(1, 0, 0, 0), deal, Chunks.ofTrained(plan, 100), 200, total),
+          new Round(
+              new Attempt.Heading(1, 0, 0, 0),
+              deal,
+              Chunks.ofTrained(plan, 100),
+              200,
+              total,
+              false),
           List.of());
       IntStream.range(0, done).forEach(crew::hasComputed);
       assertEquals(

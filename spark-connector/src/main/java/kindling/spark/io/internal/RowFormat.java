@@ -1,6 +1,8 @@
 package kindling.spark.io.internal;
 
 import java.io.Serializable;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
@@ -9,7 +11,6 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.DataException;
 import kindling.Layout;
@@ -28,6 +29,11 @@ import kindling.tensor.internal.RawBytes;
  */
 public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements Serializable {
   public static final int DENSE = -1;
+
+  private static final VarHandle INTS =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+
+  private static final ThreadLocal<byte[]> STAGE = ThreadLocal.withInitial(() -> new byte[1 << 16]);
 
   /** One of the network's inputs, with the user's name for it and the dtype it is stored in. */
   public record Field(String input, String column, DType dtype) implements Serializable {}
@@ -61,9 +67,10 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
   }
 
   private long[] shape(int field, long rows) {
-    return LongStream.concat(
-            LongStream.of(rows), shapes.get(field).stream().mapToLong(Long::longValue))
-        .toArray();
+    List<Long> sizes = shapes.get(field);
+    long[] shape = new long[1 + sizes.size()];
+    Arrays.setAll(shape, axis -> axis == 0 ? rows : sizes.get(axis - 1));
+    return shape;
   }
 
   public long decodedBytes() {
@@ -83,39 +90,63 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
 
   /** Adds a tensor {@code [rows, ...]} to the batch for each input that is wanted. */
   public void decode(byte[][] rows, Predicate<String> wanted, Map<String, Tensor> batch) {
-    List<ByteBuffer> buffers =
-        Arrays.stream(rows)
-            .map(row -> ByteBuffer.wrap(row).order(ByteOrder.LITTLE_ENDIAN))
-            .toList();
+    int[] done = new int[rows.length];
     for (int i = 0; i < fields.size(); i++) {
       Field field = fields.get(i);
       long[] shape = shape(i, rows.length);
       int width = (int) (Layout.of(shape).count() / rows.length);
       if (wanted.test(field.input())) {
         Tensor tensor = RawBytes.allocate(field.dtype(), shape);
-        read(buffers, Bridge.TENSORS.data(tensor), width);
+        read(rows, done, Bridge.TENSORS.data(tensor), width);
         batch.put(field.input(), tensor);
-      } else {
-        buffers.forEach(buffer -> skip(buffer, field.dtype().bytes(), width));
+      }
+      for (int row = 0; row < rows.length; row++) {
+        int stored = (int) INTS.get(rows[row], done[row]);
+        int bytes = field.dtype().bytes();
+        done[row] +=
+            Integer.BYTES + (stored == DENSE ? width * bytes : stored * (Integer.BYTES + bytes));
       }
     }
   }
 
-  private static void skip(ByteBuffer buffer, int bytes, int width) {
-    int stored = buffer.getInt();
-    buffer.position(
-        buffer.position() + (stored == DENSE ? width * bytes : stored * (Integer.BYTES + bytes)));
+  /**
+   * Reads the field that starts at {@code starts} in each row. Short rows are joined first, since
+   * each read makes two buffer objects.
+   */
+  private static void read(byte[][] rows, int[] starts, Strided tensor, int width) {
+    byte[] stage = STAGE.get();
+    long bytes = (long) width * tensor.dtype().bytes();
+    for (int row = 0, count; row < rows.length; row += Math.max(1, count)) {
+      for (count = 0;
+          row + count < rows.length
+              && (count + 1) * bytes <= stage.length
+              && (int) INTS.get(rows[row + count], starts[row + count]) == DENSE;
+          count++) {
+        System.arraycopy(
+            rows[row + count],
+            starts[row + count] + Integer.BYTES,
+            stage,
+            count * (int) bytes,
+            (int) bytes);
+      }
+      if (count > 0) {
+        ElementBytes.get(ByteBuffer.wrap(stage), tensor, (long) row * width, count * width);
+      } else {
+        readAlone(
+            ByteBuffer.wrap(rows[row]).order(ByteOrder.LITTLE_ENDIAN).position(starts[row]),
+            tensor,
+            row * width,
+            width);
+      }
+    }
   }
 
-  private static void read(List<ByteBuffer> buffers, Strided tensor, int width) {
-    for (int row = 0; row < buffers.size(); row++) {
-      ByteBuffer buffer = buffers.get(row);
-      int stored = buffer.getInt();
-      if (stored == DENSE) {
-        ElementBytes.get(buffer, tensor, (long) row * width, width);
-      } else {
-        scatter(buffer, stored, tensor, row * width, width);
-      }
+  private static void readAlone(ByteBuffer buffer, Strided tensor, int start, int width) {
+    int stored = buffer.getInt();
+    if (stored == DENSE) {
+      ElementBytes.get(buffer, tensor, start, width);
+    } else {
+      scatter(buffer, stored, tensor, start, width);
     }
   }
 
