@@ -56,6 +56,10 @@ final class Fitting {
   }
 
   static void print(Result result) {
-    result.add("job_seconds", ManagementFactory.getRuntimeMXBean().getUptime() / 1e3, 1).print();
+    result.add("job_seconds", secondsSinceLaunch(), 1).print();
+  }
+
+  static double secondsSinceLaunch() {
+    return ManagementFactory.getRuntimeMXBean().getUptime() / 1e3;
   }
 }

@@ -1,7 +1,10 @@
 package kindling.benchmarks;
 
 import java.nio.file.Path;
+import java.util.function.Predicate;
+import kindling.KindlingException;
 import kindling.nn.Network;
+import kindling.train.Step;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -12,6 +15,7 @@ final class ImageTraining {
   private static final int TRAINING_ROWS = 60_000;
   private static final int EPOCHS = 3;
   private static final int QUICK_BATCH = 4;
+  private static final int STEPS_BETWEEN_TESTS = 100;
 
   @Option(
       names = "--data",
@@ -20,6 +24,13 @@ final class ImageTraining {
           "The folder of Fashion-MNIST's gzipped IDX files. Default: Debian's on Spark, and random"
               + " rows of the same shape in a local run.")
   @Nullable Path data;
+
+  @Option(
+      names = "--until",
+      paramLabel = "ACCURACY",
+      description =
+          "Score the test images every 100 steps, and stop at this accuracy, such as 0.85.")
+  @Nullable Double until;
 
   @Mixin final Fitting fitting = new Fitting();
 
@@ -36,11 +47,35 @@ final class ImageTraining {
       fitting.run(network, all.first(3 * QUICK_BATCH), new TimedFit(3, QUICK_BATCH, 1), result);
     } else {
       TimedFit usual = new TimedFit(EPOCHS * epoch, onGpu.batch(), TimedFit.WARM_UP);
-      fitting.run(network, all, fitting.needsLongWarmUp() ? onGpu : usual, result);
+      TimedFit fit = fitting.needsLongWarmUp() ? onGpu : usual;
+      fitting.run(
+          network,
+          all,
+          until == null ? fit : fit.until(reaching(until, network, test, result)),
+          result);
     }
     if (test != null) {
       result.add("test_accuracy", test.accuracy(network), 4);
     }
     Fitting.print(result);
+  }
+
+  /** Notes the time from the JVM's launch, when the accuracy is reached. */
+  private static Predicate<Step> reaching(
+      double accuracy, Network network, @Nullable Images test, Result result) {
+    if (!(accuracy > 0 && accuracy <= 1)) {
+      throw new KindlingException("--until takes an accuracy above 0 and up to 1, not " + accuracy);
+    }
+    if (test == null) {
+      throw new KindlingException("--until needs test images; give --data DIR");
+    }
+    return step -> {
+      boolean reached =
+          step.number() % STEPS_BETWEEN_TESTS == 0 && test.accuracy(network) >= accuracy;
+      if (reached) {
+        result.add("seconds_to_accuracy", Fitting.secondsSinceLaunch(), 1);
+      }
+      return reached;
+    };
   }
 }

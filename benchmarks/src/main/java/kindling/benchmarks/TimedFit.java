@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import kindling.nn.Loss;
 import kindling.nn.Network;
@@ -20,12 +21,21 @@ import kindling.train.Trainer;
  * Trains a classifier with Adam. The rate covers every step after the warm-up, with batch assembly
  * and, on Spark, the exchange of gradients.
  */
-record TimedFit(long totalSteps, int batch, int warmUpSteps) {
+record TimedFit(long totalSteps, int batch, int warmUpSteps, Predicate<Step> isDone) {
   static final int WARM_UP = 20;
+
+  TimedFit(long totalSteps, int batch, int warmUpSteps) {
+    this(totalSteps, batch, warmUpSteps, step -> false);
+  }
+
+  /** The same, but it may end early. */
+  TimedFit until(Predicate<Step> condition) {
+    return new TimedFit(totalSteps, batch, warmUpSteps, condition);
+  }
 
   /** The same with another number of steps after the warm-up. */
   TimedFit timing(long steps) {
-    return new TimedFit(Math.addExact(warmUpSteps, steps), batch, warmUpSteps);
+    return new TimedFit(Math.addExact(warmUpSteps, steps), batch, warmUpSteps, isDone);
   }
 
   private static double rate(List<Step> steps, int from, int to) {
@@ -36,13 +46,17 @@ record TimedFit(long totalSteps, int batch, int warmUpSteps) {
   /** {@code fit} trains the network with the trainer that it is given, locally or on Spark. */
   void run(Network network, Function<Trainer, History> fit, Result result) {
     List<Step> steps = new ArrayList<>();
+    long quarterFrom = totalSteps - (totalSteps - warmUpSteps) / 4;
+    Allocation allocation = new Allocation(quarterFrom, totalSteps);
     History history =
         fit.apply(
             Trainer.of(Loss.crossEntropy(), Optimizer.adam(1e-3))
                 .maxSteps(totalSteps)
                 .batchSize(batch)
                 .seed(0)
-                .onStep(steps::add));
+                .onStep(steps::add)
+                .onStep(allocation)
+                .stopWhen(step -> step.number() > warmUpSteps && isDone.test(step)));
 
     long nanos =
         steps.get(steps.size() - 1).elapsed().minus(steps.get(warmUpSteps - 1).elapsed()).toNanos();
@@ -59,6 +73,7 @@ record TimedFit(long totalSteps, int batch, int warmUpSteps) {
           .add("first_quarter_per_second", rate(steps, warmUpSteps, warmUpSteps + quarter), 1)
           .add("last_quarter_per_second", rate(steps, steps.size() - quarter, steps.size()), 1);
     }
+    allocation.report(result, history.shards());
     Map<String, Function<Timing, Duration>> parts =
         new TreeMap<>(
             Map.of(
