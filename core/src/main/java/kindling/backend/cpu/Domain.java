@@ -33,6 +33,13 @@ abstract class Domain<A> {
   /** Reduces a run that is not empty to {@code out[at]}. */
   abstract void reduce(Reduce function, A x, int xAt, int n, A out, int at);
 
+  /** Reduces each of {@code count} runs that follow one another. */
+  void reduceRuns(Reduce function, A x, int xAt, int n, int count, A out, int at) {
+    for (int run = 0; run < count; run++) {
+      reduce(function, x, xAt + run * n, n, out, at + run);
+    }
+  }
+
   /** Joins {@code count} runs that lie {@code stride} apart into the output, one after another. */
   void joinRows(Reduce function, A x, int xAt, int stride, int count, A out, int at, int n) {
     for (int row = 0; row < count; row++) {

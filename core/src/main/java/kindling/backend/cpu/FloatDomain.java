@@ -164,6 +164,16 @@ class FloatDomain extends Domain<float[]> {
         };
   }
 
+  @Override
+  final void reduceRuns(
+      Reduce function, float[] x, int xAt, int n, int count, float[] out, int at) {
+    if (function == Reduce.SUM) {
+      rows.sums(x, xAt, n, count, out, at);
+    } else {
+      super.reduceRuns(function, x, xAt, n, count, out, at);
+    }
+  }
+
   final float sum(float[] x, int at, int n) {
     return rows.sum(x, at, n, 0);
   }

@@ -48,6 +48,7 @@ final class ReduceKernels {
 
   private static <A> void rows(
       Domain<A> domain, Reduce function, Strided x, long length, long blocks, Strided out) {
+    boolean inPlace = MapKernels.isPlain(domain, x);
     Threads.forRanges(
         out.count(),
         rowGrain(Math.min(length, ROW_BLOCK)),
@@ -59,13 +60,18 @@ final class ReduceKernels {
           for (long p = start; p < end; p += Strip.LENGTH) {
             int results = MapKernels.next(p, end);
             to.open(p, results);
-            for (int i = 0; i < results; i++) {
+            for (int i = 0, runs; i < results; i += runs) {
               int n = (int) Math.min(ROW_BLOCK, length - done);
+              // Whole rows, or the whole blocks that are left of a long one.
+              runs =
+                  !inPlace
+                      ? 1
+                      : blocks == 1 ? results : (int) Math.min(results - i, (length - done) / n);
               from.read(row * length + done, n);
-              domain.reduce(function, from.values, from.at, n, to.values, to.at + i);
-              done += n;
-              if (done == length) {
-                row++;
+              domain.reduceRuns(function, from.values, from.at, n, runs, to.values, to.at + i);
+              done += (long) runs * n;
+              if (done >= length) {
+                row += blocks == 1 ? runs : 1;
                 done = 0;
               }
             }

@@ -10,6 +10,8 @@ class RowLoops {
   /** A sum keeps this many running totals, whatever the vector width. */
   static final int LANES = 32;
 
+  private static final float[] NO_TOTALS = {};
+
   private static final ThreadLocal<float[]> TOTALS =
       ThreadLocal.withInitial(() -> new float[LANES]);
 
@@ -18,10 +20,19 @@ class RowLoops {
    * and then what is left over.
    */
   final float sum(float[] x, int at, int n, float shift) {
+    return sum(x, at, n, shift, n < LANES ? NO_TOTALS : TOTALS.get());
+  }
+
+  /** The sums of {@code count} runs that follow one another. */
+  final void sums(float[] x, int xAt, int n, int count, float[] out, int at) {
+    float[] totals = TOTALS.get();
+    for (int run = 0; run < count; run++) out[at + run] = sum(x, xAt + run * n, n, 0, totals);
+  }
+
+  private float sum(float[] x, int at, int n, float shift, float[] totals) {
     int body = n & -LANES;
     float sum = 0;
     if (body > 0) {
-      float[] totals = TOTALS.get();
       sumLanes(x, at, body, shift, totals);
       sum = byHalves(totals);
     }
