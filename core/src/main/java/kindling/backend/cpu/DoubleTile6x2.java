@@ -53,6 +53,7 @@ final class DoubleTile6x2 extends DoubleTile {
       DoubleVector a = DoubleVector.broadcast(SPECIES, slivers[sliver + p]);
       c00 = a.fma(b0, c00);
       c01 = a.fma(b1, c01);
+      holdBackLoadsAfterJdk17();
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + SLIVER_STRIDE + p]);
       c10 = a.fma(b0, c10);
       c11 = a.fma(b1, c11);
@@ -60,6 +61,7 @@ final class DoubleTile6x2 extends DoubleTile {
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + 2 * SLIVER_STRIDE + p]);
       c20 = a.fma(b0, c20);
       c21 = a.fma(b1, c21);
+      holdBackLoadsAfterJdk17();
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + 3 * SLIVER_STRIDE + p]);
       c30 = a.fma(b0, c30);
       c31 = a.fma(b1, c31);
@@ -67,6 +69,7 @@ final class DoubleTile6x2 extends DoubleTile {
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + 4 * SLIVER_STRIDE + p]);
       c40 = a.fma(b0, c40);
       c41 = a.fma(b1, c41);
+      holdBackLoadsAfterJdk17();
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + 5 * SLIVER_STRIDE + p]);
       c50 = a.fma(b0, c50);
       c51 = a.fma(b1, c51);
@@ -76,6 +79,7 @@ final class DoubleTile6x2 extends DoubleTile {
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + p + 1]);
       c00 = a.fma(b0, c00);
       c01 = a.fma(b1, c01);
+      holdBackLoadsAfterJdk17();
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + SLIVER_STRIDE + p + 1]);
       c10 = a.fma(b0, c10);
       c11 = a.fma(b1, c11);
@@ -83,6 +87,7 @@ final class DoubleTile6x2 extends DoubleTile {
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + 2 * SLIVER_STRIDE + p + 1]);
       c20 = a.fma(b0, c20);
       c21 = a.fma(b1, c21);
+      holdBackLoadsAfterJdk17();
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + 3 * SLIVER_STRIDE + p + 1]);
       c30 = a.fma(b0, c30);
       c31 = a.fma(b1, c31);
@@ -90,9 +95,11 @@ final class DoubleTile6x2 extends DoubleTile {
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + 4 * SLIVER_STRIDE + p + 1]);
       c40 = a.fma(b0, c40);
       c41 = a.fma(b1, c41);
+      holdBackLoadsAfterJdk17();
       a = DoubleVector.broadcast(SPECIES, slivers[sliver + 5 * SLIVER_STRIDE + p + 1]);
       c50 = a.fma(b0, c50);
       c51 = a.fma(b1, c51);
+      holdBackLoadsAfterJdk17();
     }
     EXACT.cast(DoubleVector.fromArray(SPECIES, base, from).add(c00)).intoArray(c, at);
     EXACT

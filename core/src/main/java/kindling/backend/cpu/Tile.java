@@ -26,6 +26,8 @@ abstract class Tile<A> {
   private static final boolean X86 =
       List.of("amd64", "x86_64").contains(System.getProperty("os.arch"));
 
+  private static final boolean AFTER_JDK_17 = Runtime.version().feature() > 17;
+
   final int columns;
   final int lanes;
   final int elementBytes;
@@ -49,6 +51,17 @@ abstract class Tile<A> {
   static void holdBackLoads() {
     if (X86) {
       VarHandle.acquireFence();
+    }
+  }
+
+  /**
+   * JDK 21 and 25 keep every sum in a register only with a fence after each row, and JDK 17 only
+   * with one after every second row. One spilled sum costs a third of the speed, so measure any
+   * change to a kernel on all three.
+   */
+  static void holdBackLoadsAfterJdk17() {
+    if (AFTER_JDK_17) {
+      holdBackLoads();
     }
   }
 
