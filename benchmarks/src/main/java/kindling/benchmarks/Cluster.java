@@ -43,6 +43,7 @@ record Cluster(String master, Map<String, String> settings) {
           fit.run(
               network,
               trainer -> SparkTrainer.of(trainer.device(device)).fit(network, frame),
+              /* oneJvm= */ spark.sparkContext().isLocal(),
               result);
         });
   }

@@ -48,6 +48,7 @@ final class Fitting {
       fit.run(
           network,
           trainer -> trainer.device(device).fit(network, features, examples.labels()),
+          /* oneJvm= */ true,
           result);
     } else {
       new Cluster(master == null ? "local[2]" : master)

@@ -44,7 +44,7 @@ record TimedFit(long totalSteps, int batch, int warmUpSteps, Predicate<Step> isD
   }
 
   /** {@code fit} trains the network with the trainer that it is given, locally or on Spark. */
-  void run(Network network, Function<Trainer, History> fit, Result result) {
+  void run(Network network, Function<Trainer, History> fit, boolean oneJvm, Result result) {
     List<Step> steps = new ArrayList<>();
     long quarterFrom = totalSteps - (totalSteps - warmUpSteps) / 4;
     Allocation allocation = new Allocation(quarterFrom, totalSteps);
@@ -73,7 +73,9 @@ record TimedFit(long totalSteps, int batch, int warmUpSteps, Predicate<Step> isD
           .add("first_quarter_per_second", rate(steps, warmUpSteps, warmUpSteps + quarter), 1)
           .add("last_quarter_per_second", rate(steps, steps.size() - quarter, steps.size()), 1);
     }
-    allocation.report(result, history.shards());
+    if (oneJvm) {
+      allocation.report(result, history.shards());
+    }
     Map<String, Function<Timing, Duration>> parts =
         new TreeMap<>(
             Map.of(
