@@ -30,8 +30,8 @@ record Sequential(Members members) implements Container {
   }
 
   /**
-   * ReLU and max pooling give the same values and gradients in either order, and pooling first
-   * leaves ReLU a fraction of the elements.
+   * ReLU and max pooling give the same values and gradients in either order, but for a zero's sign,
+   * and pooling first leaves ReLU a fraction of the elements.
    */
   private List<Named> inQuickestOrder() {
     List<Named> order = new ArrayList<>(members.list());

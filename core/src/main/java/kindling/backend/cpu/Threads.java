@@ -58,17 +58,20 @@ public final class Threads {
   }
 
   /**
-   * Works on other threads' kernels until {@code done}, or until none has come for a few
-   * milliseconds. A short wait is better spent so than asleep: a thread that is woken often lands
-   * on a busy core, while its own stays idle.
+   * Works on other threads' kernels until {@code done}, for at most {@code nanos}, or until none
+   * has come for a few milliseconds. A short wait is better spent so than asleep: a thread that is
+   * woken often lands on a busy core, while its own stays idle.
    */
   @SuppressWarnings("ThreadPriorityCheck") // Nothing depends on the yield but speed.
-  public static void lendUntil(BooleanSupplier done) {
+  public static void lendUntil(BooleanSupplier done, long nanos) {
     LINGERING.incrementAndGet();
     LENDING.incrementAndGet();
     try {
-      long idleSince = System.nanoTime();
-      while (!done.getAsBoolean() && System.nanoTime() - idleSince < LEND_NANOS) {
+      long start = System.nanoTime();
+      long idleSince = start;
+      for (long now = start;
+          !done.getAsBoolean() && now - start < nanos && now - idleSince < LEND_NANOS;
+          now = System.nanoTime()) {
         Job job = OFFERED.get();
         if (job != null && job.isOpen() && job.takeSeat()) {
           job.run();
@@ -115,7 +118,10 @@ public final class Threads {
                 Math.min(count, grains * (part + 1) / parts * grain)));
   }
 
-  /** Runs each part once, on any thread. A part's own kernels stay on its thread. */
+  /**
+   * Runs each part once, on any thread. Where the parts are shared out, a part's own kernels stay
+   * on its thread.
+   */
   static void forEach(int parts, IntConsumer part) {
     int threads = Math.min(parts, limit());
     if (threads <= 1) {

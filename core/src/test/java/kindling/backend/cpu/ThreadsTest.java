@@ -12,6 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -67,13 +68,14 @@ class ThreadsTest {
   void aWaitingThreadTakesPartsOfAThreadThatHasOneCore() throws InterruptedException {
     assumeTrue(Threads.limit() > 1);
     AtomicBoolean helped = new AtomicBoolean();
+    AtomicInteger limitOfLender = new AtomicInteger();
     long deadline = System.nanoTime() + TimeUnit.MINUTES.toNanos(1);
     BooleanSupplier over = () -> helped.get() || System.nanoTime() > deadline;
     Thread lender =
         new Thread(
             () -> {
               while (!over.getAsBoolean()) {
-                Threads.lendUntil(over);
+                Threads.lendUntil(over, Long.MAX_VALUE);
               }
             });
     lender.start();
@@ -82,23 +84,35 @@ class ThreadsTest {
       run(
           1,
           part -> {
-            assertEquals(1, Threads.limit());
-            helped.compareAndSet(false, lender.equals(Thread.currentThread()));
+            if (lender.equals(Thread.currentThread())) {
+              limitOfLender.set(Threads.limit());
+              helped.set(true);
+            }
             LockSupport.parkNanos(10_000);
           });
     }
     lender.join();
 
     assertTrue(helped.get());
+    assertEquals(1, limitOfLender.get());
     assertEquals(1, Threads.limitedTo(1, Threads::limit));
   }
 
   @Test
   @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void lendingEndsWhenNoKernelComes() {
-    Threads.lendUntil(() -> false);
+    Threads.lendUntil(() -> false, Long.MAX_VALUE);
 
     assertEquals(1, Threads.limitedTo(1, Threads::limit));
+  }
+
+  @Test
+  void aThreadWithNoTimeLeftTakesNoPart() {
+    AtomicInteger looks = new AtomicInteger();
+
+    Threads.lendUntil(() -> looks.incrementAndGet() < 0, 0);
+
+    assertEquals(1, looks.get());
   }
 
   @Test

@@ -3,6 +3,7 @@ package kindling.spark.train;
 import static java.util.Objects.requireNonNull;
 
 import java.io.Serializable;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -29,6 +30,9 @@ import org.jspecify.annotations.Nullable;
  * sums to its executor's {@link Outbox}, or sends their measures.
  */
 final class Worker {
+  /** A worker that lends its thread does not see that its task has been killed. */
+  private static final long LONGEST_LOAN_NANOS = 1_000_000_000;
+
   /** All that a worker is told before it starts. */
   record Brief(Exchange.Address address, int job, Workload workload, DriverLink.Traffic traffic)
       implements Serializable {}
@@ -90,11 +94,14 @@ final class Worker {
   /** Asks for one order and carries it out. Returns whether to go on. */
   private boolean serve() {
     CompletableFuture<Message> next = driver.send(Message.of(Kind.READY, team.executor));
+    Duration patience = workload.settings().idleTimeout();
     if (workload.settings().sharesMemory()) {
-      // To a slower worker, and then to the driver's update.
-      Threads.lendUntil(next::isDone);
+      // To a slower worker, and then to the driver's update. A listener's kernels may never end.
+      long start = System.nanoTime();
+      Threads.lendUntil(next::isDone, Math.min(patience.toNanos() / 2, LONGEST_LOAN_NANOS));
+      patience = patience.minusNanos(Math.min(patience.toNanos() / 2, System.nanoTime() - start));
     }
-    Message answer = driver.await(next, workload.settings().idleTimeout());
+    Message answer = next.isDone() ? driver.await(next) : driver.await(next, patience);
     if (answer == null) {
       // The driver is busy elsewhere, perhaps with a job that needs this slot.
       driver.ask(Message.of(Kind.LEAVE));
