@@ -304,8 +304,6 @@ final class Aggregator implements AutoCloseable {
         current.push(message.numbers[1], request);
         if (current instanceof Round) {
           gradientBytes += message.bytes();
-        } else {
-          crew.hasComputed(request.worker());
         }
         if (current instanceof Survey || current.granted() > granted) {
           noteProgress();

@@ -72,6 +72,7 @@ final class Crew {
     }
   }
 
+  /** It has measured all its shards. Sending one says no such thing: it may stall on the next. */
   void hasComputed(long worker) {
     Member member = members.get(worker);
     if (member != null) {

@@ -9,8 +9,10 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -35,11 +37,15 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Validation and evaluation inside the workers. */
 @Timeout(120)
 class ValidationTest {
   private static final AtomicInteger CALLS = new AtomicInteger();
+  private static final Map<Long, Integer> CALLS_BY_TASK = new ConcurrentHashMap<>();
+  private static final AtomicBoolean STALLED = new AtomicBoolean();
   private static volatile CountDownLatch gate;
   private static SparkSession spark;
 
@@ -256,18 +262,21 @@ class ValidationTest {
     assertTrue(CALLS.get() > 10);
   }
 
-  @Test
-  void aStalledWorkersShardsAreDealtAgainAndItsLateAnswerIsIgnored() {
+  /** Only the worker with the first shards has a fifth batch, and by then it has sent a shard. */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 5})
+  void aStalledWorkersShardsAreDealtAgainAndItsLateAnswerIsIgnored(int batch) {
     spark.conf().set("spark.kindling.stepDeadline", "200ms");
     gate = new CountDownLatch(1);
+    STALLED.set(false);
     // Of the ten batches, only ones that are measured again can open the gate.
     Hook stalling =
         () -> {
-          int call = CALLS.incrementAndGet();
-          if (call == 4) {
-            assertTrue(gate.await(60, TimeUnit.SECONDS));
-          } else if (call == 11) {
+          int own = CALLS_BY_TASK.merge(TaskContext.get().taskAttemptId(), 1, Integer::sum);
+          if (CALLS.incrementAndGet() == 11) {
             gate.countDown();
+          } else if (own == batch && !STALLED.getAndSet(true)) {
+            assertTrue(gate.await(60, TimeUnit.SECONDS));
           }
         };
     assertEvaluatesAsLocally(Fits.trainer().metrics(new Digest(1, stalling)), held, 2);
