@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -15,6 +14,7 @@ import kindling.DTypeException;
 import kindling.DataException;
 import kindling.Device;
 import kindling.ShapeException;
+import kindling.nn.internal.Names;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Tensor;
@@ -85,20 +85,13 @@ final class Blueprint implements Plan {
     return requireNonNull(sites.get(Names.resolve(asker, name, "layer", sites.keySet())));
   }
 
-  /** The names of the slots that a user means by the name of a layer or a parameter. */
+  /** The names of the slots that a user means by a name. */
   List<String> slotsOf(String asker, String name) {
-    Set<String> known = new LinkedHashSet<>();
-    root.all().skip(1).forEach(site -> known.add(site.path));
-    for (Slot slot : slots) {
-      // A layer may group its own parameters, as a transformer block does under self_attn.
-      String full = slot.name();
-      for (int dot = full.indexOf('.'); dot > 0; dot = full.indexOf('.', dot + 1)) {
-        known.add(full.substring(0, dot));
-      }
-      known.add(full);
-    }
-    String path = Names.resolve(asker, name, "layer or parameter", known);
-    return slots.stream().map(Slot::name).filter(slot -> Names.covers(path, slot)).toList();
+    return Names.select(
+        asker,
+        name,
+        slots.stream().map(Slot::name).toList(),
+        root.all().skip(1).map(site -> site.path).toList());
   }
 
   List<Tensor> initialValues(long seed) {

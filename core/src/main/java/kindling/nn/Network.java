@@ -263,8 +263,8 @@ public final class Network implements Serializable {
    * Stops training from changing these layers or parameters, from the next fit on. Their gradients
    * are not computed, and a frozen batch norm uses and keeps its running moments. A name is a
    * layer's path, such as {@code layer1.0}, or a parameter's, such as {@code fc.bias}; leading
-   * indices may be left out where one name remains. Copies keep what is frozen, and saved models do
-   * not.
+   * indices may be left out where one name remains. In a full name, {@code *} stands for any text,
+   * as in {@code *.bias}. Copies keep what is frozen, and saved models do not.
    *
    * @throws KindlingException if a name is unknown, and then nothing changes
    */

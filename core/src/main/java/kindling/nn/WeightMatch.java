@@ -3,15 +3,19 @@ package kindling.nn;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import kindling.DType;
 import kindling.FormatException;
+import kindling.KindlingException;
 import kindling.Layout;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.Names;
 import kindling.nn.internal.Plan;
 
 /** Pairs a network's slots with a state dict's tensors, from their names and shapes alone. */
@@ -31,24 +35,22 @@ final class WeightMatch {
 
   private final List<String> problems = new ArrayList<>();
   private final WeightOptions options;
+  private final Set<String> toSkip;
 
   /**
    * @throws FormatException with every way in which the two differ that the options do not allow
    */
   WeightMatch(List<Plan.Slot> slots, List<Offer> offers, WeightOptions options, String where) {
     this.options = options;
+    toSkip = toSkip(slots, offers);
     Map<String, Offer> unused = renamed(offers);
     for (Plan.Slot slot : slots) {
       pair(slot, unused);
     }
     for (String name : unused.keySet()) {
-      (isSkipped(name) ? skipped : isBookkeeping(name) ? ignored : extra).add(name);
+      (toSkip.contains(name) ? skipped : isBookkeeping(name) ? ignored : extra).add(name);
     }
-    for (String skip : options.skips) {
-      if (skipped.stream().noneMatch(name -> Names.covers(skip, name))) {
-        problems.add("there is no \"" + skip + "\" to skip");
-      }
-    }
+
     // Loading nothing is a mistake in the names, whatever the options allow.
     boolean nothing = sources.isEmpty() && !missing.isEmpty();
     if (nothing && problems.isEmpty()) {
@@ -72,13 +74,33 @@ final class WeightMatch {
         || name.endsWith("." + BATCH_COUNT);
   }
 
+  private Set<String> toSkip(List<Plan.Slot> slots, List<Offer> offers) {
+    List<String> names =
+        Stream.concat(slots.stream().map(Plan.Slot::name), offers.stream().map(this::renamed))
+            .toList();
+    Set<String> taken = new HashSet<>();
+    for (String skip : options.skips) {
+      try {
+        taken.addAll(Names.select("skip", skip, names, List.of()));
+      } catch (KindlingException e) {
+        problems.add(String.valueOf(e.getMessage()));
+      }
+    }
+    return taken;
+  }
+
+  private String renamed(Offer offer) {
+    return offer.name().startsWith(CHECKPOINT_PREFIX)
+        ? offer.name()
+        : options.renamed(offer.name());
+  }
+
   private Map<String, Offer> renamed(List<Offer> offers) {
     Map<String, Offer> renamed = new LinkedHashMap<>();
     for (Offer offer : offers) {
-      String name =
-          offer.name().startsWith(CHECKPOINT_PREFIX) ? offer.name() : options.renamed(offer.name());
+      String name = renamed(offer);
       Offer earlier = renamed.putIfAbsent(name, offer);
-      if (earlier != null && !isSkipped(name)) {
+      if (earlier != null && !toSkip.contains(name)) {
         problems.add(
             quoted(earlier.name())
                 + " and "
@@ -92,7 +114,7 @@ final class WeightMatch {
 
   private void pair(Plan.Slot slot, Map<String, Offer> unused) {
     Offer offer = unused.remove(slot.name());
-    if (isSkipped(slot.name())) {
+    if (toSkip.contains(slot.name())) {
       skipped.add(slot.name());
     } else if (offer == null) {
       missing.add(slot.name());
@@ -108,10 +130,6 @@ final class WeightMatch {
     } else {
       sources.put(slot.name(), offer.name());
     }
-  }
-
-  private boolean isSkipped(String name) {
-    return options.skips.stream().anyMatch(skip -> Names.covers(skip, name));
   }
 
   private void refuse(String kind, Collection<String> names, boolean allowed) {

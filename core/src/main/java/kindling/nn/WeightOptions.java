@@ -4,12 +4,11 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
-import kindling.KindlingException;
+import kindling.nn.internal.Names;
 
 /**
  * How {@link Network#loadWeights(java.nio.file.Path, WeightOptions)} matches a state dict with a
- * network. A name here is a weight's or a layer's, in full. It matches whole parts between dots, so
- * {@code fc} covers {@code fc.weight} and not {@code fc2.weight}; a dot at its end is optional.
+ * network.
  *
  * <pre>{@code
  * net.loadWeights(file, WeightOptions.strict().rename("module.", "").skip("fc"));
@@ -49,11 +48,13 @@ public final class WeightOptions {
   }
 
   /**
-   * Reads the state dict's names that start with {@code from} as starting with {@code to}. Either
-   * may be empty, to add or drop a prefix. Each renaming applies to the result of those before it.
+   * Reads the state dict's names that start with {@code from} as starting with {@code to}. Both are
+   * whole parts between dots, so {@code fc} covers {@code fc.weight} and not {@code fc2.weight}.
+   * Either may be empty, to add or drop a prefix. Each renaming applies to the result of those
+   * before it.
    */
   public WeightOptions rename(String from, String to) {
-    Renaming renaming = new Renaming(withoutLastDot(from), withoutLastDot(to));
+    Renaming renaming = new Renaming(Names.withoutLastDot(from), Names.withoutLastDot(to));
     return new WeightOptions(
         Stream.concat(renamings.stream(), Stream.of(renaming)).toList(),
         skips,
@@ -62,17 +63,14 @@ public final class WeightOptions {
   }
 
   /**
-   * Leaves these out on both sides, after renaming: the network keeps its own values for them. A
-   * name that neither side has is refused.
+   * Leaves these out on both sides, after renaming: the network keeps its own values for them.
+   * Names are as for {@link Network#freeze}, and one that neither side has is refused.
    */
   public WeightOptions skip(String... names) {
-    List<String> more = Arrays.stream(names).map(WeightOptions::withoutLastDot).toList();
-    if (more.contains("")) {
-      throw new KindlingException("skip: a name is empty, which would skip every weight");
-    }
+
     return new WeightOptions(
         renamings,
-        Stream.concat(skips.stream(), more.stream()).toList(),
+        Stream.concat(skips.stream(), Arrays.stream(names)).toList(),
         allowsMissing,
         allowsExtra);
   }
@@ -93,9 +91,5 @@ public final class WeightOptions {
       result = renaming.apply(result);
     }
     return result;
-  }
-
-  private static String withoutLastDot(String name) {
-    return name.endsWith(".") ? name.substring(0, name.length() - 1) : name;
   }
 }

@@ -1,6 +1,7 @@
 package kindling.nn;
 
 import java.util.List;
+import kindling.nn.internal.Names;
 
 /** What {@link Network#loadWeights(java.nio.file.Path)} did. All names are those after renaming. */
 public final class WeightReport {

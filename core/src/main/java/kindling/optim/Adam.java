@@ -1,6 +1,8 @@
 package kindling.optim;
 
 import com.google.errorprone.annotations.CheckReturnValue;
+import java.util.Collection;
+import java.util.function.BiFunction;
 import kindling.backend.AdamStep;
 import kindling.tensor.Tensor;
 
@@ -60,8 +62,8 @@ public final class Adam extends Optimizer {
   }
 
   @Override
-  Updater updater(String name, Tensor weight) {
-    return new Moments(weight);
+  BiFunction<String, Tensor, Updater> updaters(Collection<String> names) {
+    return (name, weight) -> new Moments(weight);
   }
 
   private final class Moments extends Updater {

@@ -3,20 +3,22 @@ package kindling.optim;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import kindling.KindlingException;
+import kindling.nn.internal.Names;
 import kindling.tensor.Tensor;
 
 /** An optimizer with exceptions for some parameters; see {@link Optimizer#group}. */
 final class Grouped extends Optimizer {
   private static final long serialVersionUID = 1;
 
-  private record Group(Optimizer settings, List<String> patterns) implements Serializable {
-    boolean names(String parameter) {
-      return patterns.stream().anyMatch(pattern -> covers(pattern, parameter));
-    }
-  }
+  private record Group(Optimizer settings, List<String> patterns) implements Serializable {}
 
   private final Optimizer rest;
   private final List<Group> groups;
@@ -43,55 +45,25 @@ final class Grouped extends Optimizer {
   }
 
   @Override
-  void check(Collection<String> names) {
-    rest.check(names);
-    List<String> free = new ArrayList<>(names);
+  BiFunction<String, Tensor, Updater> updaters(Collection<String> names) {
+    BiFunction<String, Tensor, Updater> otherwise = rest.updaters(names);
+    Map<String, BiFunction<String, Tensor, Updater>> rules = new HashMap<>();
     for (Group group : groups) {
-      group.settings().check(names);
+      Set<String> members = new HashSet<>();
       for (String pattern : group.patterns()) {
-        if (names.stream().noneMatch(name -> covers(pattern, name))) {
-          throw new KindlingException(
-              "group: \"" + pattern + "\" names no parameter; there are " + names);
-        }
-        if (free.stream().noneMatch(name -> covers(pattern, name))) {
+        List<String> taken = Names.select("group", pattern, names, List.of());
+        if (rules.keySet().containsAll(taken)) {
           throw new KindlingException(
               "group: all that \""
                   + pattern
                   + "\" names is in an earlier group; put the narrower group first");
         }
+        members.addAll(taken);
       }
-      free.removeIf(group::names);
+      BiFunction<String, Tensor, Updater> rule = group.settings().updaters(names);
+      members.forEach(name -> rules.putIfAbsent(name, rule));
     }
-  }
-
-  @Override
-  Updater updater(String name, Tensor weight) {
-    return groups.stream()
-        .filter(group -> group.names(name))
-        .findFirst()
-        .map(Group::settings)
-        .orElse(rest)
-        .updater(name, weight);
-  }
-
-  private static boolean covers(String pattern, String parameter) {
-    return matches(pattern, parameter) || matches(pattern + ".*", parameter);
-  }
-
-  private static boolean matches(String pattern, String name) {
-    String[] parts = pattern.split("\\*", -1);
-    if (parts.length == 1 || !name.startsWith(parts[0])) {
-      return name.equals(pattern);
-    }
-    int at = parts[0].length();
-    for (int i = 1; i < parts.length - 1; i++) {
-      int found = name.indexOf(parts[i], at);
-      if (found < 0) {
-        return false;
-      }
-      at = found + parts[i].length();
-    }
-    return name.substring(at).endsWith(parts[parts.length - 1]);
+    return (name, weight) -> rules.getOrDefault(name, otherwise).apply(name, weight);
   }
 
   @Override

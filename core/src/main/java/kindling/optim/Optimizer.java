@@ -6,6 +6,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiFunction;
 import kindling.tensor.Tensor;
 
 /**
@@ -53,8 +54,8 @@ public abstract sealed class Optimizer implements Serializable permits Sgd, Adam
    * Leaves some parameters to another optimizer, usually this one with a setting changed. A
    * parameter belongs to the first group that names it.
    *
-   * @param names each a parameter's name, a layer's path, or either with {@code *} for any text, as
-   *     in {@code *.bias}
+   * @param names layers or parameters, as for {@link kindling.nn.Network#freeze}, such as {@code
+   *     head} or {@code *.bias}
    */
   @CheckReturnValue
   public final Optimizer group(Optimizer settings, String... names) {
@@ -71,9 +72,9 @@ public abstract sealed class Optimizer implements Serializable permits Sgd, Adam
     return new OptimizerState(this, parameters, frozen);
   }
 
-  /** Refuses settings that do not suit each other, or parameters with these names. */
-  void check(Collection<String> names) {}
-
-  /** The state that this rule keeps for one weight. */
-  abstract Updater updater(String name, Tensor weight);
+  /**
+   * Gives what makes the state for each of the weights with these names. Refuses settings that do
+   * not suit each other, or those names.
+   */
+  abstract BiFunction<String, Tensor, Updater> updaters(Collection<String> names);
 }

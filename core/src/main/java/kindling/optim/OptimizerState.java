@@ -8,6 +8,7 @@ import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.OptionalDouble;
 import java.util.Set;
+import java.util.function.BiFunction;
 import kindling.DTypeException;
 import kindling.DeviceException;
 import kindling.KindlingException;
@@ -29,12 +30,12 @@ public final class OptimizerState {
     this.frozen = Set.copyOf(frozen);
     Set<String> names = new LinkedHashSet<>(parameters.keySet());
     names.addAll(frozen);
-    optimizer.check(names);
+    BiFunction<String, Tensor, Updater> rules = optimizer.updaters(names);
     parameters.forEach(
         (name, weight) -> {
           if (!frozen.contains(name)) {
             requireTrainable(name, weight);
-            updaters.put(name, optimizer.updater(name, weight.detach()));
+            updaters.put(name, rules.apply(name, weight.detach()));
           }
         });
   }

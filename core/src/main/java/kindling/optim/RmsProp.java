@@ -1,6 +1,8 @@
 package kindling.optim;
 
 import com.google.errorprone.annotations.CheckReturnValue;
+import java.util.Collection;
+import java.util.function.BiFunction;
 import kindling.backend.RmsPropStep;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -67,8 +69,8 @@ public final class RmsProp extends Optimizer {
   }
 
   @Override
-  Updater updater(String name, Tensor weight) {
-    return new Averages(weight);
+  BiFunction<String, Tensor, Updater> updaters(Collection<String> names) {
+    return (name, weight) -> new Averages(weight);
   }
 
   private final class Averages extends Updater {

@@ -2,6 +2,7 @@ package kindling.optim;
 
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.Collection;
+import java.util.function.BiFunction;
 import kindling.KindlingException;
 import kindling.backend.SgdStep;
 import kindling.tensor.Tensor;
@@ -62,15 +63,11 @@ public final class Sgd extends Optimizer {
   }
 
   @Override
-  void check(Collection<String> names) {
+  BiFunction<String, Tensor, Updater> updaters(Collection<String> names) {
     if (nesterov && momentum == 0) {
       throw new KindlingException("sgd: nesterov needs a momentum; set one, such as momentum(0.9)");
     }
-  }
-
-  @Override
-  Updater updater(String name, Tensor weight) {
-    return new Descent(weight);
+    return (name, weight) -> new Descent(weight);
   }
 
   private final class Descent extends Updater {

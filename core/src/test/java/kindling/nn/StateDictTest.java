@@ -125,7 +125,7 @@ class StateDictTest {
     dict.put("fc.weight", Tensor.ones(5));
     assertRefused(
         () -> network.loadWeights(dict, WeightOptions.strict().skip("fc", "f")),
-        "no \"f\" to skip");
+        "skip: there is no layer or parameter \"f\"");
     String kept = weights(network.part("fc"));
     WeightReport report = network.loadWeights(dict, WeightOptions.strict().skip("fc"));
     assertEquals(kept, weights(network.part("fc")));

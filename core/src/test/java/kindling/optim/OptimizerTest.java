@@ -77,7 +77,7 @@ class OptimizerTest {
   @Test
   void aGroupThatGetsNothingIsRefusedUnlessItsParametersAreFrozen() {
     Optimizer grouped = SGD.group(SGD, "head");
-    refused("\"head\" names no parameter", () -> grouped.start(ones("header.weight")));
+    refused("no layer or parameter \"head\"", () -> grouped.start(ones("header.weight")));
     refused("earlier group", () -> grouped.group(SGD, "head.bias").start(ones("head.bias")));
     OptimizerState state = grouped.start(ones("body.weight"), Set.of("head.weight"));
     assertEquals(Set.of("body.weight/step"), state.tensors().keySet());
