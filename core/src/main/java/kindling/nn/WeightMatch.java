@@ -1,5 +1,8 @@
 package kindling.nn;
 
+import static java.util.stream.Collectors.toCollection;
+import static kindling.nn.internal.Names.quoted;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -14,7 +17,6 @@ import kindling.DType;
 import kindling.FormatException;
 import kindling.KindlingException;
 import kindling.Layout;
-import kindling.io.internal.Fields;
 import kindling.nn.internal.Names;
 import kindling.nn.internal.Plan;
 
@@ -52,9 +54,9 @@ final class WeightMatch {
     }
 
     // Loading nothing is a mistake in the names, whatever the options allow.
-    boolean nothing = sources.isEmpty() && !missing.isEmpty();
+    boolean nothing = sources.isEmpty() && !slots.isEmpty();
     if (nothing && problems.isEmpty()) {
-      problems.add("no name matches");
+      problems.add(missing.isEmpty() ? "every weight is skipped" : "no name matches");
     }
     refuse("missing", missing, options.allowsMissing && !nothing);
     refuse("extra", extra, options.allowsExtra && !nothing);
@@ -75,13 +77,22 @@ final class WeightMatch {
   }
 
   private Set<String> toSkip(List<Plan.Slot> slots, List<Offer> offers) {
-    List<String> names =
-        Stream.concat(slots.stream().map(Plan.Slot::name), offers.stream().map(this::renamed))
-            .toList();
+    Set<String> own = slots.stream().map(Plan.Slot::name).collect(toCollection(LinkedHashSet::new));
+    // Apart, so that "fc" takes both the network's "0.fc" and the state dict's "fc".
+    List<String> foreign =
+        offers.stream().map(this::renamed).filter(name -> !own.contains(name)).toList();
     Set<String> taken = new HashSet<>();
     for (String skip : options.skips) {
       try {
-        taken.addAll(Names.select("skip", skip, names, List.of()));
+        List<String> both =
+            Stream.of(own, foreign)
+                .flatMap(side -> Names.find("skip", skip, side, List.of()).stream())
+                .flatMap(List::stream)
+                .toList();
+        if (both.isEmpty()) {
+          throw Names.unknown("skip", skip, Stream.concat(own.stream(), foreign.stream()).toList());
+        }
+        taken.addAll(both);
       } catch (KindlingException e) {
         problems.add(String.valueOf(e.getMessage()));
       }
@@ -136,9 +147,5 @@ final class WeightMatch {
     if (!allowed && !names.isEmpty()) {
       problems.add(kind + " " + Names.listed(names));
     }
-  }
-
-  private static String quoted(String name) {
-    return "\"" + Fields.brief(name) + "\"";
   }
 }

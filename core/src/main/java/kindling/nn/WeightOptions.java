@@ -67,7 +67,6 @@ public final class WeightOptions {
    * Names are as for {@link Network#freeze}, and one that neither side has is refused.
    */
   public WeightOptions skip(String... names) {
-
     return new WeightOptions(
         renamings,
         Stream.concat(skips.stream(), Arrays.stream(names)).toList(),

@@ -14,6 +14,7 @@ import java.util.function.Function;
 import kindling.KindlingException;
 import kindling.optim.Optimizer;
 import kindling.tensor.Tensor;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -63,6 +64,40 @@ class NamesTest {
   })
   void aNameTakesTheSameWeightsEverywhere(String name, String weights) {
     USES.forEach(use -> assertEquals(List.of(weights.split(" ")), use.apply(name)));
+  }
+
+  @Test
+  void skipReadsANameOnEachSide() {
+    Map<String, Tensor> dict = new HashMap<>(network().parameters());
+    dict.put("item.weight", dict.remove("0.item.weight"));
+    assertEquals(
+        List.of("0.item.weight", "0.item.bias", "item.weight"),
+        network().loadWeights(dict, WeightOptions.strict().skip("item")).skipped());
+  }
+
+  @Test
+  void skippingAHeadThatTheFileLacksLeavesItsNamesakeAlone() {
+    Network body = Network.of(1, sequential(named("fc", linear(2, 2))));
+    Network whole = Network.of(2, sequential(named("fc", linear(2, 2))), named("fc", linear(2, 2)));
+    assertEquals(
+        List.of("0.fc.weight", "0.fc.bias"),
+        whole.loadWeights(body, WeightOptions.strict().skip("fc")).loaded());
+  }
+
+  @Test
+  void skippingEverythingIsRefused() {
+    String message = assertThrows(KindlingException.class, () -> skipped("*")).getMessage();
+    assertTrue(message.contains("every weight is skipped"), message);
+  }
+
+  /** All its prefixes together would take a terabyte. */
+  @Test
+  void aNameOfAMillionPartsCanBeSkipped() {
+    String name = "a.".repeat(1_000_000) + "weight";
+    Map<String, Tensor> dict = new HashMap<>(network().parameters());
+    dict.put(name, Tensor.ones(1));
+    assertEquals(
+        List.of(name), network().loadWeights(dict, WeightOptions.strict().skip("a.a")).skipped());
   }
 
   @ParameterizedTest
