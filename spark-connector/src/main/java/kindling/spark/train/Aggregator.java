@@ -1,6 +1,7 @@
 package kindling.spark.train;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -151,7 +152,8 @@ final class Aggregator implements AutoCloseable {
 
   private void complete(Errand errand) throws InterruptedException {
     stalledSince = System.nanoTime();
-    int misses = 0;
+    List<List<Long>> missing = new ArrayList<>();
+    int falseAlarms = 0;
     // What came between steps goes first, so that a worker who has just arrived is dealt in.
     for (Request request = jobs.poll(0); request != null; request = jobs.poll(0)) {
       handle(request, errand.values());
@@ -170,10 +172,13 @@ final class Aggregator implements AutoCloseable {
       }
       long now = System.nanoTime();
       deliveries.answerDue(now);
+      int misses = missing.size();
+      missing.removeIf(late -> late.stream().anyMatch(crew::isOnTime));
+      falseAlarms += misses - missing.size();
       if (request == null
           && attempt != null
           && !attempt.isComplete()
-          && now - awaitedSince > deadlineNanos(misses)) {
+          && now - awaitedSince > deadlineNanos(falseAlarms)) {
         List<Long> late = crew.markLate(attempt.awaited(), attempt instanceof Round);
         if (!late.isEmpty()) {
           LOG.warn(
@@ -181,7 +186,7 @@ final class Aggregator implements AutoCloseable {
               late,
               errand.name());
           discard(Kind.DISCARD);
-          misses++;
+          missing.add(late);
           stalledSince = now;
         }
       }
@@ -218,14 +223,17 @@ final class Aggregator implements AutoCloseable {
     return sum;
   }
 
-  /** Doubles with each miss, so that a step which is slow everywhere still ends. */
-  private double deadlineNanos(int misses) {
+  /**
+   * Doubles with each miss by workers who came back, so that a step which is slow everywhere still
+   * ends. Those who stay away must not push it past the timeout.
+   */
+  private double deadlineNanos(int falseAlarms) {
     return Math.scalb(
         (double)
             Math.max(
                 settings.stepDeadline().toNanos(),
                 Math.min(DEADLINE_STEPS * lastStepNanos, settings.timeout().toNanos() / 2)),
-        misses);
+        falseAlarms);
   }
 
   private void keepAlive(Errand errand, long now) {

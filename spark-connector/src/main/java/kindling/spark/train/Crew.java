@@ -109,6 +109,11 @@ final class Crew {
     return late;
   }
 
+  boolean isOnTime(long worker) {
+    Member member = members.get(worker);
+    return member != null && !member.late;
+  }
+
   private List<Long> onTime(Predicate<Member> wanted) {
     return members.entrySet().stream()
         .filter(each -> !each.getValue().late && wanted.test(each.getValue()))

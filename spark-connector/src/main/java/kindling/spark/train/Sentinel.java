@@ -2,6 +2,7 @@ package kindling.spark.train;
 
 import java.io.Serializable;
 import java.lang.reflect.Proxy;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Properties;
@@ -42,6 +43,9 @@ final class Sentinel {
   private final SparkContext context;
   private Properties caller = new Properties();
   private @Nullable Post post;
+
+  /** Ends of withdrawn jobs that the scheduler has not come to. A cancellation may be ahead. */
+  private final List<CompletableFuture<Void>> unsettled = new ArrayList<>();
 
   Sentinel(SparkContext context) {
     this.context = context;
@@ -94,10 +98,12 @@ final class Sentinel {
                 method.getName().equals("toArray") ? new int[0] : method.invoke(one, arguments));
   }
 
-  /** Throws, once, if the job has been cancelled. */
+  /** Throws, once, if a job has been cancelled. */
   synchronized void check() {
     if (post != null && post.end().isCompletedExceptionally()) {
       withdraw();
+    } else {
+      settle(0);
     }
   }
 
@@ -105,18 +111,28 @@ final class Sentinel {
   synchronized void withdraw() {
     Post ending = post;
     dismiss();
-    try {
-      if (ending != null) {
-        ending.end().get(WITHDRAWAL_MILLIS, TimeUnit.MILLISECONDS);
+    if (ending != null) {
+      unsettled.add(ending.end());
+    }
+    settle(ending == null ? 0 : WITHDRAWAL_MILLIS);
+  }
+
+  private void settle(long patienceMillis) {
+    while (!unsettled.isEmpty()) {
+      try {
+        unsettled.get(0).get(patienceMillis, TimeUnit.MILLISECONDS);
+      } catch (ExecutionException e) {
+        if (!String.valueOf(e.getMessage()).contains(WITHDRAWN)) {
+          unsettled.clear();
+          throw Failures.ofJob("the fit", Objects.requireNonNullElse(e.getCause(), e));
+        }
+      } catch (InterruptedException e) {
+        throw Failures.interrupted(e);
+      } catch (TimeoutException e) {
+        // The scheduler is behind with its events, so a later check must tell.
+        return;
       }
-    } catch (ExecutionException e) {
-      if (!String.valueOf(e.getMessage()).contains(WITHDRAWN)) {
-        throw Failures.ofJob("the fit", Objects.requireNonNullElse(e.getCause(), e));
-      }
-    } catch (InterruptedException e) {
-      throw Failures.interrupted(e);
-    } catch (TimeoutException e) {
-      // The scheduler is behind with its events, and has cancelled nothing so far.
+      unsettled.remove(0);
     }
   }
 

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
+import java.io.ObjectOutputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,10 +19,13 @@ import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.optim.Optimizer;
 import kindling.spark.Sessions;
+import kindling.tensor.Tensor;
+import kindling.train.Metric;
 import kindling.train.Trainer;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.function.VoidFunction;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -57,11 +61,7 @@ class DisturbedFitTest {
     Loss stalling =
         (output, target) -> {
           if (TaskContext.get() != null && CALLS.incrementAndGet() == 20) {
-            try {
-              assertTrue(gate.await(60, TimeUnit.SECONDS));
-            } catch (InterruptedException e) {
-              throw new AssertionError(e);
-            }
+            pass(gate);
           }
           return Loss.crossEntropy().perExample(output, target);
         };
@@ -83,6 +83,92 @@ class DisturbedFitTest {
           expected, Fits.onSpark(SparkTrainer.of(releasing), Fits.network(), data.frame(spark, 3)));
     }
     assertTrue(CALLS.get() > 20);
+  }
+
+  /** Stalls the first batches that workers measure. */
+  private record Stalling(int batches) implements Metric {
+    @Override
+    public String name() {
+      return "rows";
+    }
+
+    @Override
+    public double[] measure(Tensor output, Tensor target, Tensor weights) {
+      if (CALLS.incrementAndGet() <= batches) {
+        pass(gate);
+      }
+      return new double[] {output.size(0)};
+    }
+
+    @Override
+    public double value(double[] state) {
+      return state[0];
+    }
+  }
+
+  private static void pass(CountDownLatch latch) {
+    try {
+      assertTrue(latch.await(60, TimeUnit.SECONDS));
+    } catch (InterruptedException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  /** A deadline that doubled with each of them would pass the timeout. */
+  @Test
+  void aValidationOutlivesManyStalledWorkers() throws IOException {
+    CALLS.set(0);
+    gate = new CountDownLatch(1);
+    try (SparkSession spark =
+        Sessions.of(
+            "local[10]",
+            Map.of("spark.kindling.stepDeadline", "100ms", "spark.kindling.timeout", "10s"))) {
+      SparkTrainer trainer = SparkTrainer.of(Fits.trainer().shards(10).metrics(new Stalling(8)));
+      assertEquals(
+          Map.of("rows", 90.0), trainer.evaluate(Fits.network(), data.frame(spark, 2)).metrics());
+    } finally {
+      gate.countDown();
+    }
+  }
+
+  /** The scheduler serializes a job's function, and so this one holds it up. */
+  private static final class Obstacle implements VoidFunction<Integer> {
+    private static final long serialVersionUID = 1;
+
+    @Override
+    public void call(Integer row) {}
+
+    private void writeObject(ObjectOutputStream out) throws IOException {
+      if (Thread.currentThread().getName().contains("dag-scheduler")) {
+        CALLS.incrementAndGet();
+        pass(gate);
+      }
+      out.defaultWriteObject();
+    }
+  }
+
+  @Test
+  void aCancellationCountsHoweverLateTheSchedulerComesToIt() throws IOException {
+    CALLS.set(0);
+    gate = new CountDownLatch(1);
+    try (SparkSession spark = Sessions.of("local[1]")) {
+      JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+      Sentinel sentinel = new Sentinel(context.sc());
+      context.setJobGroup("fit", "a fit");
+      sentinel.followThisThread();
+      context.clearJobGroup();
+      sentinel.post("waiting");
+      context.parallelize(List.of(1), 1).foreachAsync(new Obstacle());
+      context.cancelJobGroup("fit");
+      sentinel.withdraw();
+      gate.countDown();
+      // The scheduler takes its events in order.
+      assertEquals(1, context.parallelize(List.of(1), 1).count());
+      assertEquals(1, CALLS.get());
+      String message = assertThrows(KindlingException.class, sentinel::check).getMessage();
+      assertTrue(message.contains("cancelled"), message);
+      sentinel.check();
+    }
   }
 
   @Test
