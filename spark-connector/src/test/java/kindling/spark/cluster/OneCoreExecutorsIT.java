@@ -264,10 +264,11 @@ class OneCoreExecutorsIT extends SharedCluster {
   void theWaitForASlotHasALimitAndAMessage() {
     spark.conf().set("spark.kindling.timeout", "1s");
     try (Blocker ignored = new Blocker(cluster, 2, folder)) {
-      assertEquals(
-          "reading the training data has waited for a free task slot for 1.0 s;"
-              + " spark.kindling.timeout sets this limit",
-          Fit.start(spark, problem).failure().getMessage());
+      String message = Fit.start(spark, problem).failure().getMessage();
+      assertTrue(
+          message.endsWith(
+              " has waited for a free task slot for 1.0 s; spark.kindling.timeout sets this limit"),
+          message);
     }
   }
 

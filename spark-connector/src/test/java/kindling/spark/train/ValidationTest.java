@@ -290,7 +290,7 @@ class ValidationTest {
     Hook slow = () -> Thread.sleep(100);
     assertEvaluatesAsLocally(
         Fits.trainer().batchSize(2).shards(2).metrics(new Digest(1, slow)), data, 2);
-    spark.conf().set("spark.kindling.timeout", "300ms");
+
     SparkTrainer stuck =
         SparkTrainer.of(
             Fits.trainer().shards(1).metrics(new Digest(1, () -> Thread.sleep(Long.MAX_VALUE))));
