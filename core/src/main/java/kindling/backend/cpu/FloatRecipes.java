@@ -22,9 +22,14 @@ final class FloatRecipes {
 
   private FloatRecipes() {}
 
+  /** This thread's room for a piece, which is whole vectors of any width. */
+  static float[] piece() {
+    return WORK.get()[0];
+  }
+
   /** SILU, GELU or GELU_TANH. */
   static void map(FloatDomain f, Unary function, float[] x, int xAt, float[] out, int at, int n) {
-    float[] gate = WORK.get()[0];
+    float[] gate = piece();
     for (int done = 0; done < n; done += PIECE) {
       int length = Math.min(PIECE, n - done);
       if (function == Unary.GELU) {

@@ -28,12 +28,28 @@ final class VectorDomain extends FloatDomain {
       case SQRT -> VectorLoops.sqrt(x, xAt, out, at, body);
       case EXP -> VectorFormulas.exp(x, xAt, out, at, body);
       case LOG -> VectorFormulas.log(x, xAt, out, at, body);
+      case EXPM1, LOG1P -> inTwoPasses(function, x, xAt, out, at, body);
       case TANH -> VectorFormulas.tanh(x, xAt, out, at, body);
       case SIGMOID -> VectorFormulas.sigmoid(x, xAt, out, at, body);
       case ERF -> VectorGaussian.erf(x, xAt, out, at, body);
       default -> body = 0;
     }
     super.map(function, x, xAt + body, out, at + body, n - body);
+  }
+
+  private static void inTwoPasses(Unary function, float[] x, int xAt, float[] out, int at, int n) {
+    float[] first = FloatRecipes.piece();
+    for (int done = 0; done < n; done += first.length) {
+      int length = Math.min(first.length, n - done);
+      if (function == Unary.EXPM1) {
+        VectorFormulas.exp(x, xAt + done, first, 0, length);
+        VectorFormulas.expm1(x, xAt + done, first, out, at + done, length);
+      } else {
+        VectorLoops.shiftAndScale(x, xAt + done, 1, 1, first, 0, length);
+        VectorFormulas.log(first, 0, first, 0, length);
+        VectorFormulas.log1p(x, xAt + done, first, out, at + done, length);
+      }
+    }
   }
 
   @Override

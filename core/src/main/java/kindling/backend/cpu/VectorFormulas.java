@@ -106,6 +106,43 @@ final class VectorFormulas {
     }
   }
 
+  /** {@code powers} starts with the exp of each. */
+  static void expm1(float[] in, int inAt, float[] powers, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector x = FloatVector.fromArray(F, in, inAt + i);
+      FloatVector far = FloatVector.fromArray(F, powers, i).sub(1);
+      VectorMask<Float> moderate = x.abs().compare(LT, -NEGLIGIBLE);
+      IntVector sign = x.reinterpretAsInts().and(Integer.MIN_VALUE);
+      FloatVector rounded = x.fma(LOG2_E, ROUNDER);
+      FloatVector whole = rounded.sub(ROUNDER);
+      FloatVector r = whole.fma(FloatVector.broadcast(F, -LN2_HIGH), x);
+      r = whole.fma(FloatVector.broadcast(F, -LN2_LOW), r);
+      FloatVector p = r.fma(1f / 5040, 1f / 720);
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 120));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 24));
+      p = p.fma(r, FloatVector.broadcast(F, 1f / 6));
+      p = p.fma(r, FloatVector.broadcast(F, 0.5f));
+      FloatVector power =
+          EXACT.cast(
+              rounded.reinterpretAsInts().lanewise(LSHL, 23).add(ONE_BITS).reinterpretAsFloats());
+      FloatVector near = EXACT.cast(p.fma(r.mul(r), r).fma(power, power.sub(1)));
+      near = EXACT.cast(near.reinterpretAsInts().or(sign).reinterpretAsFloats());
+      EXACT.cast(far.blend(near, moderate)).intoArray(out, at + i);
+    }
+  }
+
+  /** {@code logs} starts with the logarithm of each plus one. */
+  static void log1p(float[] in, int inAt, float[] logs, float[] out, int at, int count) {
+    for (int i = 0; i < count; i += F.length()) {
+      FloatVector x = FloatVector.fromArray(F, in, inAt + i);
+      FloatVector log = FloatVector.fromArray(F, logs, i);
+      FloatVector sum = x.add(1);
+      FloatVector corrected = log.add(x.sub(sum.sub(1)).div(sum));
+      log = EXACT.cast(log.blend(corrected, log.abs().compare(LT, Float.POSITIVE_INFINITY)));
+      EXACT.cast(log.blend(x, sum.eq(1))).intoArray(out, at + i);
+    }
+  }
+
   static void log(float[] in, int inAt, float[] out, int at, int count) {
     for (int i = 0; i < count; i += F.length()) {
       FloatVector x = FloatVector.fromArray(F, in, inAt + i);
