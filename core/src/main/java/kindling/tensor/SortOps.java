@@ -95,9 +95,13 @@ public sealed interface SortOps permits Tensor {
     if (k < 0 || k > size) {
       throw Shapes.error("topk", x, "k is " + k + ", outside 0.." + size + " for dimension " + dim);
     }
-    Tensor order = order(axis, largest);
-    Tensor first = x.dim() == 0 ? order : order.narrow(axis, 0, k).copy();
-    return IndexedValues.at(x, axis, first, first.shape());
+    long[] shape = x.shape();
+    if (x.dim() > 0) {
+      shape[axis] = k;
+    }
+    Strided first = x.data.backend().allocate(DType.I64, shape);
+    first.backend().orders().select(largest, Axes.rows(x.data, axis), Axes.rows(first, axis));
+    return IndexedValues.at(x, axis, new Tensor(first), shape);
   }
 
   private Tensor order(int axis, boolean descending) {

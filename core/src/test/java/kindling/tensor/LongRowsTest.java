@@ -19,6 +19,20 @@ class LongRowsTest {
     return IntStream.range(0, length).boxed().sorted(order).mapToLong(i -> i).toArray();
   }
 
+  /** Few are selected and many are sorted. Here the rows are the two columns of a matrix. */
+  private static void assertTopkStartsTheOrder(Tensor row, Comparator<Integer> rising) {
+    int length = (int) row.numel();
+    Tensor columns = Tensor.stack(List.of(row.flip(0), row), 1);
+    for (boolean largest : new boolean[] {false, true}) {
+      long[] order = stableOrder(length, largest ? rising.reversed() : rising);
+      for (int k : new int[] {0, 1, length / 700, length / 16 + 1, length / 2, length}) {
+        assertArrayEquals(
+            Arrays.copyOf(order, k),
+            columns.topk(k, 0, largest).indices().select(1, 1).toLongArray());
+      }
+    }
+  }
+
   @Test
   void argsortTellsApartIntegersThatADoubleCannot() {
     Random random = new Random(1);
@@ -32,6 +46,7 @@ class LongRowsTest {
       assertArrayEquals(stableOrder(length, rising), Tensor.of(x).argsort(0).toLongArray());
       assertArrayEquals(
           stableOrder(length, rising.reversed()), Tensor.of(x).argsort(0, true).toLongArray());
+      assertTopkStartsTheOrder(Tensor.of(x), rising);
     }
   }
 
@@ -55,6 +70,7 @@ class LongRowsTest {
       assertArrayEquals(stableOrder(x.length, rising), typed.argsort(0).toLongArray());
       assertArrayEquals(
           stableOrder(x.length, rising.reversed()), typed.argsort(0, true).toLongArray());
+      assertTopkStartsTheOrder(typed, rising);
     }
   }
 

@@ -8,6 +8,9 @@ final class CpuOrders implements Orders {
   /** About how many times more an element costs to sort than to add. */
   private static final long SORT_COST = 16;
 
+  /** To select about one element in this many takes as long as to sort them all. */
+  private static final long SELECTED_SHARE = 16;
+
   @Override
   public void scan(boolean multiply, Strided x, Strided out) {
     scan(Domains.of(x.dtype()), multiply, x, out);
@@ -93,6 +96,33 @@ final class CpuOrders implements Orders {
             from.read(row * length, length);
             to.open(row * length, length);
             sort.positions(from.values, from.at, to.values, to.at);
+            to.commit();
+          }
+        });
+  }
+
+  @Override
+  public void select(boolean descending, Strided x, Strided out) {
+    if (out.count() == 0) {
+      return;
+    }
+    int length = ReduceKernels.rowLength(x);
+    int count = (int) out.size(-1);
+    if (count > 1 + length / SELECTED_SHARE) {
+      Orders.super.select(descending, x, out);
+      return;
+    }
+    Threads.forRanges(
+        x.count() / length,
+        ReduceKernels.rowGrain(length),
+        (start, end) -> {
+          Strip<?> from = Strip.of(x, 0);
+          Strip<long[]> to = new Strip<>(Domains.LONG, out, 1);
+          Selection selection = new Selection(length, count, descending);
+          for (long row = start; row < end; row++) {
+            from.read(row * length, length);
+            to.open(row * count, count);
+            selection.positions(from.values, from.at, to.values, to.at);
             to.commit();
           }
         });

@@ -29,7 +29,7 @@ final class RadixSort {
 
   /** Writes the positions that sort a run of any domain. */
   void positions(Object run, int from, long[] out, int at) {
-    readKeys(run, from);
+    readKeys(run, from, descending, keys);
     long varying = countFromSmallest();
     for (int i = 0; i < length; i++) order[i] = i;
     if (length <= SHORT_ROW) {
@@ -48,7 +48,8 @@ final class RadixSort {
    * Integers in the order of the values. Adding zero turns -0 into 0, and every NaN gets the bits
    * of the positive one.
    */
-  private void readKeys(Object run, int from) {
+  static void readKeys(Object run, int from, boolean descending, long[] keys) {
+    int length = keys.length;
     if (run instanceof float[] x) {
       for (int i = 0; i < length; i++) {
         int bits = Float.floatToIntBits(x[from + i] + 0f);
