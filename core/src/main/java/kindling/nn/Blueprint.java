@@ -82,7 +82,7 @@ final class Blueprint implements Plan {
   Site site(String asker, String name) {
     Map<String, Site> sites = new LinkedHashMap<>();
     root.all().skip(1).forEach(site -> sites.put(site.path, site));
-    return requireNonNull(sites.get(Names.layer(asker, name, sites.keySet())));
+    return requireNonNull(sites.get(Names.resolve(asker, name, "layer", sites.keySet())));
   }
 
   /** The names of the slots that a user means by a name. */

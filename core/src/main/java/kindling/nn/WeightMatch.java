@@ -1,6 +1,5 @@
 package kindling.nn;
 
-import static java.util.stream.Collectors.toCollection;
 import static kindling.nn.internal.Names.quoted;
 
 import java.util.ArrayList;
@@ -77,22 +76,14 @@ final class WeightMatch {
   }
 
   private Set<String> toSkip(List<Plan.Slot> slots, List<Offer> offers) {
-    Set<String> own = slots.stream().map(Plan.Slot::name).collect(toCollection(LinkedHashSet::new));
-    // Apart, so that "fc" takes both the network's "0.fc" and the state dict's "fc".
-    List<String> foreign =
-        offers.stream().map(this::renamed).filter(name -> !own.contains(name)).toList();
+    List<String> names =
+        Stream.concat(slots.stream().map(Plan.Slot::name), offers.stream().map(this::renamed))
+            .distinct()
+            .toList();
     Set<String> taken = new HashSet<>();
     for (String skip : options.skips) {
       try {
-        List<String> both =
-            Stream.of(own, foreign)
-                .flatMap(side -> Names.find("skip", skip, side, List.of()).stream())
-                .flatMap(List::stream)
-                .toList();
-        if (both.isEmpty()) {
-          throw Names.unknown("skip", skip, Stream.concat(own.stream(), foreign.stream()).toList());
-        }
-        taken.addAll(both);
+        taken.addAll(Names.select("skip", skip, names, List.of()));
       } catch (KindlingException e) {
         problems.add(String.valueOf(e.getMessage()));
       }

@@ -64,7 +64,8 @@ public final class WeightOptions {
 
   /**
    * Leaves these out on both sides, after renaming: the network keeps its own values for them.
-   * Names are as for {@link Network#freeze}, and one that neither side has is refused.
+   * Names are as for {@link Network#freeze}, among those of both sides together. One that neither
+   * side has is refused, and so is skipping every weight.
    */
   public WeightOptions skip(String... names) {
     return new WeightOptions(

@@ -67,21 +67,12 @@ class NamesTest {
   }
 
   @Test
-  void skipReadsANameOnEachSide() {
-    Map<String, Tensor> dict = new HashMap<>(network().parameters());
-    dict.put("item.weight", dict.remove("0.item.weight"));
-    assertEquals(
-        List.of("0.item.weight", "0.item.bias", "item.weight"),
-        network().loadWeights(dict, WeightOptions.strict().skip("item")).skipped());
-  }
-
-  @Test
-  void skippingAHeadThatTheFileLacksLeavesItsNamesakeAlone() {
+  void skippingAHeadThatOneSideLacksLeavesItsNamesakeAlone() {
     Network body = Network.of(1, sequential(named("fc", linear(2, 2))));
     Network whole = Network.of(2, sequential(named("fc", linear(2, 2))), named("fc", linear(2, 2)));
-    assertEquals(
-        List.of("0.fc.weight", "0.fc.bias"),
-        whole.loadWeights(body, WeightOptions.strict().skip("fc")).loaded());
+    WeightOptions headless = WeightOptions.strict().skip("fc");
+    assertEquals(List.of("0.fc.weight", "0.fc.bias"), whole.loadWeights(body, headless).loaded());
+    assertEquals(List.of("0.fc.weight", "0.fc.bias"), body.loadWeights(whole, headless).loaded());
   }
 
   @Test

@@ -3,10 +3,8 @@ package kindling.nn.internal;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import kindling.KindlingException;
 import kindling.io.internal.Fields;
 
@@ -25,14 +23,6 @@ public final class Names {
    */
   public static List<String> select(
       String asker, String name, Collection<String> weights, Collection<String> layers) {
-    return find(asker, name, weights, layers)
-        .orElseThrow(
-            () -> unknown(asker, name, Stream.concat(layers.stream(), weights.stream()).toList()));
-  }
-
-  /** As {@link #select}, but empty if there is no such name. An ambiguous one is still refused. */
-  public static Optional<List<String>> find(
-      String asker, String name, Collection<String> weights, Collection<String> layers) {
     Set<String> known = new LinkedHashSet<>(layers);
     known.addAll(weights);
     String wanted = known.contains(name) ? name : withoutLastDot(name);
@@ -50,11 +40,11 @@ public final class Names {
               .filter(weight -> fits(wanted, weight) || fits(wanted + ".*", weight))
               .toList();
       if (!taken.isEmpty()) {
-        return Optional.of(taken);
+        return taken;
       }
     }
-    return match(asker, wanted, known)
-        .map(path -> weights.stream().filter(weight -> covers(path, weight)).toList());
+    String path = resolve(asker, wanted, "layer or parameter", known);
+    return weights.stream().filter(weight -> covers(path, weight)).toList();
   }
 
   /** The pattern has at least one {@code *}. */
@@ -78,18 +68,15 @@ public final class Names {
     return name.endsWith(".") ? name.substring(0, name.length() - 1) : name;
   }
 
-  /** The one of these layers' paths that a name means. */
-  public static String layer(String asker, String name, Collection<String> paths) {
-    return match(asker, name, paths).orElseThrow(() -> unknown(asker, "layer", name, paths));
-  }
-
   /**
    * The one of {@code known} that is {@code name}, or is so without its leading indices, as {@code
    * 0.item} is {@code item}.
+   *
+   * @param kind what {@code known} holds, for messages
    */
-  private static Optional<String> match(String asker, String name, Collection<String> known) {
+  public static String resolve(String asker, String name, String kind, Collection<String> known) {
     if (known.contains(name)) {
-      return Optional.of(name);
+      return name;
     }
     // A bare index must never find a layer one level down.
     List<String> matches =
@@ -97,30 +84,18 @@ public final class Names {
             .filter(path -> withoutIndices(path).equals(name))
             .filter(path -> !name.matches("\\d+"))
             .toList();
-    if (matches.size() > 1) {
-      throw new KindlingException(
-          asker
-              + ": "
-              + quoted(name)
-              + " could be any of "
-              + listed(matches)
-              + "; name one in full");
+    if (matches.size() == 1) {
+      return matches.get(0);
     }
-    return matches.stream().findFirst();
+    String quoted = quoted(name);
+    throw new KindlingException(
+        matches.isEmpty()
+            ? asker + ": there is no " + kind + " " + quoted + "; there are " + listed(known)
+            : asker + ": " + quoted + " could be any of " + listed(matches) + "; name one in full");
   }
 
   private static String withoutIndices(String path) {
     return LEADING_INDICES.matcher(path).replaceFirst("");
-  }
-
-  public static KindlingException unknown(String asker, String name, Collection<String> known) {
-    return unknown(asker, "layer or parameter", name, known);
-  }
-
-  private static KindlingException unknown(
-      String asker, String kind, String name, Collection<String> known) {
-    return new KindlingException(
-        asker + ": there is no " + kind + " " + quoted(name) + "; there are " + listed(known));
   }
 
   public static String quoted(String name) {
