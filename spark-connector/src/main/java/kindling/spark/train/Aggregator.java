@@ -1,7 +1,6 @@
 package kindling.spark.train;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -33,9 +32,6 @@ import org.slf4j.LoggerFactory;
 final class Aggregator implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Aggregator.class);
   private static final long POLL_MILLIS = 50;
-
-  /** A deadline is at least this many times as long as the last step took. */
-  private static final int DEADLINE_STEPS = 10;
 
   /**
    * How long the first worker of a job waits for the others, rather than fetch all their shards.
@@ -152,8 +148,7 @@ final class Aggregator implements AutoCloseable {
 
   private void complete(Errand errand) throws InterruptedException {
     stalledSince = System.nanoTime();
-    List<List<Long>> missing = new ArrayList<>();
-    int falseAlarms = 0;
+    Deadline deadline = new Deadline(settings.stepDeadline(), settings.timeout(), lastStepNanos);
     // What came between steps goes first, so that a worker who has just arrived is dealt in.
     for (Request request = jobs.poll(0); request != null; request = jobs.poll(0)) {
       handle(request, errand.values());
@@ -172,13 +167,11 @@ final class Aggregator implements AutoCloseable {
       }
       long now = System.nanoTime();
       deliveries.answerDue(now);
-      int misses = missing.size();
-      missing.removeIf(late -> late.stream().anyMatch(crew::isOnTime));
-      falseAlarms += misses - missing.size();
+      deadline.noteReturns(crew::isOnTime);
       if (request == null
           && attempt != null
           && !attempt.isComplete()
-          && now - awaitedSince > deadlineNanos(falseAlarms)) {
+          && now - awaitedSince > deadline.nanos()) {
         List<Long> late = crew.markLate(attempt.awaited(), attempt instanceof Round);
         if (!late.isEmpty()) {
           LOG.warn(
@@ -186,7 +179,7 @@ final class Aggregator implements AutoCloseable {
               late,
               errand.name());
           discard(Kind.DISCARD);
-          missing.add(late);
+          deadline.missedBy(late);
           stalledSince = now;
         }
       }
@@ -221,19 +214,6 @@ final class Aggregator implements AutoCloseable {
       }
     }
     return sum;
-  }
-
-  /**
-   * Doubles with each miss by workers who came back, so that a step which is slow everywhere still
-   * ends. Those who stay away must not push it past the timeout.
-   */
-  private double deadlineNanos(int falseAlarms) {
-    return Math.scalb(
-        (double)
-            Math.max(
-                settings.stepDeadline().toNanos(),
-                Math.min(DEADLINE_STEPS * lastStepNanos, settings.timeout().toNanos() / 2)),
-        falseAlarms);
   }
 
   private void keepAlive(Errand errand, long now) {

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import kindling.KindlingException;
@@ -121,9 +122,9 @@ class DisturbedFitTest {
     gate = new CountDownLatch(1);
     try (SparkSession spark =
         Sessions.of(
-            "local[10]",
-            Map.of("spark.kindling.stepDeadline", "100ms", "spark.kindling.timeout", "10s"))) {
-      SparkTrainer trainer = SparkTrainer.of(Fits.trainer().shards(10).metrics(new Stalling(8)));
+            "local[7]",
+            Map.of("spark.kindling.stepDeadline", "500ms", "spark.kindling.timeout", "6s"))) {
+      SparkTrainer trainer = SparkTrainer.of(Fits.trainer().shards(7).metrics(new Stalling(5)));
       assertEquals(
           Map.of("rows", 90.0), trainer.evaluate(Fits.network(), data.frame(spark, 2)).metrics());
     } finally {
@@ -148,7 +149,7 @@ class DisturbedFitTest {
   }
 
   @Test
-  void aCancellationCountsHoweverLateTheSchedulerComesToIt() throws IOException {
+  void aCancellationCountsHoweverLateTheSchedulerComesToIt() throws Exception {
     CALLS.set(0);
     gate = new CountDownLatch(1);
     try (SparkSession spark = Sessions.of("local[1]")) {
@@ -158,12 +159,12 @@ class DisturbedFitTest {
       sentinel.followThisThread();
       context.clearJobGroup();
       sentinel.post("waiting");
-      context.parallelize(List.of(1), 1).foreachAsync(new Obstacle());
+      Future<Void> obstacle = context.parallelize(List.of(1), 1).foreachAsync(new Obstacle());
       context.cancelJobGroup("fit");
       sentinel.withdraw();
       gate.countDown();
       // The scheduler takes its events in order.
-      assertEquals(1, context.parallelize(List.of(1), 1).count());
+      obstacle.get();
       assertEquals(1, CALLS.get());
       String message = assertThrows(KindlingException.class, sentinel::check).getMessage();
       assertTrue(message.contains("cancelled"), message);
