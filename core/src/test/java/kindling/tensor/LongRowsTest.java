@@ -25,12 +25,18 @@ class LongRowsTest {
     Tensor columns = Tensor.stack(List.of(row.flip(0), row), 1);
     for (boolean largest : new boolean[] {false, true}) {
       long[] order = stableOrder(length, largest ? rising.reversed() : rising);
-      for (int k : new int[] {0, 1, length / 700, length / 16 + 1, length / 2, length}) {
+      for (int k : new int[] {0, 1, length / 700, length / 32 + 1, length / 2, length}) {
         assertArrayEquals(
             Arrays.copyOf(order, k),
             columns.topk(k, 0, largest).indices().select(1, 1).toLongArray());
       }
     }
+  }
+
+  @Test
+  void topkOfARowThatIsInOrderAlready() {
+    long[] x = LongStream.range(0, 3000).map(i -> i / 2).toArray();
+    assertTopkStartsTheOrder(Tensor.of(x), Comparator.comparingLong(i -> x[i]));
   }
 
   @Test

@@ -8,8 +8,8 @@ final class CpuOrders implements Orders {
   /** About how many times more an element costs to sort than to add. */
   private static final long SORT_COST = 16;
 
-  /** To select about one element in this many takes as long as to sort them all. */
-  private static final long SELECTED_SHARE = 16;
+  /** In a long row, to select one element in this many takes as long as to sort them all. */
+  private static final long SELECTED_SHARE = 32;
 
   @Override
   public void scan(boolean multiply, Strided x, Strided out) {

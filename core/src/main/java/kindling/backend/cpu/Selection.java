@@ -1,5 +1,7 @@
 package kindling.backend.cpu;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * The start of what {@link RadixSort} gives, for rows of one length. A heap holds the best so far,
  * so that most elements cost one comparison. For one thread.
@@ -10,6 +12,9 @@ final class Selection {
 
   /** Positions. The root is the one that comes last in the order. */
   private final int[] heap;
+
+  private @Nullable RadixSort sort;
+  private long[] sorted = {};
 
   /** The count is from one to the length. */
   Selection(int length, int count, boolean descending) {
@@ -23,8 +28,14 @@ final class Selection {
     int count = heap.length;
     for (int i = count - 1; i >= 0; i--) sink(i, i, count);
     long last = keys[heap[0]];
+    // A row in random order needs fewer. One that is nearly in reverse is sooner sorted.
+    int replacements = 16 + keys.length / 8;
     for (int i = count; i < keys.length; i++) {
       if (keys[i] < last) {
+        if (--replacements < 0) {
+          sortAll(run, from, out, at);
+          return;
+        }
         sink(i, 0, count);
         last = keys[heap[0]];
       }
@@ -33,6 +44,15 @@ final class Selection {
       out[at + size] = heap[0];
       sink(heap[size], 0, size);
     }
+  }
+
+  private void sortAll(Object run, int from, long[] out, int at) {
+    if (sort == null) {
+      sort = new RadixSort(keys.length, descending);
+      sorted = new long[keys.length];
+    }
+    sort.positions(run, from, sorted, 0);
+    System.arraycopy(sorted, 0, out, at, heap.length);
   }
 
   /** Puts a position at {@code place} in the heap, or as far below as it belongs. */
