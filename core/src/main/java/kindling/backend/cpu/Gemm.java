@@ -57,9 +57,9 @@ final class Gemm<A> {
         : List.of(new FloatTile6x2());
   }
 
-  /** The tile for products that are many columns wide. */
-  Tile<A> widestTile() {
-    return tiles.get(0);
+  /** The widest comes first. */
+  List<Tile<A>> tiles() {
+    return tiles;
   }
 
   /** As the other form, for a dense, row-major result at {@code c[cOffset]}. */

@@ -18,7 +18,7 @@ public final class WarmUp {
   private static final AtomicBoolean BEGUN = new AtomicBoolean();
 
   /** Short calls, so that a loop is compiled once, as a whole method, and not first from within. */
-  private static final int LENGTH = 128;
+  static final int LENGTH = 128;
 
   private static final int CALLS = 100;
 
@@ -45,7 +45,7 @@ public final class WarmUp {
   }
 
   private static void run() {
-    List<IntConsumer> slow = new ArrayList<>(loops());
+    List<IntConsumer> slow = loops(Gemm.FLOAT.tiles());
     for (int round = 0; round < MOST_ROUNDS && !slow.isEmpty(); round++) {
       slow.removeIf(WarmUp::isQuick);
       LockSupport.parkNanos(PAUSE_NANOS);
@@ -62,17 +62,28 @@ public final class WarmUp {
     return System.nanoTime() - start < CALLS * COMPILED_NANOS;
   }
 
-  private static List<IntConsumer> loops() {
-    Tile<float[]> tile = Gemm.FLOAT.widestTile();
-    float[] x = new float[Tile.ROWS * Tile.SLIVER_STRIDE];
+  /** Each takes a length of up to {@link #LENGTH}. */
+  static List<IntConsumer> loops(List<Tile<float[]>> tiles) {
+    List<IntConsumer> loops = new ArrayList<>();
+    for (Tile<float[]> tile : tiles) {
+      float[] sliver = new float[Tile.ROWS * Tile.SLIVER_STRIDE];
+      float[] strip = new float[tile.stripLength(LENGTH)];
+      float[] out = new float[strip.length];
+      loops.add(n -> tile.multiply(n / 4, sliver, 0, strip, 0, strip, 0, 0, out, 0, tile.columns));
+      loops.add(n -> tile.packRows(strip, 0, 0, n / 8, out, 0));
+    }
+    loops.addAll(elementLoops());
+    return loops;
+  }
+
+  private static List<IntConsumer> elementLoops() {
+    float[] x = new float[4 * LENGTH];
     float[] out = new float[x.length];
     float[] mean = new float[LENGTH];
     float[] square = new float[LENGTH];
 
     AdamStep adam = new AdamStep(1, 0, 1, 0.9, 0.999, 1, 1e-8, 0.001);
     return List.of(
-        n -> tile.multiply(n / 4, x, 0, x, 0, x, 0, 0, out, 0, tile.columns),
-        n -> tile.packRows(x, 0, 0, n / 8, out, 0),
         n -> VectorLoops.add(x, 0, x, 0, out, 0, n),
         n -> VectorLoops.mul(x, 0, x, 0, out, 0, n),
         n -> VectorLoops.addFour(x, 0, LENGTH, out, 0, n),

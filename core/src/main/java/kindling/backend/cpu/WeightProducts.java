@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * packed once, and threads may share it.
  */
 final class WeightProducts implements AutoCloseable {
-  static final Tile<float[]> TILE = Gemm.FLOAT.widestTile();
+  static final Tile<float[]> TILE = Gemm.FLOAT.tiles().get(0);
 
   private static final float[] ZEROS = new float[TILE.columns];
 
