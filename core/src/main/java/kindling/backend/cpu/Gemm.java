@@ -40,6 +40,9 @@ final class Gemm<A> {
   /** Less work than this is done before another thread has woken. */
   private static final double CYCLES_PER_THREAD = 40_000;
 
+  /** Many cores with wider vectors work on them in halves, or have one unit for them, not two. */
+  private static final int MOST_BYTES_PER_CYCLE = 64;
+
   private final List<Tile<A>> tiles;
   private final ThreadLocal<Buffers> buffers = ThreadLocal.withInitial(Buffers::new);
 
@@ -112,7 +115,8 @@ final class Gemm<A> {
   private static double cycles(Tile<?> tile, int m, int n, int k, int aStep, int bStep) {
     double padded = (double) ceilDiv(m, ROWS) * ROWS * ceilDiv(n, tile.columns) * tile.columns;
     double packing = m * (aStep == 1 ? 0.25 : 1) + n * (bStep == 1 ? 0.25 : 1);
-    return k * (padded / (2 * tile.lanes) + packing);
+    int termsPerCycle = Math.min(2 * tile.lanes, MOST_BYTES_PER_CYCLE / tile.elementBytes);
+    return k * (padded / termsPerCycle + packing);
   }
 
   /** For a positive {@code dividend}, up to the largest int. */
