@@ -18,8 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Gemm<A> {
   static final Gemm<float[]> FLOAT = new Gemm<>(floatTiles());
-  static final Gemm<double[]> DOUBLE =
-      new Gemm<>(Provider.isVector() ? List.of(new DoubleTile6x2()) : List.of(new DoubleTile()));
+  static final Gemm<double[]> DOUBLE = new Gemm<>(doubleTiles());
   static final Gemm<long[]> LONG = new Gemm<>(List.of(new LongTile()));
 
   /**
@@ -58,6 +57,15 @@ final class Gemm<A> {
     return Provider.VECTOR_BITS == 512
         ? List.of(new FloatTile6x4(), new FloatTile6x2())
         : List.of(new FloatTile6x2());
+  }
+
+  private static List<Tile<double[]>> doubleTiles() {
+    if (!Provider.isVector()) {
+      return List.of(new DoubleTile());
+    }
+    return Provider.VECTOR_BITS == 512
+        ? List.of(new DoubleTile6x4(), new DoubleTile6x2())
+        : List.of(new DoubleTile6x2());
   }
 
   /** The widest comes first. */

@@ -97,6 +97,7 @@ class GemmTest {
     floatsRoundInThePromisedOrder(
         new Gemm<>(List.of(new FloatTile6x4(), new FloatTile6x2())), SHAPES);
     doublesRoundInThePromisedOrder(new Gemm<>(List.of(new DoubleTile6x2())));
+    doublesRoundInThePromisedOrder(new Gemm<>(List.of(new DoubleTile6x4(), new DoubleTile6x2())));
   }
 
   @Test
