@@ -1,5 +1,6 @@
 package kindling.backend.cpu;
 
+import java.util.Optional;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -96,6 +97,18 @@ public final class Threads {
     } finally {
       limit[0] = before;
     }
+  }
+
+  /**
+   * Sets this thread's limit for work that is no single call, such as a lazy iterator.
+   *
+   * @return what puts the earlier limit back, or nothing if it is the same
+   */
+  public static Optional<Runnable> limitUntilUndone(int threads) {
+    int[] limit = LIMIT.get();
+    int before = limit[0];
+    limit[0] = Math.max(1, threads);
+    return limit[0] == before ? Optional.empty() : Optional.of(() -> limit[0] = before);
   }
 
   /** Covers {@code 0..count} with ranges that each start at a multiple of {@code grain}. */

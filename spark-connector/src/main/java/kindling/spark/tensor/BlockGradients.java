@@ -36,21 +36,19 @@ final class BlockGradients {
             .map(value -> value.detach().to(Device.CPU))
             .toArray(Tensor[]::new);
     Broadcast<Tensor[]> shared = Transfers.broadcast(first.spark, values);
+    long bytes = Arrays.stream(values).mapToLong(Tensor::nbytes).sum();
+    Flow.Kernel<Tensor[]> kernel =
+        (number, blocks) -> {
+          ValueAndGrad<Map<String, Tensor>> part =
+              Autograd.valueAndGrads(
+                  named(names, Flow.moved(shared.value(), blocks[0].device())),
+                  point -> term.apply(point, blocks));
+          return Stream.concat(Arrays.stream(names).map(part.grad()::get), Stream.of(part.value()))
+              .toArray(Tensor[]::new);
+        };
     try {
       Tensor[] sums =
-          Transfers.total(
-              "valueAndGrad",
-              inputs,
-              Arrays.stream(values).mapToLong(Tensor::nbytes).sum(),
-              (number, blocks) -> {
-                ValueAndGrad<Map<String, Tensor>> part =
-                    Autograd.valueAndGrads(
-                        named(names, Flow.moved(shared.value(), blocks[0].device())),
-                        point -> term.apply(point, blocks));
-                return Stream.concat(
-                        Arrays.stream(names).map(part.grad()::get), Stream.of(part.value()))
-                    .toArray(Tensor[]::new);
-              });
+          Replay.run("valueAndGrad", inputs, built -> Transfers.total(built, bytes, kernel));
       return Bridge.TENSORS.valueAndGrad(
           sums[names.length], Collections.unmodifiableMap(named(names, sums)));
     } finally {

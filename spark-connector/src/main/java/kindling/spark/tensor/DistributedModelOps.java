@@ -10,6 +10,7 @@ import kindling.nn.internal.Networks;
 import kindling.tensor.Tensor;
 import kindling.tensor.ValueAndGrad;
 import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.SparkSession;
 
 /** Fitting and scoring over blocks. */
 public sealed interface DistributedModelOps permits DistributedTensor {
@@ -61,13 +62,14 @@ public sealed interface DistributedModelOps permits DistributedTensor {
         Placement.into(whole, whole.grid.wholeRows(Math.min(fitting, whole.grid.blockSize(0))));
     Grid grid =
         new Grid(sample.shape(), sample.shape()).with(0, rows.size(0), rows.grid.blockSize(0));
+    SparkSession spark = rows.spark;
     return Flow.zip(
         List.of(rows),
         grid,
         sample.dtype(),
         () -> {
-          Transfers.requireClasses(rows.spark, "a layer", Networks.BRIDGE.plan(copy));
-          Broadcast<Network> shared = Transfers.broadcast(rows.spark, copy);
+          Transfers.requireClasses(spark, "a layer", Networks.BRIDGE.plan(copy));
+          Broadcast<Network> shared = Transfers.broadcast(spark, copy);
           return (number, blocks) ->
               (blocks[0].device().isCuda() ? shared.value().to(blocks[0].device()) : shared.value())
                   .predict(blocks[0]);

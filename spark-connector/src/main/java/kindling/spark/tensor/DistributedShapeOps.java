@@ -74,7 +74,7 @@ public sealed interface DistributedShapeOps permits DistributedTensor {
                 .map(axis -> axis == first ? second : axis == second ? first : axis)
                 .toArray());
     if (first + second == 2 * x.dim() - 3) {
-      turned.mirror = x.values;
+      turned.mirror = x.expression;
     }
     return turned;
   }

@@ -1,5 +1,6 @@
 package kindling.spark.tensor;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.Arrays;
 import java.util.List;
@@ -10,10 +11,8 @@ import kindling.Layout;
 import kindling.ShapeException;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.mllib.linalg.distributed.BlockMatrix;
 import org.apache.spark.mllib.linalg.distributed.IndexedRowMatrix;
 import org.apache.spark.sql.Dataset;
@@ -38,48 +37,80 @@ public final class DistributedTensor
   final Device device;
   private final DType dtype;
 
-  /** The blocks, in the order of their numbers. */
-  final Lazy<JavaRDD<Tensor>> values;
-
   /** All the values, where the driver has them. */
   final @Nullable Tensor local;
 
-  /** All the values, for every executor. Only a small tensor is asked for them. */
-  final Lazy<Broadcast<Tensor>> shared;
+  final Expression expression;
 
-  /** The values of the tensor whose last two axes this one has swapped, if it is such a one. */
-  @Nullable Lazy<JavaRDD<Tensor>> mirror;
+  /** A checkpoint replaces it. */
+  volatile Lineage lineage;
 
-  DistributedTensor(
-      SparkSession spark,
-      Grid grid,
-      Spread spread,
-      DType dtype,
-      Device device,
-      Supplier<JavaRDD<Tensor>> values) {
-    this(spark, grid, spread, dtype, device, null, values);
+  /** The tensor whose last two axes this one has swapped, if it is such a one. */
+  @Nullable Expression mirror;
+
+  private DistributedTensor(
+      Expression expression, List<DistributedTensor> inputs, @Nullable StorageLevel level) {
+    this.expression = expression;
+    spark = expression.spark;
+    grid = expression.grid;
+    spread = expression.spread;
+    dtype = expression.dtype;
+    device = expression.device;
+    local = expression.local;
+    lineage =
+        expression.lineage.set(
+            new Lineage(expression, inputs.stream().map(x -> x.lineage).toList(), level));
   }
 
-  DistributedTensor(
+  /** A tensor that comes from no other. */
+  static DistributedTensor source(
       SparkSession spark,
       Grid grid,
       Spread spread,
       DType dtype,
       Device device,
       @Nullable Tensor local,
-      Supplier<JavaRDD<Tensor>> values) {
-    this.spark = spark;
-    this.grid = grid.fitting(dtype);
-    this.spread = spread;
-    this.dtype = dtype;
-    this.device = device;
-    this.local = local;
-    this.values = values instanceof Lazy<JavaRDD<Tensor>> lazy ? lazy : new Lazy<>(values);
-    shared = new Lazy<>(() -> Transfers.broadcast(spark, local == null ? collect() : local));
+      Supplier<JavaRDD<Tensor>> blocks) {
+    Expression.Step step =
+        new Expression.Step(List.of(), inputs -> blocks.get(), Extent.SOURCE, false);
+    return new DistributedTensor(
+        new Expression(spark, grid, spread, dtype, device, local, step), List.of(), null);
   }
 
-  DistributedTensor derived(Grid blocks, Spread runs, DType type, Supplier<JavaRDD<Tensor>> work) {
-    return new DistributedTensor(spark, blocks, runs, type, device, work);
+  /** A tensor whose tasks compute their inputs' blocks. It has the first input's partitions. */
+  static DistributedTensor pipelined(
+      List<DistributedTensor> inputs, Grid grid, DType dtype, Expression.Builder builder) {
+    DistributedTensor first = inputs.get(0);
+    Expression.Step step =
+        Expression.Step.of(inputs, builder, Extent::narrow, Transfers.isSmall(grid, dtype));
+    return new DistributedTensor(
+        new Expression(first.spark, grid, first.spread, dtype, first.device, null, step),
+        inputs,
+        null);
+  }
+
+  /** A tensor whose blocks come through a shuffle, or through the driver. */
+  static DistributedTensor shuffled(
+      List<DistributedTensor> inputs,
+      Grid grid,
+      Spread spread,
+      DType dtype,
+      Expression.Builder builder) {
+    DistributedTensor first = inputs.get(0);
+    Expression.Step step =
+        Expression.Step.of(inputs, builder, Extent::shuffled, Transfers.isSmall(grid, dtype));
+    return new DistributedTensor(
+        new Expression(first.spark, grid, spread, dtype, first.device, null, step), inputs, null);
+  }
+
+  /** The same blocks, for another device or with a cache. */
+  private DistributedTensor alias(Device place, @Nullable StorageLevel level) {
+    Expression.Step step =
+        Expression.Step.of(List.of(this), in -> in.get(0).rdd(), Extent::narrow, level != null);
+    return new DistributedTensor(
+        new Expression(spark, grid, spread, dtype, place, level == null ? local : null, step),
+        List.of(this),
+        level);
   }
 
   /** A local operand of one of this tensor's operations. */
@@ -190,6 +221,10 @@ public final class DistributedTensor
     return cat(tensors.stream().map(x -> x.unsqueeze(dim)).toList(), dim);
   }
 
+  public SparkSession sparkSession() {
+    return spark;
+  }
+
   public long[] shape() {
     return grid.shape();
   }
@@ -229,9 +264,7 @@ public final class DistributedTensor
    * has assigned to each task; the driver needs none.
    */
   public DistributedTensor to(Device place) {
-    return place.equals(device)
-        ? this
-        : new DistributedTensor(spark, grid, spread, dtype, place, local, values);
+    return place.equals(device) ? this : alias(place, null);
   }
 
   public DistributedTensor matmul(DistributedTensor other) {
@@ -312,34 +345,35 @@ public final class DistributedTensor
   /** Blocks are kept on the host, each in memory of its own. */
   @CheckReturnValue
   public DistributedTensor persist(StorageLevel level) {
-    return derived(
-        grid,
-        spread,
-        dtype,
-        () ->
-            values
-                .get()
-                .map(
-                    block ->
-                        Bridge.TENSORS.data(block).isWhole()
-                            ? block.to(Device.CPU)
-                            : block.to(Device.CPU).copy())
-                .setName(toString())
-                .persist(level));
+    return alias(device, level);
   }
 
   /** Drops the blocks that this tensor keeps. It stays usable, and computes them again. */
   public void unpersist() {
-    values.ifMade(rdd -> rdd.unpersist(false));
+    lineage.unpersist();
+  }
+
+  /**
+   * Computes this tensor now and writes it to the SparkContext's checkpoint folder. From then on it
+   * is read from there, and the driver forgets the operations that made it.
+   *
+   * @return this tensor
+   * @throws kindling.KindlingException if no checkpoint folder is set
+   */
+  @CanIgnoreReturnValue
+  public DistributedTensor checkpoint() {
+    Checkpointing.checkpoint(this);
+    return this;
   }
 
   /**
    * Each block once, on the CPU, under a partitioner that keeps consecutive blocks together. The
    * block at index {@code i} of an axis starts at {@code i} times the block size. An empty tensor
-   * has no blocks. Products that pass through the driver are computed by this call.
+   * has no blocks. Products that pass through the driver, and the snapshots of a deep expression,
+   * are computed by this call.
    */
   public JavaPairRDD<BlockIndex, Tensor> blocks() {
-    return KeyedBlocks.of(this);
+    return KeyedBlocks.of(Replay.whole("blocks", this));
   }
 
   /**
@@ -388,11 +422,6 @@ public final class DistributedTensor
 
   @Override
   public String toString() {
-    return "DistributedTensor("
-        + dtype
-        + ", "
-        + grid
-        + (device.isCuda() ? ", " + device : "")
-        + ")";
+    return expression.toString();
   }
 }

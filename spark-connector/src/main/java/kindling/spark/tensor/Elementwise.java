@@ -6,7 +6,6 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.Device;
 import kindling.ShapeException;
@@ -82,10 +81,13 @@ final class Elementwise {
     int anchor = operands.indexOf(bySize.get(0));
     List<DistributedTensor> zipped = new ArrayList<>();
     int[] ranks = operands.stream().mapToInt(DistributedTensor::dim).toArray();
+    List<Expression> locals = new ArrayList<>();
     boolean[] shared = new boolean[given.length];
     for (int i = 0; i < given.length; i++) {
       shared[i] = i != anchor && given[i].local != null && Transfers.isSmall(given[i]);
-      if (!shared[i]) {
+      if (shared[i]) {
+        locals.add(given[i].expression);
+      } else {
         zipped.add(linedUp(given[i], grid).to(device));
       }
     }
@@ -94,10 +96,7 @@ final class Elementwise {
         grid,
         dtype,
         () -> {
-          List<Broadcast<Tensor>> wholes = new ArrayList<>();
-          IntStream.range(0, given.length)
-              .filter(i -> shared[i])
-              .forEach(i -> wholes.add(given[i].shared.get()));
+          List<Broadcast<Tensor>> wholes = locals.stream().map(Transfers::shareLocal).toList();
           return (number, blocks) -> {
             Tensor[] x = new Tensor[ranks.length];
             for (int i = 0, block = 0, whole = 0; i < x.length; i++) {

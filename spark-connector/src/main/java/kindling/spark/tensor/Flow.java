@@ -10,6 +10,7 @@ import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.Device;
 import kindling.spark.tensor.internal.TaskDevice;
+import kindling.spark.tensor.internal.TaskThreads;
 import kindling.tensor.Tensor;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
@@ -32,7 +33,9 @@ final class Flow {
     Tensor make(BlockIndex index, Device device);
   }
 
-  static Device deviceOfTask(Device requested) {
+  /** Holds the calling task to its threads, and gives the device that it computes on. */
+  static Device enterTask(Device requested) {
+    TaskThreads.limit();
     return TaskDevice.of(requested, TaskContext.get());
   }
 
@@ -51,12 +54,13 @@ final class Flow {
   static DistributedTensor generate(
       SparkSession spark, Grid grid, DType dtype, Device device, Maker maker) {
     Spread spread = Spread.of(grid.fitting(dtype), spark);
-    return new DistributedTensor(
+    return DistributedTensor.source(
         spark,
         grid,
         spread,
         dtype,
         device,
+        null,
         () -> {
           Transfers.requireClasses(spark, "a function on blocks", maker);
           return partitions(spark, spread)
@@ -65,34 +69,14 @@ final class Flow {
                       each(
                           spread,
                           partition,
-                          number -> maker.make(grid.index(number), deviceOfTask(device))));
+                          number -> maker.make(grid.index(number), enterTask(device))));
         });
   }
 
-  /** The blocks of inputs that have the same number of them, side by side and numbered. */
-  static JavaRDD<Tuple2<Integer, Tensor[]>> numbered(
-      List<DistributedTensor> inputs, Device device) {
-    Spread spread = inputs.get(0).spread;
-    JavaRDD<Tensor[]> zipped = inputs.get(0).values.get().map(block -> new Tensor[] {block});
-    for (DistributedTensor next : inputs.subList(1, inputs.size())) {
-      zipped =
-          zipped
-              .zip(spreadAs(next, spread))
-              .map(
-                  pair -> {
-                    Tensor[] longer = Arrays.copyOf(pair._1(), pair._1().length + 1);
-                    longer[longer.length - 1] = pair._2();
-                    return longer;
-                  });
-    }
-    return zipped.mapPartitionsWithIndex(
-        (partition, blocks) -> new Numbered(spread.start(partition), blocks, device), false);
-  }
-
   /** Spreads differ only where the cluster grew or shrank between two calls. */
-  static JavaRDD<Tensor> spreadAs(DistributedTensor x, Spread spread) {
-    if (x.spread.equals(spread)) {
-      return x.values.get();
+  static JavaRDD<Tensor> spreadAs(Lineage x, Spread spread) {
+    if (x.expression.spread.equals(spread)) {
+      return x.rdd();
     }
     return Shuffle.of(
             Shuffle.pieces(x, (number, blocks) -> List.of(Shuffle.piece(blocks, number))),
@@ -102,42 +86,65 @@ final class Flow {
         .map(blocks -> blocks[0]);
   }
 
-  private static final class Numbered implements Iterator<Tuple2<Integer, Tensor[]>> {
-    private final Iterator<Tensor[]> blocks;
-    private final Device device;
-    private int number;
-
-    Numbered(int first, Iterator<Tensor[]> blocks, Device requested) {
-      number = first;
-      this.blocks = blocks;
-      device = deviceOfTask(requested);
-    }
-
-    @Override
-    public boolean hasNext() {
-      return blocks.hasNext();
-    }
-
-    @Override
-    public Tuple2<Integer, Tensor[]> next() {
-      return new Tuple2<>(number++, moved(blocks.next(), device));
-    }
-  }
-
   static Tensor[] moved(Tensor[] blocks, Device device) {
     return Arrays.stream(blocks).map(block -> block.to(device)).toArray(Tensor[]::new);
   }
 
-  static <T> JavaRDD<T> apply(List<DistributedTensor> inputs, Kernel<T> kernel) {
-    Transfers.requireClasses(inputs.get(0).spark, "a function on blocks", kernel);
-    return numbered(inputs, inputs.get(0).device).map(each -> kernel.apply(each._1(), each._2()));
+  /** Runs a kernel on the first input's device. */
+  static <T> JavaRDD<T> apply(List<Lineage> inputs, Kernel<T> kernel) {
+    return apply(inputs, inputs.get(0).expression.device, kernel);
   }
 
-  /** Block n of the result is made from block n of each input. The kernel is made when needed. */
+  /** Runs a kernel on the blocks with each number, of inputs that have as many blocks. */
+  static <T> JavaRDD<T> apply(List<Lineage> inputs, Device requested, Kernel<T> kernel) {
+    Expression first = inputs.get(0).expression;
+    Transfers.requireClasses(first.spark, "a function on blocks", kernel);
+    Spread spread = first.spread;
+    JavaRDD<?> zipped = inputs.get(0).rdd();
+    for (Lineage next : inputs.subList(1, inputs.size())) {
+      zipped = zipped.zip(spreadAs(next, spread)).rdd().toJavaRDD();
+    }
+    int count = inputs.size();
+    return zipped.mapPartitionsWithIndex(
+        (partition, elements) -> {
+          Device device = enterTask(requested);
+          return new Iterator<T>() {
+            private int number = spread.start(partition);
+
+            @Override
+            public boolean hasNext() {
+              return elements.hasNext();
+            }
+
+            @Override
+            public T next() {
+              return kernel.apply(number++, moved(unzipped(elements.next(), count), device));
+            }
+          };
+        },
+        false);
+  }
+
+  /** The blocks of nested pairs such as {@code ((a, b), c)}. */
+  private static Tensor[] unzipped(Object element, int count) {
+    Tensor[] blocks = new Tensor[count];
+    Object rest = element;
+    for (int i = count - 1; i > 0; i--) {
+      Tuple2<?, ?> pair = (Tuple2<?, ?>) rest;
+      blocks[i] = (Tensor) pair._2();
+      rest = pair._1();
+    }
+    blocks[0] = (Tensor) rest;
+    return blocks;
+  }
+
+  /**
+   * Block n of the result is made from block n of each input. The kernel is made when needed, by a
+   * supplier that refers to no {@link DistributedTensor}.
+   */
   static DistributedTensor zip(
       List<DistributedTensor> inputs, Grid grid, DType dtype, Supplier<Kernel<Tensor>> kernel) {
-    DistributedTensor first = inputs.get(0);
-    return first.derived(grid, first.spread, dtype, () -> apply(inputs, kernel.get()));
+    return DistributedTensor.pipelined(inputs, grid, dtype, built -> apply(built, kernel.get()));
   }
 
   static DistributedTensor map(

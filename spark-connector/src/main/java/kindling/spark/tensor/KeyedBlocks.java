@@ -26,14 +26,16 @@ final class KeyedBlocks extends RDD<Tuple2<BlockIndex, Tensor>> {
     this.partitioner = partitioner;
   }
 
-  static JavaPairRDD<BlockIndex, Tensor> of(DistributedTensor x) {
-    Grid grid = x.grid;
+  static JavaPairRDD<BlockIndex, Tensor> of(Lineage x) {
+    Grid grid = x.expression.grid;
     RDD<Tuple2<BlockIndex, Tensor>> pairs =
-        Flow.numbered(List.of(x), Device.CPU)
-            .mapToPair(each -> new Tuple2<>(grid.index(each._1()), each._2()[0]))
+        Flow.apply(
+                List.of(x),
+                Device.CPU,
+                (number, blocks) -> new Tuple2<>(grid.index(number), blocks[0]))
             .rdd();
     return JavaPairRDD.fromRDD(
-        new KeyedBlocks(pairs, new GridPartitioner(grid, x.spread)),
+        new KeyedBlocks(pairs, new GridPartitioner(grid, x.expression.spread)),
         ClassTag.apply(BlockIndex.class),
         ClassTag.apply(Tensor.class));
   }

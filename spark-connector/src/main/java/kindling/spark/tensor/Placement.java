@@ -7,6 +7,7 @@ import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.TaskThreads;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.sql.SparkSession;
@@ -110,21 +111,32 @@ final class Placement {
       boolean sparse,
       JavaPairRDD<BlockIndex, Tensor[]> pieces) {
     Spread spread = Spread.of(grid.fitting(dtype), spark);
-    return new DistributedTensor(
+    JavaPairRDD<BlockIndex, Tensor[]> limited =
+        pieces.mapPartitionsToPair(
+            lazy -> {
+              TaskThreads.limit();
+              return lazy;
+            });
+    return DistributedTensor.source(
         spark,
         grid,
         spread,
         dtype,
         device,
+        null,
         () ->
-            Shuffle.of(pieces, spread, Device.CPU, assembling(grid, dtype, sparse))
+            Shuffle.of(limited, spread, Device.CPU, assembling(grid, dtype, sparse))
                 .map(blocks -> blocks[0]));
   }
 
   static DistributedTensor move(
       DistributedTensor x, Grid grid, Flow.Kernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
     return Shuffle.into(
-        x, grid, x.dtype(), () -> Shuffle.pieces(x, cutter), assembling(grid, x.dtype(), false));
+        List.of(x),
+        grid,
+        x.dtype(),
+        built -> Shuffle.pieces(built.get(0), cutter),
+        assembling(grid, x.dtype(), false));
   }
 
   /** The same elements in the blocks of another grid. Axes of size one are repeated to fill it. */

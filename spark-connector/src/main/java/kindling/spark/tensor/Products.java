@@ -11,6 +11,7 @@ import kindling.Layout;
 import kindling.ShapeException;
 import kindling.tensor.Tensor;
 import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.SparkSession;
 
 /** Matrix products. The plan follows from the shapes and blocks alone, never from the cluster. */
 final class Products {
@@ -99,16 +100,17 @@ final class Products {
     Grid grid = Grid.ofRows(shape, dtype);
     Spread spread = Spread.of(grid, a.spark);
     // A tensor and its own transpose are computed once.
-    boolean mirrored = Objects.equals(a.mirror, b.values) && right.grid.equals(b.grid);
-    return a.derived(
+    boolean mirrored = Objects.equals(a.mirror, b.expression) && right.grid.equals(b.grid);
+    SparkSession spark = a.spark;
+    return DistributedTensor.shuffled(
+        mirrored ? List.of(b) : List.of(a, right),
         grid,
         spread,
         dtype,
-        () -> {
+        built -> {
           Tensor[] sum =
               Transfers.total(
-                  "matmul",
-                  mirrored ? List.of(b) : List.of(a, right),
+                  built,
                   grid.elements() * wide.bytes(),
                   (number, blocks) -> {
                     Tensor last = blocks[blocks.length - 1].to(wide);
@@ -116,8 +118,7 @@ final class Products {
                       (mirrored ? last.transpose(-1, -2) : blocks[0].to(wide)).matmul(last)
                     };
                   });
-          return Flow.spreadAs(
-              Transfers.distribute(a.spark, sum[0].to(dtype), grid, Device.CPU), spread);
+          return Transfers.scatter(spark, sum[0].to(dtype), grid, spread);
         });
   }
 
@@ -138,23 +139,27 @@ final class Products {
   private static DistributedTensor withSmallSide(
       DistributedTensor a, DistributedTensor b, long[] shape, DType dtype) {
     Grid grid = beside(a, shape);
-    return Flow.zip(
-        List.of(a),
+    Expression small = b.expression;
+    return DistributedTensor.pipelined(
+        small.local == null ? List.of(a, b) : List.of(a),
         grid,
         dtype,
-        () -> {
-          Broadcast<Tensor> whole = b.shared.get();
-          return (number, blocks) -> {
-            Tensor right = whole.value();
-            long[] origin = grid.origin(grid.index(number));
-            for (int axis = 0; axis < right.dim() - 2; axis++) {
-              right =
-                  right.size(axis) == 1
-                      ? right
-                      : right.narrow(axis, origin[axis], blocks[0].size(axis));
-            }
-            return blocks[0].matmul(right.to(blocks[0].device()));
-          };
+        built -> {
+          Broadcast<Tensor> whole =
+              small.local == null ? Transfers.share(built.get(1)) : Transfers.shareLocal(small);
+          return Flow.apply(
+              built.subList(0, 1),
+              (number, blocks) -> {
+                Tensor right = whole.value();
+                long[] origin = grid.origin(grid.index(number));
+                for (int axis = 0; axis < right.dim() - 2; axis++) {
+                  right =
+                      right.size(axis) == 1
+                          ? right
+                          : right.narrow(axis, origin[axis], blocks[0].size(axis));
+                }
+                return blocks[0].matmul(right.to(blocks[0].device()));
+              });
         });
   }
 }

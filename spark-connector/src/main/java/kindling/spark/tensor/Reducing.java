@@ -3,6 +3,7 @@ package kindling.spark.tensor;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.ShapeException;
@@ -10,6 +11,7 @@ import kindling.tensor.IndexedValues;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
 
 /**
  * Reductions. Along axes that are not cut they are the local operation on each block. Otherwise
@@ -76,7 +78,11 @@ final class Reducing {
         (merged, count) -> merged[0].div(count));
   }
 
-  /** Counts, means and squared deviations are merged as Chan, Golub and LeVeque (1979) do. */
+  /**
+   * Counts, means and squared deviations are merged as Chan, Golub and LeVeque (1979) do. A mean is
+   * held as a rounded value and its rest, because the gap between two rounded means is wrong where
+   * the values lie far from zero.
+   */
   static DistributedTensor variance(
       DistributedTensor x, int[] dims, double correction, boolean keepDim, boolean root) {
     return reduce(
@@ -88,19 +94,25 @@ final class Reducing {
             root ? block.std(axes, correction, keep) : block.variance(axes, correction, keep),
         (block, axes, origin) -> {
           Tensor values = wide(block);
-          Tensor mean = values.mean(axes, true);
+          Tensor rounded = values.mean(axes, true);
+          Tensor deviations = values.sub(rounded);
+          Tensor rest = deviations.mean(axes, true);
           return new Tensor[] {
-            mean,
-            values.sub(mean).square().sum(axes, true),
-            Tensor.on(mean.device(), DType.F64).scalar(block.numel() / mean.numel())
+            rounded,
+            deviations.sub(rest).square().sum(axes, true),
+            Tensor.on(rest.device(), DType.F64).scalar(block.numel() / rest.numel()),
+            rest
           };
         },
         (a, b) -> {
           Tensor count = a[2].add(b[2]);
-          Tensor gap = b[0].sub(a[0]);
+          Tensor gap = b[0].sub(a[0]).add(b[3].sub(a[3]));
           Tensor share = b[2].div(count);
           return new Tensor[] {
-            a[0].add(gap.mul(share)), a[1].add(b[1]).add(gap.square().mul(a[2].mul(share))), count
+            a[0],
+            a[1].add(b[1]).add(gap.square().mul(a[2].mul(share))),
+            count,
+            a[3].add(gap.mul(share))
           };
         },
         (merged, count) -> {
@@ -136,13 +148,14 @@ final class Reducing {
     }
     long count = x.numel() / kept.elements();
     Spread spread = Spread.of(grid, x.spark);
-    return x.derived(
+    return DistributedTensor.shuffled(
+        List.of(x),
         grid,
         spread,
         dtype,
-        () ->
+        built ->
             merged(
-                    x,
+                    built.get(0),
                     axes,
                     kept,
                     spread,
@@ -166,14 +179,14 @@ final class Reducing {
   }
 
   private static JavaRDD<Tensor[]> merged(
-      DistributedTensor x,
+      Lineage x,
       int[] axes,
       Grid kept,
       Spread spread,
       Start start,
       Join join,
       Flow.Kernel<Tensor[]> end) {
-    Grid from = x.grid;
+    Grid from = x.expression.grid;
     JavaPairRDD<BlockIndex, Tensor[]> partials =
         Shuffle.pieces(
             x,
@@ -192,7 +205,7 @@ final class Reducing {
     return Shuffle.of(
         partials,
         spread,
-        x.device,
+        x.expression.device,
         (number, pieces, device) -> {
           Tensor[] total = Flow.moved(pieces.next()._2(), device);
           while (pieces.hasNext()) {
@@ -242,19 +255,26 @@ final class Reducing {
             found.values(), Tensor.cat(List.of(a[1], b[1]), axis).gather(axis, found.indices())
           };
         };
-    boolean whole = x.grid.along(axis) == 1;
-    Spread spread = whole ? x.spread : Spread.of(grid, x.spark);
-    Lazy<JavaRDD<Tensor[]>> both =
-        new Lazy<>(
-            () ->
-                whole
-                    ? Flow.apply(
-                        List.of(x),
-                        (number, blocks) -> start.apply(blocks[0], axes, new long[axis + 1]))
-                    : merged(x, axes, grid, spread, start, join, (number, total) -> total));
+    if (x.grid.along(axis) == 1) {
+      return new DistributedIndexedValues(
+          Flow.map(x, grid, dtype, block -> pick.apply(block, axis).values()),
+          Flow.map(x, grid, DType.I64, block -> pick.apply(block, axis).indices()));
+    }
+    Spread spread = Spread.of(grid, x.spark);
+    // The values and the indices share one shuffle.
+    WeakMemo<RDD<Tensor[]>> both = new WeakMemo<>();
+    IntFunction<Expression.Builder> part =
+        which ->
+            built ->
+                both.get(
+                        () ->
+                            merged(built.get(0), axes, grid, spread, start, join, (n, all) -> all)
+                                .rdd())
+                    .toJavaRDD()
+                    .map(pair -> pair[which]);
     return new DistributedIndexedValues(
-        x.derived(grid, spread, dtype, () -> both.get().map(pair -> pair[0])),
-        x.derived(grid, spread, DType.I64, () -> both.get().map(pair -> pair[1])));
+        DistributedTensor.shuffled(List.of(x), grid, spread, dtype, part.apply(0)),
+        DistributedTensor.shuffled(List.of(x), grid, spread, DType.I64, part.apply(1)));
   }
 
   /** Each block's own running sum, plus the total of the blocks before it. */

@@ -15,6 +15,7 @@ import kindling.tensor.internal.Bridge;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.broadcast.Broadcast;
 import scala.Tuple2;
+import scala.jdk.javaapi.CollectionConverters;
 
 /** The operations that move elements and change none. */
 final class Reshaping {
@@ -58,12 +59,12 @@ final class Reshaping {
     Grid grid = Grid.ofRows(shape, x.dtype());
     DType dtype = x.dtype();
     return Shuffle.into(
-        x,
+        List.of(x),
         grid,
         dtype,
-        () ->
+        built ->
             Shuffle.pieces(
-                x,
+                built.get(0),
                 (number, blocks) ->
                     runs(grid, from.firstElement(from.index(number)), blocks[0].flatten())),
         (number, pieces, device) -> {
@@ -174,20 +175,34 @@ final class Reshaping {
         parts.stream().max(Comparator.comparingLong(DistributedTensor::numel)).orElseThrow().grid;
     Grid grid = largest.lengthened(axis, offsets[parts.size()], dtype);
     return Shuffle.into(
-        first,
+        parts,
         grid,
         dtype,
-        () ->
-            IntStream.range(0, parts.size())
-                .mapToObj(i -> shifted(parts.get(i), grid, axis, offsets[i]))
-                .reduce(JavaPairRDD::union)
-                .orElseThrow(),
+        built ->
+            union(
+                IntStream.range(0, built.size())
+                    .mapToObj(i -> shifted(built.get(i), grid, axis, offsets[i]))
+                    .toList()),
         Placement.assembling(grid, dtype, false));
   }
 
+  /** In one RDD, since a chain of pairs would be as deep as there are parts. */
+  private static JavaPairRDD<BlockIndex, Tensor[]> union(
+      List<JavaPairRDD<BlockIndex, Tensor[]>> parts) {
+    return JavaPairRDD.fromJavaRDD(
+        parts
+            .get(0)
+            .context()
+            .union(
+                CollectionConverters.asScala(parts.stream().map(JavaPairRDD::rdd).toList())
+                    .toList(),
+                parts.get(0).classTag())
+            .toJavaRDD());
+  }
+
   private static JavaPairRDD<BlockIndex, Tensor[]> shifted(
-      DistributedTensor x, Grid grid, int axis, long offset) {
-    Grid from = x.grid;
+      Lineage x, Grid grid, int axis, long offset) {
+    Grid from = x.expression.grid;
     return Shuffle.pieces(
         x,
         (number, blocks) -> {
@@ -229,18 +244,18 @@ final class Reshaping {
     Grid grid = from.lengthened(axis, wanted.numel(), x.dtype());
     DType dtype = x.dtype();
     return Shuffle.into(
-        x,
+        List.of(x),
         grid,
         dtype,
-        () -> {
+        built -> {
           // Stable, so that the places of one source block stay in order.
           Tensor places = wanted.floorDivide(from.blockSize(axis)).argsort(0);
           Broadcast<long[][]> plan =
               Transfers.broadcast(
-                  x.spark,
+                  built.get(0).expression.spark,
                   new long[][] {places.toLongArray(), wanted.gather(0, places).toLongArray()});
           return Shuffle.pieces(
-              x,
+              built.get(0),
               (number, blocks) ->
                   selected(
                       from,

@@ -6,7 +6,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.Objects;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.Device;
@@ -38,7 +38,7 @@ final class Shuffle {
   }
 
   static JavaPairRDD<BlockIndex, Tensor[]> pieces(
-      DistributedTensor x, Flow.Kernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
+      Lineage x, Flow.Kernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
     return Flow.apply(List.of(x), cutter).flatMapToPair(List::iterator);
   }
 
@@ -52,25 +52,26 @@ final class Shuffle {
               return Flow.each(
                   spread,
                   partition,
-                  number -> merger.merge(number, groups.of(number), Flow.deviceOfTask(device)));
+                  number -> merger.merge(number, groups.of(number), Flow.enterTask(device)));
             },
             false);
   }
 
-  /** A tensor on the device of {@code like}, whose blocks are the first tensors of the merger. */
+  /** A tensor on the first input's device, whose blocks are the first tensors of the merger. */
   static DistributedTensor into(
-      DistributedTensor like,
+      List<DistributedTensor> inputs,
       Grid grid,
       DType dtype,
-      Supplier<JavaPairRDD<BlockIndex, Tensor[]>> pieces,
+      Function<List<Lineage>, JavaPairRDD<BlockIndex, Tensor[]>> pieces,
       Merger merger) {
-    Spread spread = Spread.of(grid.fitting(dtype), like.spark);
-    Device device = like.device;
-    return like.derived(
+    Spread spread = Spread.of(grid.fitting(dtype), inputs.get(0).spark);
+    Device device = inputs.get(0).device;
+    return DistributedTensor.shuffled(
+        inputs,
         grid,
         spread,
         dtype,
-        () -> of(pieces.get(), spread, device, merger).map(blocks -> blocks[0]));
+        built -> of(pieces.apply(built), spread, device, merger).map(blocks -> blocks[0]));
   }
 
   private static final class ByNumber extends Partitioner {

@@ -3,6 +3,7 @@ package kindling.spark.tensor;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
@@ -60,10 +61,10 @@ record TiledProduct(Grid grid, long innerRun, DType dtype) implements Serializab
     TiledProduct product = new TiledProduct(grid, run, wide);
     DistributedTensor sums =
         Shuffle.into(
-            a,
+            List.of(left, right),
             grid,
             wide,
-            () -> product.sent(left, 0).union(product.sent(right, 1)),
+            built -> product.sent(built.get(0), 0).union(product.sent(built.get(1), 1)),
             product::multiply);
     return (parts == 1 ? sums.squeeze(0) : sums.sum(0)).to(dtype);
   }
@@ -79,8 +80,8 @@ record TiledProduct(Grid grid, long innerRun, DType dtype) implements Serializab
   }
 
   /** {@code side} is 0 for the left operand and 1 for the right. */
-  private JavaPairRDD<BlockIndex, Tensor[]> sent(DistributedTensor x, int side) {
-    Grid from = x.grid;
+  private JavaPairRDD<BlockIndex, Tensor[]> sent(Lineage x, int side) {
+    Grid from = x.expression.grid;
     int innerAxis = from.dim() - 1 - side;
     int ownAxis = from.dim() - 2 + side;
     return Shuffle.pieces(

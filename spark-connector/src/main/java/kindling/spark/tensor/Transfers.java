@@ -4,13 +4,16 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
 import kindling.ShapeException;
 import kindling.backend.cpu.CpuStorage;
 import kindling.spark.tensor.internal.ExecutorClasses;
+import kindling.spark.tensor.internal.TaskThreads;
 import kindling.tensor.Tensor;
 import kindling.train.internal.TreeSum;
 import org.apache.spark.api.java.JavaRDD;
@@ -35,35 +38,50 @@ final class Transfers {
 
   private Transfers() {}
 
-  /**
-   * With a broadcast for each partition: {@code parallelize} would put the blocks in the tasks,
-   * whose size Spark limits. Nobody may change {@code whole} afterwards.
-   */
+  /** Nobody may change {@code whole} afterwards. */
   static DistributedTensor distribute(SparkSession spark, Tensor whole, Grid grid, Device device) {
     Spread spread = Spread.of(grid.fitting(whole.dtype()), spark);
-    return new DistributedTensor(
+    return DistributedTensor.source(
         spark,
         grid,
         spread,
         whole.dtype(),
         device,
         whole,
-        () -> {
-          List<Broadcast<Tensor[]>> parts = new ArrayList<>();
-          for (int partition = 0; partition < spread.partitions(); partition++) {
-            parts.add(
-                broadcast(
-                    spark,
-                    IntStream.range(spread.start(partition), spread.end(partition))
-                        .mapToObj(number -> grid.region(whole, grid.index(number)))
-                        .toArray(Tensor[]::new)));
-          }
-          // Tasks share a broadcast's value, so one that writes to its block must not reach it.
-          return Flow.partitions(spark, spread)
-              .flatMap(
-                  partition ->
-                      Arrays.stream(parts.get(partition).value()).map(Tensor::copy).iterator());
-        });
+        () -> scatter(spark, whole, grid, spread));
+  }
+
+  /**
+   * With a broadcast for each partition: {@code parallelize} would put the blocks in the tasks,
+   * whose size Spark limits.
+   */
+  static JavaRDD<Tensor> scatter(SparkSession spark, Tensor whole, Grid grid, Spread spread) {
+    List<Broadcast<Tensor[]>> parts = new ArrayList<>();
+    for (int partition = 0; partition < spread.partitions(); partition++) {
+      parts.add(
+          broadcast(
+              spark,
+              IntStream.range(spread.start(partition), spread.end(partition))
+                  .mapToObj(number -> grid.region(whole, grid.index(number)))
+                  .toArray(Tensor[]::new)));
+    }
+    // Tasks share a broadcast's value, so one that writes to its block must not reach it.
+    return Flow.partitions(spark, spread)
+        .flatMap(
+            partition -> {
+              TaskThreads.limit();
+              return Arrays.stream(parts.get(partition).value()).map(Tensor::copy).iterator();
+            });
+  }
+
+  /** A small tensor that the driver has, for every executor. */
+  static Broadcast<Tensor> shareLocal(Expression x) {
+    return x.shared.get(() -> broadcast(x.spark, Objects.requireNonNull(x.local)));
+  }
+
+  /** A small tensor for every executor, by way of the driver. */
+  static Broadcast<Tensor> share(Lineage x) {
+    return x.expression.shared.get(() -> broadcast(x.expression.spark, collect(x)));
   }
 
   static void requireFewBlocks(Grid grid) {
@@ -98,6 +116,10 @@ final class Transfers {
     return x.numel() <= limit / x.dtype().bytes();
   }
 
+  static boolean isSmall(Grid grid, DType dtype) {
+    return grid.elements() <= SMALL_BYTES / dtype.bytes();
+  }
+
   /** Spark takes a limit of zero to mean none. */
   static long resultLimit(SparkSession spark) {
     long limit = spark.sparkContext().getConf().getSizeAsBytes(RESULT_LIMIT, "1g");
@@ -106,8 +128,13 @@ final class Transfers {
 
   static Tensor collect(DistributedTensor x) {
     requireRoom(x);
-    List<Tensor> blocks = job("collect", () -> x.values.get().collect());
-    Tensor whole = Tensor.on(Device.CPU, x.dtype()).zeros(x.shape()).keep();
+    return Replay.run("collect", List.of(x), built -> collect(built.get(0)));
+  }
+
+  private static Tensor collect(Lineage lineage) {
+    Expression x = lineage.expression;
+    List<Tensor> blocks = lineage.rdd().collect();
+    Tensor whole = Tensor.on(Device.CPU, x.dtype).zeros(x.grid.shape()).keep();
     for (int number = 0; number < blocks.size(); number++) {
       x.grid.region(whole, x.grid.index(number)).copyInPlace(blocks.get(number));
     }
@@ -153,9 +180,8 @@ final class Transfers {
    * The sum over all blocks of what the kernel gives, which takes {@code bytes}. It follows one
    * pairwise tree, so its bits do not depend on the partitions. There is at least one block.
    */
-  static Tensor[] total(
-      String operation, List<DistributedTensor> inputs, long bytes, Flow.Kernel<Tensor[]> kernel) {
-    DistributedTensor first = inputs.get(0);
+  static Tensor[] total(List<Lineage> inputs, long bytes, Flow.Kernel<Tensor[]> kernel) {
+    Expression first = inputs.get(0).expression;
     Spread spread = first.spread;
     JavaRDD<Tensor[]> sums =
         Flow.apply(inputs, kernel)
@@ -175,7 +201,7 @@ final class Transfers {
     for (int start = 0; start < spread.partitions(); start += wave) {
       int[] partitions =
           IntStream.range(start, Math.min(spread.partitions(), start + wave)).toArray();
-      List<Tensor[]>[] arrived = job(operation, () -> sums.collectPartitions(partitions));
+      List<Tensor[]>[] arrived = sums.collectPartitions(partitions);
       for (int i = 0; i < partitions.length; i++) {
         tree.add(spread.start(partitions[i]), spread.end(partitions[i]), arrived[i].get(0));
       }

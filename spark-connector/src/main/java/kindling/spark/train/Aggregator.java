@@ -53,6 +53,7 @@ final class Aggregator implements AutoCloseable {
       List<Tensor> values,
       BiFunction<Attempt.Heading, Deal, Attempt> begin) {}
 
+  private final Turn turn;
   private final Plan plan;
   private final int expectedWorkers;
   private final Settings settings;
@@ -76,7 +77,8 @@ final class Aggregator implements AutoCloseable {
   private long stalledSince;
 
   /** {@code shards} has the training shards, if there are any, and then the validation shards. */
-  Aggregator(JavaRDD<byte[]> shards, Workload workload, int tasks) {
+  Aggregator(JavaRDD<byte[]> shards, Workload workload, int tasks, Turn turn) {
+    this.turn = turn;
     plan = workload.plan();
     settings = workload.settings();
     expectedWorkers = settings.workers(tasks);
@@ -154,6 +156,7 @@ final class Aggregator implements AutoCloseable {
       handle(request, errand.values());
     }
     while (attempt == null || !attempt.isComplete()) {
+      turn.cancellation.check();
       if (jobs.hasEnded()) {
         dismiss();
         jobs.start();
@@ -303,12 +306,14 @@ final class Aggregator implements AutoCloseable {
 
   /** The exchange of a large step may take any time, while its chunks keep moving. */
   private void noteProgress() {
+    turn.noteProgress();
     stalledSince = System.nanoTime();
     awaitedSince = stalledSince;
   }
 
   /** A validation may take any time, so its limits count from the last news of it. */
   private void noteProgress(long worker, Attempt current) {
+    turn.noteProgress();
     stalledSince = System.nanoTime();
     if (current.awaited().contains(worker)) {
       awaitedSince = stalledSince;

@@ -50,7 +50,8 @@ final class BlockRows {
         entry -> records(input, entry._2(), entry._1().get(0) * block[0], floating).iterator();
     return new Source(
         List.of(new RowFormat.Field(input, input, tensor.dtype())),
-        tensor.blocks().flatMap(encode));
+        tensor.blocks().flatMap(encode),
+        tensor::blocks);
   }
 
   private static List<Object> records(String input, Tensor block, long firstRow, DType floating) {

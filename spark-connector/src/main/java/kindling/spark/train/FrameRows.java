@@ -49,7 +49,8 @@ final class FrameRows {
         frame.select(selected.toArray(Column[]::new)).queryExecution().toRdd().toJavaRDD();
     return new Source(
         encoders.stream().map(CellEncoder::field).toList(),
-        rows.mapPartitions(partition -> new Records(partition, encoders)));
+        rows.mapPartitions(partition -> new Records(partition, encoders)),
+        () -> {});
   }
 
   private static final class Records implements Iterator<Object> {

@@ -1,6 +1,7 @@
 package kindling.spark.train;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -30,7 +31,8 @@ record Launch(
     SparkContext context,
     Settings settings,
     int maxWorkers,
-    Turn turn) {
+    Turn turn,
+    List<Source> sources) {
   /** Refuses what cannot be sent to executors. */
   static Launch of(
       Trainer trainer, Network network, SparkContext context, Settings settings, int maxWorkers) {
@@ -45,7 +47,8 @@ record Launch(
         context,
         settings,
         maxWorkers,
-        new Turn(context, settings.idleTimeout()));
+        new Turn(context, settings, Clock.SYSTEM),
+        new ArrayList<>());
   }
 
   int tasks(int shards) {
@@ -55,8 +58,31 @@ record Launch(
   /** Runs ordinary jobs, with a limit on their wait for slots, and again if executors are lost. */
   @CanIgnoreReturnValue
   <T> T supervise(String doing, Supplier<T> jobs) {
-    return Restarts.run(
-        context, doing, () -> Watchdog.over(context, settings.timeout(), doing, jobs));
+    return retrying(doing, () -> watched(doing, jobs));
+  }
+
+  private <T> T watched(String doing, Supplier<T> jobs) {
+    return turn.cancellation.guard(
+        () -> Watchdog.over(context, settings.timeout(), doing, turn::noteProgress, jobs));
+  }
+
+  /** Runs work again when Spark gives it up over lost executors. */
+  <T> T retrying(String doing, Supplier<T> work) {
+    return Restarts.run(context, doing, () -> watched(doing, this::restoreSources), work);
+  }
+
+  private List<Source> restoreSources() {
+    sources.forEach(source -> source.restore().run());
+    return sources;
+  }
+
+  /** Plans the input, for which Spark SQL or a distributed tensor may run jobs. */
+  List<Source> read(Supplier<List<Source>> reading) {
+    String doing = "preparing the input";
+    List<Source> read =
+        turn.during(() -> supervise(doing, () -> JobLabel.run(context, doing, reading)));
+    sources.addAll(read);
+    return read;
   }
 
   /** Refuses executors that lack the device, or a class of the user's. */
@@ -76,10 +102,10 @@ record Launch(
 
   /** Empty if there are no rows. */
   Optional<Shards> layOut(
-      String purpose, List<Source> sources, int shards, LongFunction<Lanes> lanesOfRows) {
+      String purpose, List<Source> input, int shards, LongFunction<Lanes> lanesOfRows) {
     return supervise(
         "reading the " + purpose + " data",
-        () -> Shards.layOut(purpose, sources, settings.workers(tasks(shards)), lanesOfRows));
+        () -> Shards.layOut(purpose, input, settings.workers(tasks(shards)), lanesOfRows));
   }
 
   Workload workload(Workload.@Nullable Steps steps, Workload.@Nullable Measuring measuring) {
@@ -95,31 +121,30 @@ record Launch(
   }
 
   /** A validation with no fit around it. */
-  Evaluation evaluate(List<Source> sources, List<Tensor> values) {
+  Evaluation evaluate(Supplier<List<Source>> reading, List<Tensor> values) {
     int shards = Lanes.shardCount(trainer, plan, settings.taskSlots());
     try {
-      Measures measures = turn.during(() -> measure(sources, shards, values));
+      List<Source> input = read(reading);
+      Measures measures = turn.during(() -> measure(input, shards, values));
       return Loops.BRIDGE.evaluation(Loops.BRIDGE.measures(trainer, plan, Map.of()), measures);
     } finally {
       turn.end(() -> {});
     }
   }
 
-  private Measures measure(List<Source> sources, int shards, List<Tensor> values) {
+  private Measures measure(List<Source> input, int shards, List<Tensor> values) {
     requireExecutors();
     Optional<Shards> laidOut =
-        layOut(
-            "evaluation", sources, shards, rows -> Lanes.of(trainer, rows, shards).inOrder(rows));
+        layOut("evaluation", input, shards, rows -> Lanes.of(trainer, rows, shards).inOrder(rows));
     if (laidOut.isEmpty()) {
       return Measures.NONE;
     }
     try (Shards rows = laidOut.get()) {
       Workload.Measuring measuring = measuring(rows, 0);
       try (Aggregator aggregator =
-          new Aggregator(rows.records(), workload(null, measuring), tasks(shards))) {
+          new Aggregator(rows.records(), workload(null, measuring), tasks(shards), turn)) {
         List<Tensor> weights = values.stream().map(value -> value.detach().to(Device.CPU)).toList();
-        return Restarts.run(
-            context, "the evaluation", () -> aggregator.measure(rows, measuring.how(), weights));
+        return retrying("the evaluation", () -> aggregator.measure(rows, measuring.how(), weights));
       }
     }
   }

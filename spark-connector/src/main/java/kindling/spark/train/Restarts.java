@@ -2,6 +2,7 @@ package kindling.spark.train;
 
 import java.util.function.Supplier;
 import kindling.KindlingException;
+import kindling.spark.tensor.internal.LostBlocksException;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
 import org.jspecify.annotations.Nullable;
@@ -18,13 +19,18 @@ final class Restarts {
 
   private Restarts() {}
 
-  /** The work must leave nothing half done when it throws. */
-  static <T> T run(SparkContext context, String doing, Supplier<T> work) {
+  /**
+   * The work must leave nothing half done when it throws.
+   *
+   * @param restoreInput computes the blocks of an input tensor that Spark alone cannot
+   */
+  static <T> T run(SparkContext context, String doing, Runnable restoreInput, Supplier<T> work) {
     for (int tries = 1; ; tries++) {
       try {
         return work.get();
       } catch (KindlingException e) {
-        if (!isLoss(e.getCause()) || context.isStopped()) {
+        boolean inputIsLost = LostBlocksException.explains(e);
+        if (!(inputIsLost || isLoss(e.getCause())) || context.isStopped()) {
           throw e;
         }
         if (tries == TRIES) {
@@ -37,6 +43,9 @@ final class Restarts {
               e.getCause());
         }
         LOG.warn("Executors were lost, so {} starts again: {}", doing, e.getMessage());
+        if (inputIsLost) {
+          restoreInput.run();
+        }
       }
     }
   }

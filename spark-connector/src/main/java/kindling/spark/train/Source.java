@@ -15,5 +15,7 @@ import org.apache.spark.api.java.JavaRDD;
  *   <li>{@code String}: what is wrong with the next row. It ends the partition, and is not thrown,
  *       so that Spark neither retries nor logs a user's mistake.
  * </ul>
+ *
+ * @param restore computes again what executors have lost of the input, where Spark alone cannot
  */
-record Source(List<RowFormat.Field> fields, JavaRDD<Object> records) {}
+record Source(List<RowFormat.Field> fields, JavaRDD<Object> records, Runnable restore) {}

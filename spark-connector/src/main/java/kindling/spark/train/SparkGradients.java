@@ -55,7 +55,8 @@ final class SparkGradients implements GradientSource {
                 ? training.records()
                 : training.records().union(validation.records()),
             workload,
-            tasks);
+            tasks,
+            turn);
     turn.whenLost(aggregator::dismiss);
   }
 
@@ -111,7 +112,7 @@ final class SparkGradients implements GradientSource {
   }
 
   private <T> T onWorkers(String doing, Supplier<T> work) {
-    return turn.during(() -> Restarts.run(launch.context(), doing, work));
+    return turn.during(() -> launch.retrying(doing, work));
   }
 
   @Override

@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import kindling.DataException;
 import kindling.KindlingException;
 import kindling.nn.NamedTensors;
@@ -151,12 +152,20 @@ public final class SparkTrainer {
    * which any thread may do between steps.
    */
   public Training start(Network network, Dataset<Row> frame) {
-    return open(launch(network, frame), network, read(network, frame, columns(frame)), List.of());
+    return open(
+        launch(network, frame), network, () -> read(network, frame, columns(frame)), List::of);
   }
 
   public Training start(Network network, Dataset<Row> frame, Dataset<Row> validation) {
-    Map<String, String> columns = columns(frame);
-    List<Source> rows = read(network, frame, columns);
+    return open(
+        launch(network, frame),
+        network,
+        () -> read(network, frame, columns(frame)),
+        () -> readValidation(network, validation, columns(frame)));
+  }
+
+  private List<Source> readValidation(
+      Network network, Dataset<Row> validation, Map<String, String> columns) {
     // As in Trainer, validation needs all that training has, except for the weights.
     columns(validation).forEach(columns::putIfAbsent);
     if (!FrameRows.has(
@@ -164,17 +173,16 @@ public final class SparkTrainer {
         columns.getOrDefault(NamedTensors.EXAMPLE_WEIGHT, NamedTensors.EXAMPLE_WEIGHT))) {
       columns.remove(NamedTensors.EXAMPLE_WEIGHT);
     }
-    List<Source> held;
     try {
-      held = read(network, validation, columns);
+      return read(network, validation, columns);
     } catch (DataException e) {
       throw new DataException("validation: " + e.getMessage(), e);
     }
-    return open(launch(network, frame), network, rows, held);
   }
 
   public Training start(Network network, DistributedTensor features, DistributedTensor labels) {
-    return open(launch(network, features), network, read(network, features, labels), List.of());
+    return open(
+        launch(network, features), network, () -> read(network, features, labels), List::of);
   }
 
   public Training start(
@@ -186,8 +194,8 @@ public final class SparkTrainer {
     return open(
         launch(network, features),
         network,
-        read(network, features, labels),
-        read(network, validationFeatures, validationLabels));
+        () -> read(network, features, labels),
+        () -> read(network, validationFeatures, validationLabels));
   }
 
   /**
@@ -196,21 +204,32 @@ public final class SparkTrainer {
    */
   public Evaluation evaluate(Network network, Dataset<Row> frame) {
     return launch(network, frame)
-        .evaluate(read(network, frame, columns(frame)), Networks.BRIDGE.values(network));
+        .evaluate(() -> read(network, frame, columns(frame)), Networks.BRIDGE.values(network));
   }
 
   public Evaluation evaluate(
       Network network, DistributedTensor features, DistributedTensor labels) {
     return launch(network, features)
-        .evaluate(read(network, features, labels), Networks.BRIDGE.values(network));
+        .evaluate(() -> read(network, features, labels), Networks.BRIDGE.values(network));
   }
 
-  private Training open(Launch launch, Network network, List<Source> rows, List<Source> held) {
-    return Loops.BRIDGE.start(
-        trainer,
-        network,
-        launch.settings().taskSlots(),
-        shards -> SparkGradients.open(launch, shards, rows, held));
+  private Training open(
+      Launch launch,
+      Network network,
+      Supplier<List<Source>> training,
+      Supplier<List<Source>> validation) {
+    try {
+      List<Source> rows = launch.read(training);
+      List<Source> held = launch.read(validation);
+      return Loops.BRIDGE.start(
+          trainer,
+          network,
+          launch.settings().taskSlots(),
+          shards -> SparkGradients.open(launch, shards, rows, held));
+    } catch (Throwable e) { // Spark throws checked exceptions without declaring them.
+      launch.turn().end(() -> {});
+      throw e;
+    }
   }
 
   private Launch launch(Network network, Dataset<Row> frame) {
@@ -219,7 +238,7 @@ public final class SparkTrainer {
   }
 
   private Launch launch(Network network, DistributedTensor features) {
-    SparkContext context = features.blocks().context();
+    SparkContext context = features.sparkSession().sparkContext();
     return Launch.of(trainer, network, context, Settings.of(context), maxWorkers);
   }
 

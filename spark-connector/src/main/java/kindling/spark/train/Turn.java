@@ -1,5 +1,6 @@
 package kindling.spark.train;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Collections;
@@ -7,6 +8,7 @@ import java.util.Deque;
 import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.function.Supplier;
+import kindling.KindlingException;
 import org.apache.spark.SparkContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -19,7 +21,6 @@ import org.slf4j.LoggerFactory;
  */
 final class Turn {
   private static final Logger LOG = LoggerFactory.getLogger(Turn.class);
-  private static final String WAITING = "waiting for another fit on this SparkContext";
   private static final long POLL_MILLIS = 50;
   private static final Map<SparkContext, Seat> SEATS =
       Collections.synchronizedMap(new WeakHashMap<>());
@@ -28,20 +29,32 @@ final class Turn {
   private static final class Seat {
     final Deque<Turn> waiting = new ArrayDeque<>();
     @Nullable Turn holder;
+
+    /** When the holder last got on with its work. */
+    volatile long lastProgress;
   }
 
   private final Seat seat;
   private final Duration idleTimeout;
-  private final Sentinel sentinel;
+  private final Duration timeout;
+  private final Clock clock;
+  final CancellationWatch cancellation;
   private Runnable dismissWorkers = () -> {};
   private boolean busy;
   private long idleSince;
   private @Nullable Thread lastThread;
 
-  Turn(SparkContext context, Duration idleTimeout) {
+  Turn(SparkContext context, Settings settings, Clock clock) {
     seat = SEATS.computeIfAbsent(context, unused -> new Seat());
-    this.idleTimeout = idleTimeout;
-    sentinel = new Sentinel(context);
+    idleTimeout = settings.idleTimeout();
+    timeout = settings.timeout();
+    this.clock = clock;
+    cancellation = new CancellationWatch(context);
+  }
+
+  /** Tells the fits that wait that this one is getting on. Any thread may call it. */
+  void noteProgress() {
+    seat.lastProgress = clock.nanos();
   }
 
   /**
@@ -53,33 +66,41 @@ final class Turn {
     }
   }
 
-  /** Waits for as long as other fits work; their own waits have limits. */
+  /** Waits for as long as other fits make progress. */
+  @CanIgnoreReturnValue
   <T> T during(Supplier<T> work) {
+    cancellation.followThisThread();
     take();
     try {
-      sentinel.withdraw();
       return work.get();
+    } catch (KindlingException e) {
+      // A cancellation that ended a job must not be thrown again to a loop that goes on.
+      cancellation.close();
+      throw e;
     } finally {
       synchronized (seat) {
         busy = false;
-        idleSince = System.nanoTime();
+        noteProgress();
+        idleSince = clock.nanos();
       }
     }
   }
 
   private void take() {
     synchronized (seat) {
+      long start = clock.nanos();
       seat.waiting.add(this);
       try {
-        if (!equals(seat.holder)) {
-          sentinel.followThisThread();
-        }
         if (!isDue()) {
-          LOG.warn("This fit is {}", WAITING);
-          sentinel.post(WAITING);
+          LOG.warn("This fit is waiting for another fit on this SparkContext");
         }
-        while (!isDue()) {
-          sentinel.check();
+        for (cancellation.check(); !isDue(); cancellation.check()) {
+          long now = clock.nanos();
+          if (Math.min(now - start, now - seat.lastProgress) > timeout.toNanos()) {
+            throw Failures.timedOut(
+                "this fit waits for another on its SparkContext, which has made no progress",
+                timeout);
+          }
           seat.wait(POLL_MILLIS);
         }
       } catch (InterruptedException e) {
@@ -88,11 +109,11 @@ final class Turn {
         seat.waiting.remove(this);
       }
       if (seat.holder != null && !seat.holder.equals(this)) {
-        seat.holder.sentinel.post(WAITING);
         seat.holder.dismissWorkers.run();
       }
       seat.holder = this;
       busy = true;
+      noteProgress();
       lastThread = Thread.currentThread();
     }
   }
@@ -106,7 +127,7 @@ final class Turn {
     // A fit cannot go on while its own thread is here, as in a listener that evaluates.
     return !holder.busy
         && (Thread.currentThread().equals(holder.lastThread)
-            || (first && System.nanoTime() - holder.idleSince > holder.idleTimeout.toNanos()));
+            || (first && clock.nanos() - holder.idleSince > holder.idleTimeout.toNanos()));
   }
 
   /** Gives the turn up for good, after a clean-up that needs no turn and is not disturbed. */
@@ -117,7 +138,7 @@ final class Turn {
     try {
       cleanUp.run();
     } finally {
-      sentinel.dismiss();
+      cancellation.close();
       synchronized (seat) {
         if (equals(seat.holder)) {
           seat.holder = null;

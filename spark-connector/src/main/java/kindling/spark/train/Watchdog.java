@@ -1,14 +1,18 @@
 package kindling.spark.train;
 
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import kindling.KindlingException;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerExecutorMetricsUpdate;
 import org.apache.spark.scheduler.SparkListenerJobEnd;
 import org.apache.spark.scheduler.SparkListenerJobStart;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
@@ -21,26 +25,40 @@ import scala.jdk.javaapi.CollectionConverters;
  */
 final class Watchdog extends SparkListener {
   private static final String TAGS = "spark.job.tags";
+
+  /** The names of Spark's metrics that count records or rows. */
+  private static final Pattern COUNTS = Pattern.compile("records(Read|Written)|output rows");
+
   private static final long POLL_MILLIS = 100;
 
   private final SparkContext context;
   private final Duration limit;
+  private final Runnable onProgress;
   private final String tag = "kindling-" + UUID.randomUUID();
   private final Set<Integer> jobs = new HashSet<>();
   private final Set<Object> stages = new HashSet<>();
-  private final Set<Long> tasks = new HashSet<>();
+
+  /** The running tasks, each with the records that it had handled at its last heartbeat. */
+  private final Map<Long, Long> tasks = new HashMap<>();
+
   private long lastNews;
   private boolean ended;
   private volatile boolean expired;
 
-  private Watchdog(SparkContext context, Duration limit) {
+  private Watchdog(SparkContext context, Duration limit, Runnable onProgress) {
     this.context = context;
+    this.onProgress = onProgress;
     this.limit = limit;
   }
 
-  /** Watches the jobs that {@code work} starts on this thread. */
-  static <T> T over(SparkContext context, Duration limit, String doing, Supplier<T> work) {
-    Watchdog watchdog = new Watchdog(context, limit);
+  /**
+   * Watches the jobs that {@code work} starts on this thread.
+   *
+   * @param onProgress is called when one of their tasks starts, ends or has handled more records
+   */
+  static <T> T over(
+      SparkContext context, Duration limit, String doing, Runnable onProgress, Supplier<T> work) {
+    Watchdog watchdog = new Watchdog(context, limit, onProgress);
     Thread thread = new Thread(watchdog::watch, "kindling-watchdog");
     thread.setDaemon(true);
     context.addSparkListener(watchdog);
@@ -98,14 +116,32 @@ final class Watchdog extends SparkListener {
   @Override
   public synchronized void onTaskStart(SparkListenerTaskStart task) {
     if (stages.contains(task.stageId())) {
-      tasks.add(task.taskInfo().taskId());
+      tasks.put(task.taskInfo().taskId(), 0L);
+      onProgress.run();
     }
   }
 
   @Override
   public synchronized void onTaskEnd(SparkListenerTaskEnd task) {
-    if (tasks.remove(task.taskInfo().taskId())) {
+    if (tasks.remove(task.taskInfo().taskId()) != null) {
       lastNews = System.nanoTime();
+      onProgress.run();
+    }
+  }
+
+  @Override
+  public synchronized void onExecutorMetricsUpdate(SparkListenerExecutorMetricsUpdate heartbeat) {
+    for (var task : CollectionConverters.asJava(heartbeat.accumUpdates())) {
+      long records =
+          CollectionConverters.asJava(task._4()).stream()
+              .filter(metric -> metric.name().exists(name -> COUNTS.matcher(name).find()))
+              .map(metric -> metric.update().getOrElse(() -> null))
+              .mapToLong(value -> value instanceof Long count ? count : 0)
+              .sum();
+      Long before = tasks.replace((Long) task._1(), records);
+      if (before != null && before != records) {
+        onProgress.run();
+      }
     }
   }
 }

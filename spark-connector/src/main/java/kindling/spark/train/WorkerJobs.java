@@ -38,7 +38,6 @@ final class WorkerJobs implements AutoCloseable {
   private final BlockingQueue<Request> requests = new LinkedBlockingQueue<>();
   private final List<JavaFutureAction<Void>> running = new ArrayList<>();
   private final Exchange exchange;
-  private final Sentinel sentinel;
   private final SparkListener deaths =
       new SparkListener() {
         @Override
@@ -58,7 +57,6 @@ final class WorkerJobs implements AutoCloseable {
     this.context = shards.context();
     this.workload = workload;
     this.tasks = tasks;
-    sentinel = new Sentinel(context);
     traffic = DriverLink.Traffic.of(context);
     exchange = SocketExchange.open(context, workload.settings(), this::receive);
     context.addSparkListener(deaths);
@@ -66,7 +64,6 @@ final class WorkerJobs implements AutoCloseable {
 
   private synchronized void receive(Request request) {
     if (request.message().kind == Kind.LEAVE && !isRetired(request.job())) {
-      sentinel.post("waiting for the driver");
       retireUpTo(request.job());
     }
     if (isRetired(request.job())) {
@@ -102,7 +99,6 @@ final class WorkerJobs implements AutoCloseable {
 
   /** Whether a new job is needed. Throws, once, if the last one failed or was cancelled. */
   boolean hasEnded() throws InterruptedException {
-    sentinel.check();
     if (!running.isEmpty() && running.get(running.size() - 1).isDone()) {
       retire();
       try {
@@ -116,7 +112,6 @@ final class WorkerJobs implements AutoCloseable {
 
   void start() {
     running.removeIf(Future::isDone);
-    sentinel.followThisThread();
     Worker.Brief brief = new Worker.Brief(exchange.address(), ++current, workload, traffic);
     AnyShardRdd.Work<Void> work =
         (task, openShard) -> {
@@ -133,15 +128,12 @@ final class WorkerJobs implements AutoCloseable {
                 + " resident workers")) {
       running.add(AnyShardRdd.of(shards, tasks, work).foreachAsync(nothing -> {}));
     }
-    // In this order, one of the two jobs is there to be cancelled at every moment.
-    sentinel.withdraw();
   }
 
   /** Call {@link #retire} first. */
   @Override
   public void close() {
     try (exchange) {
-      sentinel.dismiss();
       long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(GRACE_MILLIS);
       running.forEach(job -> Failures.cleanUp(() -> finish(job, deadline)));
       Failures.cleanUp(() -> context.removeSparkListener(deaths));

@@ -1,13 +1,17 @@
 package kindling.spark.cluster;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
 import java.util.Map;
 import kindling.nn.Loss;
+import kindling.spark.tensor.DistributedTensor;
 import kindling.tensor.Tensor;
 import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -49,6 +53,25 @@ class TwoCoreExecutorsIT extends SharedCluster {
     } finally {
       Jvms.kill(List.of(frozen));
     }
+  }
+
+  @Test
+  @Tag("quick")
+  void aDeepExpressionOutlivesAllExecutors() {
+    Tensor expected = Tensor.of(new double[] {3, -1, 4, 1});
+    DistributedTensor u = DistributedTensor.of(spark, expected, 1);
+    for (int round = 0; round < 40; round++) {
+      u = u.mul(.999).add(.001).cache();
+      expected = expected.mul(.999).add(.001);
+    }
+    assertArrayEquals(expected.toDoubleArray(), u.collect().toDoubleArray());
+    Jvms.kill(cluster.executors());
+    cluster.awaitWhole();
+    assertArrayEquals(expected.toDoubleArray(), u.collect().toDoubleArray());
+    JavaSparkContext.fromSparkContext(cluster.context)
+        .getPersistentRDDs()
+        .values()
+        .forEach(rdd -> rdd.unpersist(true));
   }
 
   private record Crashing() implements Loss {

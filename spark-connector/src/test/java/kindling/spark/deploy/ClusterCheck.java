@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import kindling.KindlingException;
 import kindling.backend.cpu.Provider;
 import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
@@ -21,6 +22,7 @@ import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.train.History;
 import kindling.train.Trainer;
+import kindling.train.Training;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vectors;
@@ -57,7 +59,9 @@ public final class ClusterCheck {
         ClusterCheck check = new ClusterCheck(spark, Path.of(args[1]));
         check.platform();
         check.fit();
+        check.cancellation();
         check.tensors();
+        check.deepExpression();
       }
       System.out.println("passed");
     } catch (Throwable failure) {
@@ -112,6 +116,39 @@ public final class ClusterCheck {
     System.out.printf(
         "fit: resumed after step %d, with the local trainer's weights (hash %08x)%n",
         saved, weights(found).hashCode());
+  }
+
+  /**
+   * Before its first step, a fit's only job is the placeholder, which rests on Spark's internals.
+   */
+  private void cancellation() {
+    NamedTensors rows = NamedTensors.of("features", Tensor.ones(4, 8), "label", Tensor.zeros(4));
+    SparkTrainer trainer = SparkTrainer.of(Trainer.of(Loss.crossEntropy(), Optimizer.sgd(0.1)));
+    context().setJobGroup("fit", "a fit");
+    String outcome = "the step was made";
+    try (Training training = trainer.start(Network.of(7, linear(8, 3)), frame(rows))) {
+      context().cancelJobGroup("fit");
+      // The scheduler takes its events in order, so it has then dealt with the cancellation.
+      context().parallelize(List.of(0), 1).count();
+      training.trainStep();
+    } catch (KindlingException e) {
+      outcome = e.getMessage();
+    }
+    context().clearJobGroup();
+    expect("a cancelled fit's end (" + outcome + ")", true, outcome.contains("job group fit"));
+    System.out.println("cancellation: seen between two jobs");
+  }
+
+  private void deepExpression() {
+    context().setCheckpointDir(uri("rdd-checkpoints"));
+    DistributedTensor u = DistributedTensor.zeros(spark, 3);
+    for (int round = 1; round <= 120; round++) {
+      u = round == 60 ? u.add(1).checkpoint() : u.add(1);
+    }
+    expect("a deep expression", 360.0, u.sum().item());
+    context().getPersistentRDDs().values().forEach(rdd -> rdd.unpersist(true));
+    expect("its replay", 360.0, u.sum().item());
+    System.out.println("deep expression: replayed from its checkpoint");
   }
 
   private boolean breaksOff(long step) {

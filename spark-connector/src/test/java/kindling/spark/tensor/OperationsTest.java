@@ -18,6 +18,7 @@ import java.util.stream.Stream;
 import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
+import kindling.backend.cpu.Threads;
 import kindling.nn.Layers;
 import kindling.nn.Loss;
 import kindling.nn.Network;
@@ -33,6 +34,7 @@ import kindling.tensor.ValueAndGrad;
 import kindling.train.Trainer;
 import org.apache.spark.Dependency;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.util.LongAccumulator;
@@ -198,7 +200,9 @@ class OperationsTest {
   void aGramProductHasTheSameBitsInAnyPartitions() {
     DistributedTensor x = normal(1, new long[] {111, 3}, 3, 3).to(DType.F32);
     Spread other = new Spread(37, 4);
-    DistributedTensor moved = x.derived(x.grid, other, x.dtype(), () -> Flow.spreadAs(x, other));
+    DistributedTensor moved =
+        DistributedTensor.shuffled(
+            List.of(x), x.grid, other, x.dtype(), built -> Flow.spreadAs(built.get(0), other));
     Tensor gram = x.t().matmul(x).collect();
     assertClose(gram, moved.t().matmul(moved), 0, "in runs of 4");
     assertClose(gram, moved.t().matmul(x), 0, "across spreads");
@@ -307,5 +311,31 @@ class OperationsTest {
     trainer.fit(twin, x.collect(), y.collect());
     assertClose(twin.predict(x.collect()), x.predict(network), 0, "logits");
     assertEquals(23, SparkTrainer.of(trainer).evaluate(network, x, y).examples());
+  }
+
+  @Test
+  void varianceFarFromZeroIsAsExactAsNearIt() {
+    Tensor near = Tensor.on(Device.CPU, DType.F64).randint(Rng.of(3), -64, 64, 1000).div(64);
+    double expected = near.variance().item();
+    DistributedTensor far = DistributedTensor.of(spark, near.add(1e12), 70);
+    assertEquals(expected, far.variance().item(), 1e-14);
+    assertEquals(Math.sqrt(expected), far.std(0).item(), 1e-14);
+  }
+
+  @Test
+  void kernelsInATaskUseOnlyItsCpus() {
+    BlockFunction limit = block -> Tensor.onesLike(block).mul(Threads.limit());
+    DistributedTensor made =
+        DistributedTensor.on(spark, DType.F32)
+            .generate(new long[] {1}, (index, shape) -> limit.apply(Tensor.ones(shape)));
+    assertEquals(1, made.item());
+    assertEquals(1, DistributedTensor.of(spark, Tensor.ones(1)).mapBlocks(limit).item());
+    assertEquals(1, made.cache().blocks().map(block -> Threads.limit()).first());
+    int later =
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .parallelize(List.of(0), 1)
+            .map(unused -> Threads.limit())
+            .first();
+    assertEquals(Threads.limit(), later);
   }
 }

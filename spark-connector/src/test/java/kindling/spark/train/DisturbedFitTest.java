@@ -15,14 +15,19 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import kindling.KindlingException;
 import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.optim.Optimizer;
 import kindling.spark.Sessions;
+import kindling.spark.tensor.DistributedTensor;
 import kindling.tensor.Tensor;
 import kindling.train.Metric;
 import kindling.train.Trainer;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -154,21 +159,20 @@ class DisturbedFitTest {
     gate = new CountDownLatch(1);
     try (SparkSession spark = Sessions.of("local[1]")) {
       JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-      Sentinel sentinel = new Sentinel(context.sc());
+      CancellationWatch watch = new CancellationWatch(context.sc());
       context.setJobGroup("fit", "a fit");
-      sentinel.followThisThread();
+      watch.followThisThread();
       context.clearJobGroup();
-      sentinel.post("waiting");
       Future<Void> obstacle = context.parallelize(List.of(1), 1).foreachAsync(new Obstacle());
       context.cancelJobGroup("fit");
-      sentinel.withdraw();
+      watch.followThisThread();
       gate.countDown();
       // The scheduler takes its events in order.
       obstacle.get();
       assertEquals(1, CALLS.get());
-      String message = assertThrows(KindlingException.class, sentinel::check).getMessage();
+      String message = assertThrows(KindlingException.class, watch::check).getMessage();
       assertTrue(message.contains("cancelled"), message);
-      sentinel.check();
+      watch.check();
     }
   }
 
@@ -223,6 +227,83 @@ class DisturbedFitTest {
   }
 
   @Test
+  void aCancellationBetweenTwoJobsOfTheLayoutEndsTheFit() throws IOException {
+    try (SparkSession spark = Sessions.of("local[2]")) {
+      SparkContext context = spark.sparkContext();
+      context.setJobGroup("fit", "a fit", false);
+      Launch launch = Launch.of(Fits.trainer(), Fits.network(), context, Settings.of(spark), 2);
+      gate = new CountDownLatch(1);
+      Supplier<Long> twoJobs =
+          () -> {
+            assertEquals(3, spark.range(3).count());
+            context.cancelJobGroup("fit");
+            return spark.range(1).javaRDD().filter(row -> gate.await(1, TimeUnit.HOURS)).count();
+          };
+      Supplier<Long> layout =
+          () -> launch.supervise("layout", () -> JobLabel.run(context, "layout", twoJobs));
+      String message =
+          assertThrows(KindlingException.class, () -> launch.turn().during(layout)).getMessage();
+      assertTrue(message.contains("cancelled job group fit"), message);
+    }
+  }
+
+  @Test
+  void aFitWaitsForItsTurnOnlyWhileTheHolderMakesProgress() throws IOException {
+    try (SparkSession spark = Sessions.of("local[1]")) {
+      Settings settings = Settings.of(spark);
+      AtomicLong minutes = new AtomicLong();
+      Turn holder =
+          new Turn(spark.sparkContext(), settings, () -> TimeUnit.MINUTES.toNanos(minutes.get()));
+      // Each look at the waiter's clock takes six minutes, and the holder works for the first hour.
+      Clock hurried =
+          () -> {
+            if (minutes.addAndGet(6) <= 60) {
+              holder.noteProgress();
+            }
+            return TimeUnit.MINUTES.toNanos(minutes.get());
+          };
+      Turn waiter = new Turn(spark.sparkContext(), settings, hurried);
+      String message =
+          holder
+              .during(() -> assertThrows(KindlingException.class, () -> waiter.during(() -> 0)))
+              .getMessage();
+      assertTrue(message.contains("has made no progress for 600.0 s"), message);
+      assertEquals(72, minutes.get());
+    }
+  }
+
+  @Test
+  void aFitComputesTheLostBlocksOfADeepExpressionAgain() throws IOException {
+    try (SparkSession spark = Sessions.of("local[2]")) {
+      DistributedTensor x = DistributedTensor.of(spark, data.x(), 30, Fits.WIDTH);
+      for (int i = 0; i < 50; i++) {
+        x = x.neg();
+      }
+      CALLS.set(0);
+      // The labels are counted after the features, and before either is shuffled.
+      DistributedTensor y =
+          DistributedTensor.of(spark, data.y())
+              .mapBlocks(
+                  block -> {
+                    if (CALLS.incrementAndGet() == 1) {
+                      JavaSparkContext.fromSparkContext(
+                              SparkSession.getDefaultSession().get().sparkContext())
+                          .getPersistentRDDs()
+                          .values()
+                          .stream()
+                          .filter(rdd -> !rdd.name().contains("label"))
+                          .forEach(rdd -> SparkEnv.get().blockManager().removeRdd(rdd.id()));
+                    }
+                    return block;
+                  });
+      Network network = Fits.network();
+      SparkTrainer.of(Fits.trainer()).fit(network, x, y);
+      assertArrayEquals(data.local(Fits.trainer(), Fits.network()), Fits.weights(network));
+      assertEquals(2, CALLS.get());
+    }
+  }
+
+  @Test
   void inputThatChangesWhenComputedAgainIsRefused() throws IOException {
     try (SparkSession spark = Sessions.of("local[1]")) {
       JavaRDD<Object> records =
@@ -234,7 +315,7 @@ class DisturbedFitTest {
                     return List.<Object>of(new byte[] {first}, new byte[] {(byte) (1 - first)})
                         .iterator();
                   });
-      Census census = Census.take(new Source(List.of(), records));
+      Census census = Census.take(new Source(List.of(), records, () -> {}));
       Exception failure = assertThrows(Exception.class, () -> census.numbered().count());
       assertTrue(
           Failures.ofJob("counting", failure)

@@ -113,7 +113,7 @@ record Fits(Tensor x, Tensor y) {
     };
   }
 
-  /** The description of each job that the work starts. */
+  /** The description of each job that the work starts, but for a fit's placeholder. */
   static List<String> jobs(SparkSession spark, Runnable work) {
     List<String> jobs = new CopyOnWriteArrayList<>();
     listen(
@@ -125,6 +125,7 @@ record Fits(Tensor x, Tensor y) {
             jobs.add(job.properties().getProperty("spark.job.description"));
           }
         });
+    jobs.remove("Kindling: watching for cancellation");
     return jobs;
   }
 

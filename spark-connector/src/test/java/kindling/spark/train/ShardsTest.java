@@ -170,7 +170,10 @@ class ShardsTest {
             "counting the training label / counting the training label / [Kindling training label]",
             "laying out the training shards / shuffling the training rows / [Kindling training features, Kindling training label]",
             "laying out the training shards / laying out the training shards / [Kindling training shards]"),
-        stages.stream().map(stage -> stage.replace("Kindling: ", "")).toList());
+        stages.stream()
+            .filter(stage -> !stage.contains("watching for cancellation"))
+            .map(stage -> stage.replace("Kindling: ", ""))
+            .toList());
     assertNull(spark.sparkContext().getLocalProperty("callSite.short"));
   }
 }
