@@ -26,7 +26,7 @@ final class Checkpointing {
               blocks.collectPartitions(new int[0]);
               return blocks;
             });
-    x.expression.step = new Expression.Step(List.of(), inputs -> written, Extent.SOURCE, false);
+    x.expression.step = Expression.Step.source(x.grid, x.dtype(), () -> written);
     x.lineage = x.expression.lineage.set(new Lineage(x.expression, List.of(), x.lineage.level()));
   }
 }

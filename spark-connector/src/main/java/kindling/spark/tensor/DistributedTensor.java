@@ -71,8 +71,7 @@ public final class DistributedTensor
       Device device,
       @Nullable Tensor local,
       Supplier<JavaRDD<Tensor>> blocks) {
-    Expression.Step step =
-        new Expression.Step(List.of(), inputs -> blocks.get(), Extent.SOURCE, false);
+    Expression.Step step = Expression.Step.source(grid, dtype, blocks);
     return new DistributedTensor(
         new Expression(spark, grid, spread, dtype, device, local, step), List.of(), null);
   }
@@ -82,7 +81,8 @@ public final class DistributedTensor
       List<DistributedTensor> inputs, Grid grid, DType dtype, Expression.Builder builder) {
     DistributedTensor first = inputs.get(0);
     Expression.Step step =
-        Expression.Step.of(inputs, builder, Extent::narrow, Transfers.isSmall(grid, dtype));
+        Expression.Step.of(
+            expressions(inputs), builder, grid, dtype, /* shuffles= */ false, /* cached= */ false);
     return new DistributedTensor(
         new Expression(first.spark, grid, first.spread, dtype, first.device, null, step),
         inputs,
@@ -98,15 +98,26 @@ public final class DistributedTensor
       Expression.Builder builder) {
     DistributedTensor first = inputs.get(0);
     Expression.Step step =
-        Expression.Step.of(inputs, builder, Extent::shuffled, Transfers.isSmall(grid, dtype));
+        Expression.Step.of(
+            expressions(inputs), builder, grid, dtype, /* shuffles= */ true, /* cached= */ false);
     return new DistributedTensor(
         new Expression(first.spark, grid, spread, dtype, first.device, null, step), inputs, null);
+  }
+
+  private static List<Expression> expressions(List<DistributedTensor> tensors) {
+    return tensors.stream().map(x -> x.expression).toList();
   }
 
   /** The same blocks, for another device or with a cache. */
   private DistributedTensor alias(Device place, @Nullable StorageLevel level) {
     Expression.Step step =
-        Expression.Step.of(List.of(this), in -> in.get(0).rdd(), Extent::narrow, level != null);
+        Expression.Step.of(
+            List.of(expression),
+            built -> built.get(0).rdd(),
+            grid,
+            dtype,
+            /* shuffles= */ false,
+            level != null);
     return new DistributedTensor(
         new Expression(spark, grid, spread, dtype, place, level == null ? local : null, step),
         List.of(this),

@@ -2,6 +2,7 @@ package kindling.spark.tensor;
 
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import kindling.DType;
 import kindling.Device;
 import kindling.tensor.Tensor;
@@ -30,19 +31,32 @@ final class Expression {
    * @param cut whether the result is stored in a {@link Snapshot}
    */
   record Step(List<Expression> inputs, Builder builder, Extent extent, boolean cut) {
-    /** {@code cheap} says that storing the result costs little more. */
-    static Step of(
-        List<DistributedTensor> inputs,
-        Builder builder,
-        Function<List<Extent>, Extent> growth,
-        boolean cheap) {
-      Extent extent = growth.apply(inputs.stream().map(x -> x.expression.step.extent()).toList());
-      boolean cut = extent.needsCut(cheap);
+    static Step source(Grid grid, DType dtype, Supplier<JavaRDD<Tensor>> blocks) {
       return new Step(
-          inputs.stream().map(x -> x.expression).toList(),
-          builder,
-          cut ? Extent.SOURCE : extent,
-          cut);
+          List.of(), inputs -> blocks.get(), Extent.source(blockBytes(grid, dtype)), false);
+    }
+
+    /**
+     * @param shuffles whether the inputs come through a shuffle or the driver
+     * @param cached whether the result is to be stored in any case
+     */
+    static Step of(
+        List<Expression> inputs,
+        Builder builder,
+        Grid grid,
+        DType dtype,
+        boolean shuffles,
+        boolean cached) {
+      List<Extent> before = inputs.stream().map(x -> x.step.extent()).toList();
+      long blockBytes = blockBytes(grid, dtype);
+      Extent extent = shuffles ? Extent.shuffled(before, blockBytes) : Extent.pipelined(before);
+      boolean cut =
+          extent.needsCut(cached || grid.elements() <= Transfers.SMALL_BYTES / dtype.bytes());
+      return new Step(inputs, builder, cut ? Extent.source(blockBytes) : extent, cut);
+    }
+
+    private static long blockBytes(Grid grid, DType dtype) {
+      return grid.blockElements() * dtype.bytes();
     }
   }
 

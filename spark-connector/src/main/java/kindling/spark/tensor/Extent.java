@@ -3,37 +3,49 @@ package kindling.spark.tensor;
 import java.util.List;
 
 /**
- * How large an RDD's lineage has grown since its sources, which decides where it is cut by a {@link
- * Snapshot}.
+ * How large an RDD's lineage has grown, which decides where it is cut by a {@link Snapshot}.
  *
  * @param depth the longest chain of operations. Spark serializes and walks a chain by recursion,
  *     and overflows a default stack at about 200.
- * @param repeats how many operations one task runs for a block. An operand that is used twice is
- *     computed twice, so this can double with each operation.
+ * @param reads how many blocks a task makes or fetches for one of its own. An operand that is used
+ *     twice is read twice, so this can double with each operation.
+ * @param readBytes the size of those blocks, which the task may hold all at once
  */
-record Extent(int depth, int repeats) {
-  static final Extent SOURCE = new Extent(0, 0);
-
+record Extent(int depth, int reads, long readBytes) {
   private static final int MAX_DEPTH = 96;
-  private static final int MAX_REPEATS = 1024;
+  private static final int MAX_READS = 256;
 
-  /** Of an operation on blocks with the same number. */
-  static Extent narrow(List<Extent> inputs) {
-    return new Extent(1 + deepest(inputs), 1 + inputs.stream().mapToInt(Extent::repeats).sum());
+  /** An expression with fewer reads is not cut for their size, however large its blocks are. */
+  private static final int FEW_READS = 16;
+
+  private static final long MAX_READ_BYTES = 128L << 20;
+
+  /** Of blocks that are made or stored, and come from no other RDD of ours. */
+  static Extent source(long blockBytes) {
+    return new Extent(0, 1, blockBytes);
   }
 
-  /** A shuffle takes twice as many RDDs, and its files are read without computing them again. */
-  static Extent shuffled(List<Extent> inputs) {
-    return new Extent(2 + deepest(inputs), 1);
+  /** Of an operation whose tasks compute their inputs' blocks. */
+  static Extent pipelined(List<Extent> inputs) {
+    return new Extent(
+        1 + deepest(inputs),
+        inputs.stream().mapToInt(Extent::reads).sum(),
+        inputs.stream().mapToLong(Extent::readBytes).sum());
+  }
+
+  /** A shuffle takes twice as many RDDs, and its tasks read only its files. */
+  static Extent shuffled(List<Extent> inputs, long blockBytes) {
+    return new Extent(2 + deepest(inputs), 1, blockBytes);
   }
 
   private static int deepest(List<Extent> inputs) {
     return inputs.stream().mapToInt(Extent::depth).max().orElse(0);
   }
 
-  /** A tensor that is cheap to store is cut from half the limits on, to spare a large one. */
+  /** A tensor that is cheap to store is cut from half the depth on, to spare a large one. */
   boolean needsCut(boolean cheap) {
-    int share = cheap ? 2 : 1;
-    return depth >= MAX_DEPTH / share || repeats >= MAX_REPEATS / share;
+    return depth >= (cheap ? MAX_DEPTH / 2 : MAX_DEPTH)
+        || reads >= MAX_READS
+        || (reads >= FEW_READS && readBytes >= MAX_READ_BYTES);
   }
 }

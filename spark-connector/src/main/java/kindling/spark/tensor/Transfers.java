@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
 import kindling.ShapeException;
@@ -114,10 +113,6 @@ final class Transfers {
   static boolean isSmall(DistributedTensor x) {
     long limit = x.local == null ? Math.min(SMALL_BYTES, resultLimit(x.spark) / 2) : SMALL_BYTES;
     return x.numel() <= limit / x.dtype().bytes();
-  }
-
-  static boolean isSmall(Grid grid, DType dtype) {
-    return grid.elements() <= SMALL_BYTES / dtype.bytes();
   }
 
   /** Spark takes a limit of zero to mean none. */

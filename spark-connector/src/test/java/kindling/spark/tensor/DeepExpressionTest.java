@@ -120,6 +120,16 @@ class DeepExpressionTest {
   }
 
   @Test
+  void aTaskReadsFewLargeBlocksAtOnce() {
+    DistributedTensor large = DistributedTensor.ones(spark, 1L << 30);
+    DistributedTensor u = large;
+    for (int round = 0; round < 100; round++) {
+      u = large.add(u);
+      assertTrue(u.expression.step.extent().readBytes() < 128 << 20);
+    }
+  }
+
+  @Test
   void aChainOfShufflesComputes() {
     DistributedTensor u = source();
     for (int round = 0; round < 26; round++) {

@@ -8,8 +8,9 @@ public final class LostBlocksException extends KindlingException {
 
   public LostBlocksException() {
     super(
-        "an executor was lost with stored blocks of a tensor; take the RDD, frame or matrix from"
-            + " the tensor again, which computes them again, or call checkpoint() first");
+        "an executor was lost with stored blocks of a tensor, whose own calls now compute them"
+            + " again. In a job of yours, take the RDD, frame or matrix from the tensor again, or"
+            + " call checkpoint() first");
   }
 
   /** Goes by the name, since Spark keeps only the text of an error that it cannot deserialize. */
