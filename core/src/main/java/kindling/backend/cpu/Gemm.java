@@ -43,7 +43,7 @@ final class Gemm<A> {
   private static final int MOST_BYTES_PER_CYCLE = 64;
 
   private final List<Tile<A>> tiles;
-  private final ThreadLocal<Buffers> buffers = ThreadLocal.withInitial(Buffers::new);
+  private final Workspaces<Buffers> buffers = new Workspaces<>(Buffers::new);
 
   /** Each product uses the tile that suits its shape best, and the earliest of equals. */
   Gemm(List<Tile<A>> tiles) {
@@ -89,7 +89,7 @@ final class Gemm<A> {
       return;
     }
     if (k == 0) {
-      Matrix<A> only = addend == null ? new Matrix<>(buffers.get().zeros, 0, 0, 0) : addend;
+      Matrix<A> only = addend == null ? new Matrix<>(tiles.get(0).allocate(1), 0, 0, 0) : addend;
       tiles.get(0).copy(only, only.offset(), m, n, c.values(), c.offset(), c.rowStride());
       return;
     }
@@ -212,7 +212,7 @@ final class Gemm<A> {
       int height = boundary(m, ROWS, part / across + 1, down) - row;
       int column = boundary(n, tile.columns, part % across, across);
       int width = boundary(n, tile.columns, part % across + 1, across) - column;
-      Buffers mine = buffers.get();
+      Buffers mine = buffers.borrow();
       if (isStaged()) {
         // With room for whole tiles, and a pitch that is no power of two.
         int pitch = (ceilDiv(width, tile.columns) | 1) * tile.columns;
@@ -230,6 +230,9 @@ final class Gemm<A> {
       } else {
         multiplyBlock(row, column, height, width, c.from(row, column), mine);
       }
+      // The base may point into an operand, which idle buffers must not keep alive.
+      mine.base.set(mine.zeros, 0, 0, 0);
+      buffers.giveBack(mine);
     }
 
     /** One sliver stays in L1 while the strips stream past it. */
@@ -361,7 +364,7 @@ final class Gemm<A> {
     }
   }
 
-  /** A thread's working space. The two large arrays grow on demand, up to their bounds. */
+  /** The working space of one part. The two large arrays grow on demand, up to their bounds. */
   private final class Buffers {
     private final Tile<A> tile = tiles.get(0);
     private final int widest = tiles.stream().mapToInt(t -> t.columns).max().orElseThrow();

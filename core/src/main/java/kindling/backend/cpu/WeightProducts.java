@@ -22,8 +22,8 @@ final class WeightProducts implements AutoCloseable {
   /** How many columns are packed at a time: a few strips, which stay close to the core. */
   private static final int PACKED_COLUMNS = 64;
 
-  private static final ThreadLocal<float[]> STRIPS =
-      ThreadLocal.withInitial(
+  private static final Workspaces<float[]> STRIPS =
+      new Workspaces<>(
           () -> new float[PACKED_COLUMNS / TILE.columns * TILE.stripLength(Tile.MAX_DEPTH)]);
 
   private final Matrix<float[]> weight;
@@ -98,7 +98,7 @@ final class WeightProducts implements AutoCloseable {
       multiplyByRows(weight.offset() + group * rows * depth, operand, out, width, pitch);
       return;
     }
-    float[] strips = STRIPS.get();
+    float[] strips = STRIPS.borrow();
     Matrix<float[]> right = new Matrix<>(operand, 0, pitch, 1);
     for (int p = 0, sliver = firstSliver(group); p < depth; p += panelDepth, sliver += slivers) {
       int terms = Math.min(panelDepth, depth - p);
@@ -127,6 +127,7 @@ final class WeightProducts implements AutoCloseable {
         }
       }
     }
+    STRIPS.giveBack(strips);
   }
 
   private void multiplyByRows(int at, float[] operand, float[] out, int width, int pitch) {
