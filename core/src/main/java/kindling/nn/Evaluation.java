@@ -24,6 +24,10 @@ final class Evaluation {
   private final Plan.Mode mode;
   private final Device device;
   private final Map<Integer, Tensor> proposals = new HashMap<>();
+
+  /** The proposals of calls that have ended. A layer that runs again goes on from them. */
+  private final Map<Integer, Tensor> updated = new HashMap<>();
+
   private final Map<String, Integer> draws = new HashMap<>();
   private final @Nullable BiConsumer<Site, Tensor> observer;
   private @Nullable ShapeException blamed;
@@ -60,7 +64,18 @@ final class Evaluation {
   }
 
   Tensor value(int slot) {
-    return values.get(slot);
+    return updated.isEmpty() ? values.get(slot) : updated.getOrDefault(slot, values.get(slot));
+  }
+
+  void endCall(Site site) {
+    if (mode.training() && !proposals.isEmpty()) {
+      for (int slot : site.ownSlots()) {
+        Tensor proposal = proposals.get(slot);
+        if (proposal != null) {
+          updated.put(slot, proposal);
+        }
+      }
+    }
   }
 
   boolean isFrozen(int slot) {

@@ -64,9 +64,10 @@ public final class Pass {
   }
 
   /**
-   * Proposes the next value of a running statistic. When the step commits, the statistic becomes
-   * the mean of the shards' proposals, weighted by their rows. Outside training, or if the
-   * statistic is frozen, nothing changes.
+   * Proposes the next value of a running statistic. If this layer runs again in the same pass,
+   * {@link #parameter} gives it that value. When the step commits, the statistic becomes the mean
+   * of the shards' last proposals, weighted by their rows. Outside training, or if the statistic is
+   * frozen, nothing changes.
    */
   public void updateStatistic(String name, Tensor value) {
     evaluation.propose(site.slot(name), value);

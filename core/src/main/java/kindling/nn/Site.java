@@ -110,6 +110,7 @@ final class Site implements Serializable {
   Tensor forward(Evaluation evaluation, Tensor x) {
     try {
       Tensor output = layer.forward(new Pass(evaluation, this), x);
+      evaluation.endCall(this);
       evaluation.observe(this, output);
       return output;
     } catch (ShapeException e) {
