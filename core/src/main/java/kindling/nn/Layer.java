@@ -40,8 +40,8 @@ public interface Layer extends Serializable {
   }
 
   /**
-   * The stable name under which this kind of layer is saved, and found again in {@link LayerTypes}.
-   * A layer without one can be trained but not saved.
+   * The stable name under which this kind of layer is saved, and found again through a {@link
+   * LayerProvider} or {@link LayerTypes}. A layer without one can be trained but not saved.
    */
   default Optional<String> typeName() {
     return Optional.empty();

@@ -9,14 +9,25 @@ import java.util.function.Supplier;
 import kindling.FormatException;
 import kindling.io.internal.Fields;
 import kindling.io.internal.Json;
+import org.jspecify.annotations.Nullable;
 
 /** A tree of layers as JSON, by type names and never by class names. */
 final class LayerJson {
   private static final int MAX_LAYERS = 100_000;
   private static final int MAX_PATH_LENGTH = 1000;
 
+  /** More than the header of a safetensors file can list, so no model that was saved has more. */
+  private static final int MAX_WEIGHTS = 350_000;
+
+  private static final int MAX_NAME_CHARACTERS = 100_000_000;
+
   private final String file;
   private int layers;
+  private long weights;
+  private long nameCharacters;
+
+  /** Looked for only once a layer needs one. */
+  private @Nullable DeclaredTypes declared;
 
   private LayerJson(String file) {
     this.file = file;
@@ -49,6 +60,25 @@ final class LayerJson {
     return where;
   }
 
+  /** A few bytes of description can ask for thousands of weights, as a stacked LSTM does. */
+  private void countWeights(Layer layer, String path) {
+    for (Parameter parameter : layer.parameters()) {
+      weights++;
+      nameCharacters += path.length() + parameter.name().length();
+    }
+    if (weights > MAX_WEIGHTS) {
+      throw new FormatException(
+          file + ": a saved network has at most " + MAX_WEIGHTS + " tensors of weights");
+    }
+    if (nameCharacters > MAX_NAME_CHARACTERS) {
+      throw new FormatException(
+          file
+              + ": the weights' full names have at most "
+              + MAX_NAME_CHARACTERS
+              + " characters in all");
+    }
+  }
+
   private JsonObject describe(Layer layer, String path, int depth) {
     String where = enter(path, depth);
     String type = layer.typeName().orElse("");
@@ -60,6 +90,7 @@ final class LayerJson {
               + ") has no type, so it cannot be saved; implement Layer.typeName(), and description()"
               + " if it has settings");
     }
+    countWeights(layer, path);
     JsonObject json = new JsonObject();
     json.addProperty("type", type);
     if (!BuiltInTypes.includes(layer)) {
@@ -107,11 +138,11 @@ final class LayerJson {
               + ", and its type builds it with "
               + layer.children().keySet());
     }
+    countWeights(layer, path);
     return layer;
   }
 
-  private static Supplier<Layer> factory(
-      Fields saved, LayerTypes types, Map<String, Layer> children) {
+  private Supplier<Layer> factory(Fields saved, LayerTypes types, Map<String, Layer> children) {
     String type = saved.string("type");
     String quoted = "\"" + Fields.brief(type) + "\"";
     Fields description =
@@ -119,15 +150,8 @@ final class LayerJson {
             ? saved.object("description")
             : new Fields(new JsonObject(), saved.where() + ": \"description\"");
     if (saved.has("custom") && saved.flag("custom")) {
-      LayerTypes.Factory factory = types.custom.get(type);
-      if (factory == null) {
-        throw saved.error(
-            "the custom type "
-                + quoted
-                + " has no factory; pass LayerTypes.builtIn().plus("
-                + quoted
-                + ", factory) to Network.load");
-      }
+      LayerTypes.Factory factory =
+          types.find(type).orElseGet(() -> declared().require(type, saved));
       return () -> factory.create(description.json().toString(), children);
     }
     BuiltInTypes.Type builtIn =
@@ -140,7 +164,14 @@ final class LayerJson {
                             + " is not one of this Kindling's "
                             + BuiltInTypes.names()
                             + "; upgrade Kindling or, for a layer of your own, mark it"
-                            + " \"custom\": true and add it to LayerTypes"));
+                            + " \"custom\": true and declare it with a LayerProvider"));
     return () -> builtIn.build().apply(description, children);
+  }
+
+  private DeclaredTypes declared() {
+    if (declared == null) {
+      declared = new DeclaredTypes();
+    }
+    return declared;
   }
 }

@@ -2,12 +2,16 @@ package kindling.nn;
 
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import kindling.KindlingException;
+import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The kinds of layer that {@link Network#load(java.nio.file.Path, LayerTypes)} may build: the
- * built-in ones, and your own under the names that their {@link Layer#typeName} gives.
+ * built-in ones, those that jars declare with a {@link LayerProvider}, and those that you add here
+ * under the names that their {@link Layer#typeName} gives.
  *
  * <pre>{@code
  * LayerTypes types =
@@ -19,7 +23,18 @@ import kindling.KindlingException;
  * layers, present or future.
  */
 public final class LayerTypes {
-  private static final LayerTypes BUILT_IN = new LayerTypes(Map.of());
+  private static final LayerTypes BUILT_IN = new LayerTypes(Map.of(), null);
+
+  /** For reading a description's structure without the classes of its custom layers. */
+  static final LayerTypes OUTLINE =
+      new LayerTypes(Map.of(), (description, children) -> new Placeholder(children));
+
+  private record Placeholder(@Override Map<String, Layer> children) implements Layer {
+    @Override
+    public Tensor forward(Pass pass, Tensor x) {
+      throw new IllegalStateException("an outline of a network cannot run");
+    }
+  }
 
   /** Builds a layer again from what was saved of it. */
   @FunctionalInterface
@@ -33,24 +48,30 @@ public final class LayerTypes {
     Layer create(String description, Map<String, Layer> children);
   }
 
-  final Map<String, Factory> custom;
+  private final Map<String, Factory> custom;
+  private final @Nullable Factory fallback;
 
-  private LayerTypes(Map<String, Factory> custom) {
+  private LayerTypes(Map<String, Factory> custom, @Nullable Factory fallback) {
     this.custom = custom;
+    this.fallback = fallback;
   }
 
-  /** The layers of {@link Layers} alone. */
+  Optional<Factory> find(String type) {
+    return Optional.ofNullable(custom.getOrDefault(type, fallback));
+  }
+
+  /** The layers of {@link Layers}, and the types that jars declare. */
   public static LayerTypes builtIn() {
     return BUILT_IN;
   }
 
-  /** A copy that also builds your layers of this type. */
+  /** A copy that also builds your layers of this type, in place of any that a jar declares. */
   @CheckReturnValue
   public LayerTypes plus(String type, Factory factory) {
     Map<String, Factory> wider = new TreeMap<>(custom);
     if (wider.put(type, factory) != null) {
       throw new KindlingException("the layer type \"" + type + "\" has a factory already");
     }
-    return new LayerTypes(wider);
+    return new LayerTypes(wider, fallback);
   }
 }

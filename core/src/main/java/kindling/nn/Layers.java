@@ -299,8 +299,9 @@ public final class Layers {
   }
 
   /**
-   * Built-in layers from their description: a saved model's {@code network.json}, or the short
-   * form, as in {@code [{"type": "linear", "inFeatures": 4, "outFeatures": 2}, "relu"]}.
+   * Built-in and {@linkplain LayerProvider declared} layers from their description: a saved model's
+   * {@code network.json}, or the short form, as in {@code [{"type": "linear", "inFeatures": 4,
+   * "outFeatures": 2}, "relu"]}.
    *
    * @throws kindling.FormatException naming the layer and the setting that is wrong
    */

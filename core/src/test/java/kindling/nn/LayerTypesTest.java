@@ -107,7 +107,7 @@ class LayerTypesTest {
   void anUnknownTypeIsNamedWithTheRemedy() {
     Network.of(7, relu(), new Skip(1, relu())).save(folder);
     LayerTypes wider = LayerTypes.builtIn().plus("skip", Skip::create);
-    assertRefused(() -> Network.load(folder), "LayerTypes.builtIn().plus(\"skip\", factory)");
+    assertRefused(() -> Network.load(folder), "\"skip\" is not declared by any jar");
     assertThrows(KindlingException.class, () -> wider.plus("skip", Skip::create));
   }
 
