@@ -58,6 +58,10 @@ def a_pipeline_learns_the_digits_and_loads_in_both_languages(folder):
     logits = np.array([row.rawPrediction.toArray() for row in rows])
     weights = loaded.stages[1].network.state_dict()
     np.testing.assert_allclose(forward(weights, features), logits, atol=1e-3)
+    doubled = {**weights, "0.weight": 2 * weights["0.weight"]}
+    again = loaded.stages[1].network.double().load_state_dict(doubled).state_dict()
+    for name, value in doubled.items():
+        np.testing.assert_allclose(again[name], value, atol=1e-9)
 
 
 def a_pipeline_that_java_saved_loads():

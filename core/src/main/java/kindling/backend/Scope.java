@@ -2,6 +2,9 @@ package kindling.backend;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.function.Supplier;
+import kindling.DType;
 import org.jspecify.annotations.Nullable;
 
 /** One step on one thread. What is allocated in it, and not kept, is released when it closes. */
@@ -10,6 +13,21 @@ public final class Scope implements AutoCloseable {
 
   private final @Nullable Scope outer = CURRENT.get();
   private final List<Storage> storages = new ArrayList<>();
+
+  /** The limit of {@link #within}, which scopes opened inside it share. */
+  private @Nullable Budget budget = outer == null ? null : outer.budget;
+
+  /** What this scope has taken from an outer scope's budget. */
+  private long reserved;
+
+  private static final class Budget {
+    long left;
+    boolean exceeded;
+
+    Budget(long bytes) {
+      left = bytes;
+    }
+  }
 
   private Scope() {}
 
@@ -21,6 +39,44 @@ public final class Scope implements AutoCloseable {
 
   public static @Nullable Scope current() {
     return CURRENT.get();
+  }
+
+  /**
+   * The result of some work in this scope, or null if it was called off because it asked for more
+   * than {@code bytes}.
+   */
+  public <T> @Nullable T within(long bytes, Supplier<T> work) {
+    Budget before = budget;
+    long reservedBefore = reserved;
+    Budget own = new Budget(bytes);
+    budget = own;
+    try {
+      T result = work.get();
+      return own.exceeded ? null : result;
+    } catch (RuntimeException e) {
+      // Not by its type, since a layer may have wrapped the exception.
+      if (own.exceeded) {
+        return null;
+      }
+      throw e;
+    } finally {
+      budget = before;
+      reserved = reservedBefore;
+    }
+  }
+
+  /** A backend calls this before it allocates, so that work past its budget ends in time. */
+  public void reserve(DType dtype, long count) {
+    if (budget == null) {
+      return;
+    }
+    if (count > budget.left / dtype.bytes()) {
+      budget.exceeded = true;
+      throw new CancellationException(
+          "this pass needs too much memory, and is tried with fewer rows");
+    }
+    budget.left -= count * dtype.bytes();
+    reserved += count * dtype.bytes();
   }
 
   public void add(Storage storage) {
@@ -42,6 +98,9 @@ public final class Scope implements AutoCloseable {
   @Override
   public void close() {
     CURRENT.set(outer);
+    if (budget != null) {
+      budget.left += reserved;
+    }
     for (Storage storage : storages) {
       if (!storage.isKept()) {
         storage.release();

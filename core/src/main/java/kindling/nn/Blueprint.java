@@ -8,12 +8,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import kindling.DType;
 import kindling.DTypeException;
 import kindling.DataException;
 import kindling.Device;
+import kindling.Layout;
 import kindling.ShapeException;
+import kindling.backend.Heap;
 import kindling.nn.internal.Names;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.Preparation;
@@ -24,11 +27,16 @@ import org.jspecify.annotations.Nullable;
 final class Blueprint implements Plan {
   private static final long serialVersionUID = 1;
 
+  /** The preparation's key among the {@link #layers}. */
+  static final String PREPARATION = "(preparation)";
+
   private final Site root;
   private final Map<String, Parameter> declared = new LinkedHashMap<>();
   private final List<Slot> slots;
   private final DType dtype;
   private final @Nullable Preparation preparation;
+  private final double weightCount;
+  private transient volatile @Nullable PassSizes passSizes;
 
   Blueprint(Layer layer, DType dtype, @Nullable Preparation preparation) {
     this(layer, dtype, preparation, Set.of());
@@ -51,6 +59,30 @@ final class Blueprint implements Plan {
                         entry.getValue().isStatistic(),
                         frozen.contains(entry.getKey())))
             .toList();
+    this.weightCount =
+        declared.values().stream()
+            .mapToDouble(each -> (double) Layout.of(each.shape()).count())
+            .sum();
+  }
+
+  /** The elements of all slots. */
+  double weightCount() {
+    return weightCount;
+  }
+
+  PassSizes passSizes() {
+    PassSizes sizes = passSizes;
+    if (sizes == null) {
+      sizes = new PassSizes();
+      passSizes = sizes;
+    }
+    return sizes;
+  }
+
+  /** Makes a value for each slot, or says that the heap is too small for them. */
+  List<Tensor> allocate(Device device, Supplier<List<Tensor>> values) {
+    double bytes = device.isCuda() ? 0 : weightCount * dtype.bytes();
+    return Heap.allocate("the network's weights", bytes, values);
   }
 
   Layer layer() {
@@ -95,7 +127,8 @@ final class Blueprint implements Plan {
   }
 
   List<Tensor> initialValues(long seed) {
-    return slots.stream().map(slot -> initialValue(seed, slot.name())).toList();
+    return allocate(
+        Device.CPU, () -> slots.stream().map(slot -> initialValue(seed, slot.name())).toList());
   }
 
   Tensor initialValue(long seed, String name) {
@@ -111,7 +144,7 @@ final class Blueprint implements Plan {
   public Map<String, String> layers() {
     Map<String, String> layers = new LinkedHashMap<>();
     if (preparation != null) {
-      layers.put("(preparation)", PreparationJson.write(preparation, "the preparation").toString());
+      layers.put(PREPARATION, PreparationJson.write(preparation, "the preparation").toString());
     }
     root.all().forEach(site -> layers.put(site.path, describe(site.layer)));
     return layers;
@@ -140,6 +173,11 @@ final class Blueprint implements Plan {
   @Override
   public Result forward(List<Tensor> values, NamedTensors batch, Mode mode) {
     return forward(values, batch, mode, null);
+  }
+
+  @Override
+  public Tensor score(List<Tensor> values, NamedTensors batch, long firstLane) {
+    return new Scoring(this, values).evaluate(batch, firstLane);
   }
 
   /** Also shows each layer's output to {@code observer}. */

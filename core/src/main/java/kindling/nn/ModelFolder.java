@@ -20,6 +20,7 @@ import java.util.Objects;
 import java.util.Optional;
 import kindling.FormatException;
 import kindling.KindlingException;
+import kindling.backend.Heap;
 import kindling.io.internal.Fields;
 import kindling.io.internal.Json;
 import kindling.io.internal.Location;
@@ -44,7 +45,7 @@ final class ModelFolder {
       new GsonBuilder().setPrettyPrinting().serializeNulls().disableHtmlEscaping().create();
 
   /** The key of the description's copy in the weights' metadata. */
-  private static final String EMBEDDED = "kindling.network";
+  static final String EMBEDDED = "kindling.network";
 
   private static final int MAX_DESCRIPTION_BYTES = 32 << 20;
   private static final int LISTED_MISMATCHES = 10;
@@ -110,6 +111,8 @@ final class ModelFolder {
       }
     } catch (IOException e) {
       throw new KindlingException("cannot load a model from " + folder + ": " + e, e);
+    } catch (OutOfMemoryError e) {
+      throw Heap.tooSmall("the model in " + folder, e);
     }
   }
 

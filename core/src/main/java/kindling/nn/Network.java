@@ -19,6 +19,7 @@ import kindling.DType;
 import kindling.Device;
 import kindling.FormatException;
 import kindling.KindlingException;
+import kindling.backend.Heap;
 import kindling.io.internal.Location;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Autograd;
@@ -59,7 +60,8 @@ public final class Network implements Serializable {
   }
 
   /**
-   * Loads a saved network of built-in layers onto the CPU. Nothing in the folder is run as code.
+   * Loads a saved network of built-in and {@linkplain LayerProvider declared} layers onto the CPU.
+   * Nothing in the folder is run as code.
    *
    * @throws FormatException if a file is cut or from a newer format version, or a weight is
    *     missing, extra or misshapen
@@ -73,7 +75,7 @@ public final class Network implements Serializable {
     return load(folder, LayerTypes.builtIn());
   }
 
-  /** Loads a saved network that has layers of your own. */
+  /** Loads a saved network that has layers of your own which no jar declares. */
   public static Network load(Path folder, LayerTypes types) {
     return new ModelFolder(Location.of(folder)).load(types);
   }
@@ -101,8 +103,12 @@ public final class Network implements Serializable {
   }
 
   /**
-   * Writes the weights alone, as a state dict for PyTorch's {@code load_state_dict}. An existing
-   * file is replaced as a whole or not at all.
+   * Writes the weights alone, as a state dict for PyTorch's {@code load_state_dict}. Any
+   * standardization is folded into the first and the last linear layer, so the same layers in
+   * PyTorch take raw features and predict in the label's units. An existing file is replaced as a
+   * whole or not at all.
+   *
+   * @throws KindlingException if the standardization cannot be folded, and then nothing is written
    */
   public void saveWeights(Path file) {
     StateDicts.save(this, Location.of(file));
@@ -115,8 +121,9 @@ public final class Network implements Serializable {
 
   /**
    * Overwrites the weights, frozen or not, with those of a PyTorch state dict in a safetensors
-   * file. They are cast to this network's dtype and moved to its device. No other thread may use
-   * the network meanwhile.
+   * file. They are cast to this network's dtype and moved to its device, and converted where they
+   * were trained with another standardization than this network's. No other thread may use the
+   * network meanwhile.
    *
    * @throws FormatException if the file is cut, or a weight is missing, extra or misshapen; it
    *     names each, and nothing has changed
@@ -151,7 +158,7 @@ public final class Network implements Serializable {
 
   @CanIgnoreReturnValue
   public WeightReport loadWeights(Network other, WeightOptions options) {
-    return loadWeights(other.weights(), options);
+    return StateDicts.load(this, other.weights(), WeightOrigin.of(other.blueprint), options);
   }
 
   /** Like {@link #loadWeights(Path)}, from tensors on any device, which are copied. */
@@ -162,7 +169,7 @@ public final class Network implements Serializable {
 
   @CanIgnoreReturnValue
   public WeightReport loadWeights(Map<String, Tensor> weights, WeightOptions options) {
-    return StateDicts.load(this, weights, options);
+    return StateDicts.load(this, weights, new WeightOrigin.Unknown(), options);
   }
 
   /**
@@ -172,7 +179,7 @@ public final class Network implements Serializable {
    */
   @CheckReturnValue
   public Network part(String name) {
-    return new Surgery("part", this, name).part();
+    return Heap.allocate("a copy of the part's weights", new Surgery("part", this, name)::part);
   }
 
   /**
@@ -202,9 +209,12 @@ public final class Network implements Serializable {
     return new Network(
         cast,
         seed,
-        values.stream()
-            .map(value -> (dtype == dtype() ? value.copy() : value.to(dtype)).keep())
-            .toList());
+        cast.allocate(
+            device(),
+            () ->
+                values.stream()
+                    .map(value -> (dtype == dtype() ? value.copy() : value.to(dtype)).keep())
+                    .toList()));
   }
 
   /** Where the weights are, and where the network computes. Without any, it is the CPU. */
@@ -218,9 +228,15 @@ public final class Network implements Serializable {
     return new Network(
         blueprint,
         seed,
-        values.stream()
-            .map(value -> (device.equals(value.device()) ? value.copy() : value.to(device)).keep())
-            .toList());
+        blueprint.allocate(
+            device,
+            () ->
+                values.stream()
+                    .map(
+                        value ->
+                            (device.equals(value.device()) ? value.copy() : value.to(device))
+                                .keep())
+                    .toList()));
   }
 
   /** A copy that shares no memory with this network. */

@@ -1,7 +1,9 @@
 package kindling.nn;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import kindling.io.internal.Location;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.Preparation;
@@ -34,5 +36,15 @@ final class NetworkBridge implements Networks {
   @Override
   public Optional<Preparation> preparation(Network network) {
     return Optional.ofNullable(network.blueprint.preparation());
+  }
+
+  @Override
+  public Map<String, Tensor> stateDict(Network network) {
+    return Rescaling.folded(network, "state_dict");
+  }
+
+  @Override
+  public Map<String, Tensor> rescaled(Network network, Map<String, Tensor> weights, Location file) {
+    return StateDicts.rescaled(network, weights, file);
   }
 }

@@ -6,9 +6,11 @@ import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import kindling.DType;
 import kindling.DataException;
 import kindling.KindlingException;
+import kindling.backend.Heap;
 import kindling.backend.Scope;
 import kindling.io.internal.Location;
 import kindling.io.internal.SafetensorsReader;
@@ -19,13 +21,20 @@ import kindling.tensor.Tensor;
 
 /** A network's weights alone, by name, as PyTorch keeps them. */
 final class StateDicts {
+  /** Starts the names of the best weights in a checkpoint under early stopping. */
+  private static final String BEST = "kindling/best/";
+
   private StateDicts() {}
 
   static void save(Network network, Location file) {
+    Map<String, Tensor> weights = Rescaling.folded(network, "saveWeights");
     try {
       // Hugging Face's loaders ask for this mark.
       file.replace(
-          new SafetensorsWriter(network.weights(), Map.of("format", "pt"), file.toString()));
+          new SafetensorsWriter(
+              weights,
+              new TreeMap<>(Map.ofEntries(Map.entry("format", "pt"), WeightOrigin.RAW_MARK)),
+              file.toString()));
     } catch (IOException e) {
       throw new KindlingException("cannot write " + file + ": " + e, e);
     }
@@ -41,13 +50,44 @@ final class StateDicts {
               .toList();
       WeightMatch match =
           new WeightMatch(network.blueprint.slots(), offers, options, file.toString());
-      return assign(network, match, reader.tensors(), file.toString());
+      WeightOrigin origin = WeightOrigin.of(reader.metadata(), file.toString());
+      return assign(network, match, withBest(reader.tensors()), origin, options, file.toString());
+    } catch (IOException e) {
+      throw new KindlingException("cannot read " + file + ": " + e, e);
+    } catch (OutOfMemoryError e) {
+      throw Heap.tooSmall("the weights of " + file, e);
+    }
+  }
+
+  /**
+   * A fit that keeps its best weights ends with those, so they are its checkpoint's weights too.
+   */
+  private static Map<String, Tensor> withBest(Map<String, Tensor> tensors) {
+    Map<String, Tensor> weights = new LinkedHashMap<>(tensors);
+    weights.replaceAll(
+        (name, last) -> {
+          Tensor best = tensors.getOrDefault(BEST + name, last);
+          return best.layout().hasShape(last.shape()) ? best : last;
+        });
+    return weights;
+  }
+
+  /** Weights of a model's or a checkpoint's file, converted to the network's standardization. */
+  static Map<String, Tensor> rescaled(Network network, Map<String, Tensor> weights, Location file) {
+    Map<String, String> sources = new LinkedHashMap<>();
+    weights.keySet().forEach(name -> sources.put(name, name));
+    try (Source source =
+        file.open().orElseThrow(() -> new KindlingException(file + ": no such file"))) {
+      String where = file.toString();
+      WeightOrigin origin = WeightOrigin.of(new SafetensorsReader(source, where).metadata(), where);
+      return new Rescaling(network, sources, where).apply(weights, origin);
     } catch (IOException e) {
       throw new KindlingException("cannot read " + file + ": " + e, e);
     }
   }
 
-  static WeightReport load(Network network, Map<String, Tensor> tensors, WeightOptions options) {
+  static WeightReport load(
+      Network network, Map<String, Tensor> tensors, WeightOrigin origin, WeightOptions options) {
     List<Offer> offers =
         tensors.entrySet().stream()
             .map(
@@ -59,18 +99,34 @@ final class StateDicts {
         network,
         new WeightMatch(network.blueprint.slots(), offers, options, where),
         tensors,
+        origin,
+        options,
         where);
   }
 
   /** Does all that can fail before the first weight changes. */
   private static WeightReport assign(
-      Network network, WeightMatch match, Map<String, Tensor> tensors, String where) {
+      Network network,
+      WeightMatch match,
+      Map<String, Tensor> tensors,
+      WeightOrigin origin,
+      WeightOptions options,
+      String where) {
+    Rescaling rescaling = new Rescaling(network, match.sources, where);
+    Map<String, Tensor> chosen =
+        switch (options.units) {
+          case AS_RECORDED -> rescaling.apply(tensors, origin);
+          case RAW_UNLESS_RECORDED ->
+              rescaling.apply(
+                  tensors, origin instanceof WeightOrigin.Unknown ? WeightOrigin.RAW : origin);
+          case THE_NETWORKS -> rescaling.verbatim(tensors);
+        };
     Map<String, Tensor> weights = network.weights();
     Map<String, Tensor> staged = new LinkedHashMap<>();
     try (Scope ignored = Scope.open()) {
       match.sources.forEach(
           (name, source) -> {
-            Tensor given = requireNonNull(tensors.get(source)).detach();
+            Tensor given = requireNonNull(chosen.get(name)).detach();
             Tensor value = cast(given, network.dtype(), where, source).to(network.device());
             // What was given may be a view of a weight that is overwritten before its turn.
             staged.put(name, value.sharesMemory(given) ? value.copy() : value);

@@ -10,7 +10,6 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import kindling.Layout;
-import kindling.backend.Scope;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -96,15 +95,9 @@ public final class Summary {
   }
 
   static Summary of(Blueprint blueprint, List<Tensor> values, NamedTensors example) {
-    long count = Math.min(example.rows(), new Scoring(blueprint, values).rowsToAPass(example));
     Map<Site, long[]> shapes = new HashMap<>();
-    try (Scope ignored = Scope.open()) {
-      blueprint.forward(
-          values,
-          example.narrow(0, count),
-          new Plan.Mode(false, 0, 0),
-          (site, output) -> shapes.put(site, output.shape()));
-    }
+    new Scoring(blueprint, values)
+        .observe(example, (site, output) -> shapes.put(site, output.shape()));
     List<Row> all =
         blueprint.root().all().map(site -> new Row(site, shapes.get(site), blueprint)).toList();
     // A list of layers is the usual root, and the totals say all there is to say of it.

@@ -78,9 +78,40 @@ final class Surgery {
             .anyMatch(
                 column ->
                     target.all().anyMatch(site -> site.layer.equals(new Input(column.input()))));
-    return asksForFeatures || (usesItsInput ? getsFeatures : asksForIds)
-        ? whole.withRawOutput()
-        : null;
+    boolean scalesOutput = whole.scalesOutput() && givesOutput();
+    if (asksForFeatures || (usesItsInput ? getsFeatures : asksForIds)) {
+      return scalesOutput ? whole : whole.withRawOutput();
+    }
+    return scalesOutput ? new Preparation(List.of(), whole.target()) : null;
+  }
+
+  /** Whether the target's output is the network's. */
+  private boolean givesOutput() {
+    return way.stream()
+        .allMatch(
+            step ->
+                (step.parent().layer instanceof Sequential || step.parent().layer instanceof Named)
+                    && step.parent().children().entrySet().stream()
+                        .dropWhile(child -> !child.getKey().equals(step.child()))
+                        .skip(1)
+                        .allMatch(later -> Scaling.keepsValues(later.getValue().layer)));
+  }
+
+  /** The label's classes and units stay with a new head only if it has as many outputs. */
+  private @Nullable Preparation preparationWith(Layer replacement) {
+    Preparation whole = blueprint.preparation();
+    if (whole == null || !givesOutput()) {
+      return whole;
+    }
+    Preparation.Target label = whole.target();
+    Site head =
+        Scaling.outerLinear(new Site(replacement, "", 0, new HashMap<>()), Scaling.Side.LABELS);
+    boolean fits =
+        head != null
+            ? Scaling.width(head, Scaling.Side.LABELS)
+                == Math.max(label.classes().size(), label.means().size())
+            : !Scaling.keepsValues(replacement);
+    return fits ? whole : new Preparation(whole.columns(), label.label());
   }
 
   private static boolean usesItsInput(Layer layer) {
@@ -113,7 +144,13 @@ final class Surgery {
     target.allSlots().forEach(slot -> kept.remove(blueprint.slots().get(slot).name()));
     Set<String> frozen = new HashSet<>(blueprint.frozen());
     frozen.retainAll(kept.keySet());
-    Blueprint changed = new Blueprint(layer, blueprint.dtype(), blueprint.preparation(), frozen);
+    Blueprint changed =
+        new Blueprint(layer, blueprint.dtype(), preparationWith(replacement), frozen);
+    return new Network(
+        changed, network.seed, changed.allocate(network.device(), () -> values(changed, kept)));
+  }
+
+  private List<Tensor> values(Blueprint changed, Map<String, Tensor> kept) {
     List<Tensor> values = new ArrayList<>();
     for (Plan.Slot slot : changed.slots()) {
       Tensor old = kept.get(slot.name());
@@ -123,6 +160,6 @@ final class Surgery {
               : changed.initialValue(network.seed, slot.name()).to(network.device());
       values.add(value.keep());
     }
-    return new Network(changed, network.seed, List.copyOf(values));
+    return List.copyOf(values);
   }
 }

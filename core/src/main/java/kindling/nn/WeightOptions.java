@@ -16,12 +16,21 @@ import kindling.nn.internal.Names;
  */
 @CheckReturnValue
 public final class WeightOptions {
-  private static final WeightOptions STRICT = new WeightOptions(List.of(), List.of(), false, false);
+  private static final WeightOptions STRICT =
+      new WeightOptions(List.of(), List.of(), false, false, Units.AS_RECORDED);
 
   private final List<Renaming> renamings;
   final List<String> skips;
   final boolean allowsMissing;
   final boolean allowsExtra;
+  final Units units;
+
+  /** Which features and labels the weights are taken to be for. */
+  enum Units {
+    AS_RECORDED,
+    RAW_UNLESS_RECORDED,
+    THE_NETWORKS
+  }
 
   private record Renaming(String from, String to) {
     String apply(String name) {
@@ -35,11 +44,16 @@ public final class WeightOptions {
   }
 
   private WeightOptions(
-      List<Renaming> renamings, List<String> skips, boolean allowsMissing, boolean allowsExtra) {
+      List<Renaming> renamings,
+      List<String> skips,
+      boolean allowsMissing,
+      boolean allowsExtra,
+      Units units) {
     this.renamings = renamings;
     this.skips = skips;
     this.allowsMissing = allowsMissing;
     this.allowsExtra = allowsExtra;
+    this.units = units;
   }
 
   /** Each of the network's weights must be there with its shape, and no other. */
@@ -59,7 +73,8 @@ public final class WeightOptions {
         Stream.concat(renamings.stream(), Stream.of(renaming)).toList(),
         skips,
         allowsMissing,
-        allowsExtra);
+        allowsExtra,
+        units);
   }
 
   /**
@@ -72,17 +87,32 @@ public final class WeightOptions {
         renamings,
         Stream.concat(skips.stream(), Arrays.stream(names)).toList(),
         allowsMissing,
-        allowsExtra);
+        allowsExtra,
+        units);
   }
 
   /** The network keeps its own values for weights that the state dict lacks. */
   public WeightOptions allowMissing() {
-    return new WeightOptions(renamings, skips, true, allowsExtra);
+    return new WeightOptions(renamings, skips, true, allowsExtra, units);
   }
 
   /** Tensors that the network has no weight for are left out. */
   public WeightOptions allowExtra() {
-    return new WeightOptions(renamings, skips, allowsMissing, true);
+    return new WeightOptions(renamings, skips, allowsMissing, true, units);
+  }
+
+  /**
+   * For a network that standardizes: weights that do not record their standardization are for raw
+   * features and labels, as those of a PyTorch module are, and are converted.
+   */
+  public WeightOptions forRawValues() {
+    return new WeightOptions(
+        renamings, skips, allowsMissing, allowsExtra, Units.RAW_UNLESS_RECORDED);
+  }
+
+  /** Copies the numbers as they are, whatever standardization either side has. */
+  public WeightOptions verbatim() {
+    return new WeightOptions(renamings, skips, allowsMissing, allowsExtra, Units.THE_NETWORKS);
   }
 
   String renamed(String name) {

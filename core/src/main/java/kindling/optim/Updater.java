@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.OptionalDouble;
 import kindling.DType;
 import kindling.backend.Fused;
+import kindling.backend.Heap;
 import kindling.backend.Strided;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -54,7 +55,11 @@ abstract class Updater {
   /** The buffer of this name, which starts as zeros. */
   final Tensor buffer(String name) {
     return state.computeIfAbsent(
-        name, absent -> Tensor.on(weight.device(), dtype()).zeros(weight.shape()).keep());
+        name,
+        absent ->
+            Heap.allocate(
+                "the optimizer's state",
+                () -> Tensor.on(weight.device(), dtype()).zeros(weight.shape()).keep()));
   }
 
   final Fused fused() {

@@ -18,6 +18,7 @@ import java.util.zip.CRC32C;
 import java.util.zip.CheckedOutputStream;
 import kindling.FormatException;
 import kindling.KindlingException;
+import kindling.backend.Heap;
 import kindling.backend.Scope;
 import kindling.io.internal.Fields;
 import kindling.io.internal.Json;
@@ -60,8 +61,8 @@ record Checkpoint(
       Map<String, Tensor> weights,
       @Nullable Map<String, Tensor> optimizer,
       Map<String, Tensor> best) {
-    /** One tensor for each slot. Every one that is missing, extra or misshapen is named. */
-    List<Tensor> inOrder(Map<String, Tensor> named, List<Plan.Slot> slots) {
+    /** Names every tensor that is missing, extra or misshapen. */
+    void requireFit(Map<String, Tensor> named, List<Plan.Slot> slots) {
       Map<String, String> found = new LinkedHashMap<>();
       named.forEach((name, tensor) -> found.put('"' + name + '"', Arrays.toString(tensor.shape())));
       Map<String, String> wanted = new LinkedHashMap<>();
@@ -70,6 +71,11 @@ record Checkpoint(
         throw new FormatException(
             file + " does not fit the network: " + differences(found, wanted));
       }
+    }
+
+    /** One tensor for each slot. */
+    List<Tensor> inOrder(Map<String, Tensor> named, List<Plan.Slot> slots) {
+      requireFit(named, slots);
       return slots.stream().map(slot -> Objects.requireNonNull(named.get(slot.name()))).toList();
     }
   }
@@ -169,6 +175,8 @@ record Checkpoint(
       }
     } catch (IOException e) {
       throw new KindlingException("cannot read " + file + ": " + e, e);
+    } catch (OutOfMemoryError e) {
+      throw Heap.tooSmall("the tensors of " + file, e);
     }
   }
 

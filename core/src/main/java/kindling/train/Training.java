@@ -78,7 +78,7 @@ public final class Training implements AutoCloseable {
     Checkpoint.Tensors first =
         resumed != null
             ? resumed.tensors()
-            : options.warmStart == null ? null : options.warmStart.read();
+            : options.warmStart == null ? null : options.warmStart.read(network);
     shards =
         resumed != null && trainer.shards().isEmpty()
             ? resumed.shards()

@@ -10,6 +10,8 @@ import kindling.KindlingException;
 import kindling.io.internal.Location;
 import kindling.io.internal.SafetensorsReader;
 import kindling.io.internal.Source;
+import kindling.nn.Network;
+import kindling.nn.internal.Networks;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -45,7 +47,7 @@ public final class WarmStart {
     return new WarmStart(folder, true);
   }
 
-  Checkpoint.Tensors read() {
+  Checkpoint.Tensors read(Network network) {
     Location place = Location.of(folder);
     Checkpoint checkpoint = Checkpoint.read(place, settings -> {});
     Checkpoint.Tensors model = model(place.child("weights.safetensors"));
@@ -58,7 +60,7 @@ public final class WarmStart {
                     ? " holds neither a checkpoint nor a model"
                     : " holds a model, which has no optimizer state; give a folder of checkpoints"));
       }
-      return model;
+      return rescaled(network, model, place.child("weights.safetensors"));
     }
     Checkpoint.Tensors saved = checkpoint.tensors();
     Map<String, Tensor> weights = saved.best().isEmpty() ? saved.weights() : saved.best();
@@ -68,8 +70,19 @@ public final class WarmStart {
               + place
               + " holds a checkpoint and a model with other weights; move one of them, or use loadWeights");
     }
-    return new Checkpoint.Tensors(
-        saved.file(), weights, optimizerState ? saved.optimizer() : null, Map.of());
+    return rescaled(
+        network,
+        new Checkpoint.Tensors(
+            saved.file(), weights, optimizerState ? saved.optimizer() : null, Map.of()),
+        place.child(Checkpoint.FILE));
+  }
+
+  /** The earlier fit may have standardized its features and labels, or done so in another way. */
+  private static Checkpoint.Tensors rescaled(
+      Network network, Checkpoint.Tensors saved, Location file) {
+    saved.requireFit(saved.weights(), Networks.BRIDGE.plan(network).slots());
+    Map<String, Tensor> weights = Networks.BRIDGE.rescaled(network, saved.weights(), file);
+    return new Checkpoint.Tensors(saved.file(), weights, saved.optimizer(), Map.of());
   }
 
   private static String hash(Map<String, Tensor> weights) {

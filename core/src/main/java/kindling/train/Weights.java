@@ -12,6 +12,7 @@ import kindling.DTypeException;
 import kindling.Device;
 import kindling.FormatException;
 import kindling.KindlingException;
+import kindling.backend.Heap;
 import kindling.backend.Scope;
 import kindling.nn.Network;
 import kindling.nn.internal.Networks;
@@ -209,7 +210,10 @@ final class Weights implements AutoCloseable {
 
   void markBest() {
     if (best.isEmpty()) {
-      best = values.stream().map(value -> value.copy().keep()).toList();
+      best =
+          Heap.allocate(
+              "a copy of the best weights",
+              () -> values.stream().map(value -> value.copy().keep()).toList());
     } else {
       copy(values, best);
     }

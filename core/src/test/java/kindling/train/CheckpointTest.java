@@ -247,6 +247,21 @@ class CheckpointTest {
   }
 
   @Test
+  void loadWeightsTakesTheWeightsThatTheFitEndedWith() {
+    Network fitted = Toy.plain();
+    History history =
+        Toy.trainer()
+            .epochs(200)
+            .earlyStopping(EarlyStopping.patience(1))
+            .checkpoints(folder, 10_000)
+            .fit(fitted, DATA, HELD);
+    assertTrue(history.stoppedEarly());
+    Network loaded = Toy.plain();
+    loaded.loadWeights(folder.resolve("checkpoint.safetensors"));
+    assertArrayEquals(weights(fitted), weights(loaded));
+  }
+
+  @Test
   void aCheckpointOfFormatOneResumes() throws IOException {
     try (InputStream fixture =
         CheckpointTest.class.getResourceAsStream("format-1/checkpoint.safetensors")) {

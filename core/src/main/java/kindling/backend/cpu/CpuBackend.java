@@ -48,6 +48,9 @@ public final class CpuBackend implements Backend {
   @Override
   public Storage allocate(DType dtype, long count) {
     Scope scope = Scope.current();
+    if (scope != null) {
+      scope.reserve(dtype, count);
+    }
     boolean pooled = scope != null && count >= Pool.SMALLEST;
     Object array = pooled ? Pool.SHARED.take(dtype, count) : CpuStorage.newArray(dtype, count);
     Storage storage = new CpuStorage(dtype, count, array, pooled);

@@ -87,8 +87,11 @@ public final class CudaBackend implements Backend {
 
   @Override
   public Storage allocate(DType dtype, long count) {
-    Storage storage = new CudaStorage(this, allocator, dtype, count);
     Scope scope = Scope.current();
+    if (scope != null) {
+      scope.reserve(dtype, count);
+    }
+    Storage storage = new CudaStorage(this, allocator, dtype, count);
     if (scope != null) {
       scope.add(storage);
     }

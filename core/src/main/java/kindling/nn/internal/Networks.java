@@ -1,8 +1,10 @@
 package kindling.nn.internal;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import kindling.internal.Bridges;
+import kindling.io.internal.Location;
 import kindling.nn.Network;
 import kindling.tensor.Tensor;
 
@@ -24,4 +26,13 @@ public interface Networks {
   Network prepared(Network network, Preparation preparation);
 
   Optional<Preparation> preparation(Network network);
+
+  /** The weights with which the bare layers give what the network does, or a refusal. */
+  Map<String, Tensor> stateDict(Network network);
+
+  /**
+   * Weights that were read from a model's or a checkpoint's file, one for each slot, converted to
+   * the network's standardization.
+   */
+  Map<String, Tensor> rescaled(Network network, Map<String, Tensor> weights, Location file);
 }

@@ -48,4 +48,7 @@ public interface Plan extends Serializable {
 
   /** Runs the layers with a value for each slot. */
   Result forward(List<Tensor> values, NamedTensors batch, Mode mode);
+
+  /** The output in scoring mode. A batch that needs much memory is computed in pieces. */
+  Tensor score(List<Tensor> values, NamedTensors batch, long firstLane);
 }

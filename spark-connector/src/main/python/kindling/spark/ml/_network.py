@@ -47,6 +47,10 @@ class Network:
         """One layer as a network of its own."""
         return Network(self._java_obj.part(name))
 
+    def double(self) -> "Network":
+        """A copy with its weights in double precision."""
+        return Network(self._java_obj.to(java_class("kindling.DType").F64))
+
     def freeze(self, *names: str) -> None:
         """Keeps training from changing these layers or parameters."""
         texts = java_class("java.util.ArrayList")(list(names))
@@ -57,12 +61,13 @@ class Network:
     ) -> "Network":
         """Takes PyTorch's tensors, NumPy's arrays or a safetensors file of them.
 
+        The weights are for raw features and labels, as those of `state_dict` are.
         A missing, extra or misshapen weight is named, and then nothing changes.
         """
         side = java_class(_WEIGHTS)
-        side.requireUnprepared(self._java_obj)
+        options = java_class("kindling.nn.WeightOptions").strict().forRawValues()
         if not isinstance(weights, Mapping):
-            self._java_obj.loadWeights(os.fspath(weights))
+            self._java_obj.loadWeights(os.fspath(weights), options)
             return self
         tensors = java_class("java.util.LinkedHashMap")()
         for name, value in weights.items():
@@ -70,7 +75,7 @@ class Network:
             wide = array.dtype == np.float64
             data = array.astype("<f8" if wide else "<f4").tobytes()
             tensors.put(name, side.tensor(data, bool(wide), list(array.shape)))
-        self._java_obj.loadWeights(tensors)
+        self._java_obj.loadWeights(tensors, options)
         return self
 
     def state_dict(self) -> dict[str, NDArray[Any]]:
