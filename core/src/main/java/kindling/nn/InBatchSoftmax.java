@@ -52,6 +52,20 @@ public final class InBatchSoftmax implements Loss {
 
   @Override
   public Tensor perExample(Tensor output, Tensor target) {
+    Tensor logits = logits(output, target);
+    long rows = output.size(0);
+    if (rows == 0) {
+      return output.sum(1);
+    }
+    Tensor own = Tensor.on(output.device(), DType.I64).arange(rows);
+    return CrossEntropy.rows(logits, own).to(output.dtype());
+  }
+
+  /**
+   * Each row's score for each row's item, as {@code [rows, rows]}. Another row with the same item
+   * scores minus infinity.
+   */
+  public Tensor logits(Tensor output, Tensor target) {
     Targets.requireFloating(NAME, output);
     if (output.dim() != 2 || output.size(1) == 0 || output.size(1) % 2 != 0) {
       throw new ShapeException(
@@ -66,16 +80,18 @@ public final class InBatchSoftmax implements Loss {
       throw Targets.mismatch(NAME, output, target, "labels must be one item id for each row");
     }
     if (rows == 0) {
-      return output.sum(1);
+      return output.narrow(1, 0, 0);
     }
     List<Tensor> towers = output.to(DType.promote(output.dtype(), DType.F32)).chunk(2, 1);
     Tensor logits = scaled(towers.get(0)).div(temperature).matmul(scaled(towers.get(1)).t());
-    Tensor own = Tensor.on(output.device(), DType.I64).arange(rows);
-    if (!Targets.isAbsent(target)) {
-      Tensor duplicates = ids.unsqueeze(1).eq(ids).logicalAnd(own.unsqueeze(1).ne(own));
-      logits = logits.maskedFill(duplicates, Double.NEGATIVE_INFINITY);
+    if (Targets.isAbsent(target)) {
+      return logits;
     }
-    return CrossEntropy.rows(logits, own).to(output.dtype());
+    Tensor own = Tensor.on(output.device(), DType.I64).arange(rows);
+    // Labels that are all 1 mark clicks. As ids they would leave no negatives, and a loss of zero.
+    Tensor areIds = ids.ne(1).any();
+    Tensor duplicates = ids.unsqueeze(1).eq(ids).logicalAnd(own.unsqueeze(1).ne(own));
+    return logits.maskedFill(duplicates.logicalAnd(areIds), Double.NEGATIVE_INFINITY);
   }
 
   private Tensor scaled(Tensor embeddings) {

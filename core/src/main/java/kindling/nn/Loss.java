@@ -110,6 +110,7 @@ public interface Loss extends Serializable {
    * For two towers, whose embeddings lie side by side in the output {@code [rows, 2 * width]}: each
    * row's first embedding must pick its own second one from among all rows'. Labels are optional,
    * and are the ids of the second embeddings: another row with the same id is not a negative.
+   * Labels that are all 1 are clicks, and count as none.
    */
   static InBatchSoftmax inBatchSoftmax() {
     return new InBatchSoftmax(1, false);

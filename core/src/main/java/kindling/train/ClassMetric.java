@@ -77,6 +77,11 @@ public final class ClassMetric implements Metric {
     return new ClassMetric(name, tally, threshold, ignored, soft);
   }
 
+  /** Whether it is accuracy or top-k, with no option that concerns classes. */
+  boolean isPlainHitRate() {
+    return tally instanceof Hits && threshold == null && ignored == null && !soft;
+  }
+
   @Override
   public String name() {
     return name;

@@ -6,12 +6,15 @@ import java.util.Objects;
 import java.util.stream.LongStream;
 import kindling.DataException;
 import kindling.Device;
+import kindling.nn.InBatchSoftmax;
+import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
 import kindling.train.internal.Extremes;
 import kindling.train.internal.Fingerprint;
 import kindling.train.internal.GradientSource;
+import kindling.train.internal.ItemIds;
 import kindling.train.internal.Lanes;
 import kindling.train.internal.Loops;
 import kindling.train.internal.Measures;
@@ -62,6 +65,13 @@ final class LocalGradients implements GradientSource {
             .toArray());
   }
 
+  /** For rows whose labels no first step of a fit looks through. */
+  static void checkItemIds(Loss loss, NamedTensors data) {
+    if (loss instanceof InBatchSoftmax && data.has(NamedTensors.LABEL) && data.rows() > 1) {
+      ItemIds.check(loss, extremes(data.get(NamedTensors.LABEL).detach()), NamedTensors.LABEL);
+    }
+  }
+
   /** Now, and not after the first epoch. */
   private void checkValidation(NamedTensors data, NamedTensors held) {
     if (held.rows() == 0) {
@@ -94,6 +104,9 @@ final class LocalGradients implements GradientSource {
       Meter meter) {
     NamedTensors data = given.map(Tensor::detach);
     LocalRows.checkWeights(data);
+    if (firstBatch == 0) {
+      checkItemIds(trainer.loss(), data);
+    }
     long size = Math.max(trainer.batchSize(), (data.rows() - 1) / trainer.options.accumulate + 1);
     Lanes lanes = new Lanes(data.rows(), Math.toIntExact(size), shards, trainer.seed(), false);
     ShardGradient gradient = new ShardGradient(plan, trainer.loss(), lanes, Map.of(), List.of());

@@ -28,7 +28,8 @@ final class LoopBridge implements Loops {
   public ShardMeasures measures(Trainer trainer, Plan plan, Map<String, String> columns) {
     return new ShardMeasures(
         new Objective(plan, trainer.loss(), columns),
-        Metrics.suited(trainer.loss(), trainer.options.metrics));
+        Metrics.suited(
+            trainer.loss(), InBatchMetric.beside(trainer.loss(), trainer.options.metrics)));
   }
 
   @Override

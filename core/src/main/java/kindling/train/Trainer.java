@@ -358,6 +358,7 @@ public final class Trainer {
     }
     Lanes lanes = Lanes.of(this, data.rows(), Lanes.shardCount(this, plan, 1)).inOrder(data.rows());
     LocalRows.check(plan, data);
+    LocalGradients.checkItemIds(loss(), data);
     try (Scope ignored = Scope.open()) {
       List<Tensor> values =
           Networks.BRIDGE.values(network).stream().map(value -> value.to(device)).toList();

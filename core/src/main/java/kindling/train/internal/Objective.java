@@ -83,7 +83,9 @@ public record Objective(Plan plan, Loss loss, Map<String, String> columns) imple
 
   private Plan.Result forward(List<Tensor> values, NamedTensors batch, Plan.Mode mode) {
     try {
-      return plan.forward(values, batch, mode);
+      return mode.training()
+          ? plan.forward(values, batch, mode)
+          : new Plan.Result(plan.score(values, batch, mode.firstLane()), Map.of());
     } catch (ShapeException e) {
       String inputs =
           batch.names().stream()
@@ -97,6 +99,7 @@ public record Objective(Plan plan, Loss loss, Map<String, String> columns) imple
   }
 
   private Tensor losses(Tensor output, Tensor target, List<Double> otherLabels) {
+    ItemIds.check(loss, otherLabels, column(NamedTensors.LABEL));
     Tensor losses;
     try {
       losses = loss.perExample(output, target);

@@ -9,6 +9,7 @@ import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import kindling.Device;
 import kindling.backend.cpu.WarmUp;
+import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Plan;
@@ -17,6 +18,7 @@ import kindling.spark.tensor.internal.TaskDevice;
 import kindling.tensor.Tensor;
 import kindling.train.Evaluation;
 import kindling.train.Trainer;
+import kindling.train.internal.ItemIds;
 import kindling.train.internal.Lanes;
 import kindling.train.internal.Loops;
 import kindling.train.internal.Measures;
@@ -140,6 +142,8 @@ record Launch(
       return Measures.NONE;
     }
     try (Shards rows = laidOut.get()) {
+      String label = rows.columns().getOrDefault(NamedTensors.LABEL, NamedTensors.LABEL);
+      ItemIds.check(trainer.loss(), rows.extremeLabels(), label);
       Workload.Measuring measuring = measuring(rows, 0);
       try (Aggregator aggregator =
           new Aggregator(rows.records(), workload(null, measuring), tasks(shards), turn)) {

@@ -34,9 +34,11 @@ import java.util.function.Supplier;
 import kindling.DType;
 import kindling.DataException;
 import kindling.KindlingException;
+import kindling.nn.Layer;
 import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
+import kindling.nn.Pass;
 import kindling.optim.Optimizer;
 import kindling.optim.Schedule;
 import kindling.spark.Sessions;
@@ -121,6 +123,43 @@ class LoopFeaturesTest {
         Trainer.of(Loss.crossEntropy(), Optimizer.adam(0.01)).batchSize(150).epochs(2);
     assertSameOnSpark(trainer, cnn, rows, "features");
     assertEquals(3, trainer.fit(cnn, rows).shards());
+  }
+
+  private record Twice(Layer norm) implements Layer {
+    @Override
+    public Tensor forward(Pass pass, Tensor x) {
+      return pass.forward("norm", x).add(pass.forward("norm", x.mul(2)));
+    }
+
+    @Override
+    public Map<String, Layer> children() {
+      return Map.of("norm", norm);
+    }
+  }
+
+  @Test
+  void aBatchNormThatRunsTwiceMovesItsMomentsTwice() {
+    Tensor x = Tensor.of(new float[] {7, 9, 11, 13}, 4, 1);
+    Network network = Network.of(1, new Twice(batchNorm(1).momentum(0.5)));
+    SparkTrainer.of(Trainer.of(Loss.mse(), Optimizer.sgd(0.1)).batchSize(4).shards(2))
+        .fit(network, Fits.frame(spark, NamedTensors.of("features", x, "label", x), 1));
+    assertEquals(12.5, network.statistics().get("0.norm.running_mean").item());
+  }
+
+  @Test
+  void anInBatchLossRanksItemsAndRefusesAYesOrNo() {
+    SparkTrainer trainer =
+        SparkTrainer.of(
+            Trainer.of(Loss.inBatchSoftmax(), Optimizer.sgd(0.1)).metrics(Metric.topK(3)));
+    Tensor pairs = Tensor.of(new float[] {1, 1, 1, 2, 1, 3, 1, 4}, 4, 2);
+    Dataset<Row> clicks =
+        Fits.frame(spark, NamedTensors.of("features", pairs, "label", Tensor.ones(4)), 1);
+    assertEquals(0.75, trainer.evaluate(Network.of(1, relu()), clicks).metric("top3"));
+    Dataset<Row> mixed = clicks.selectExpr("features", "int(features[1] > 2) label");
+    String message =
+        assertThrows(DataException.class, () -> trainer.evaluate(Network.of(1, relu()), mixed))
+            .getMessage();
+    assertTrue(message.contains("takes item ids"), message);
   }
 
   @Test
