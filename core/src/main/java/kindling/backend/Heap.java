@@ -29,7 +29,7 @@ public final class Heap {
   public static KindlingException tooSmall(String what, @Nullable OutOfMemoryError cause) {
     return new KindlingException(
         "this JVM's heap of "
-            + size(Runtime.getRuntime().maxMemory())
+            + size((double) Runtime.getRuntime().maxMemory())
             + " has no room for "
             + what
             + "; raise it with -Xmx or, on Spark, with --driver-memory and --executor-memory",
