@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CancellationException;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
@@ -26,6 +25,7 @@ import kindling.io.internal.Location;
 import kindling.io.internal.SafetensorsReader;
 import kindling.io.internal.SafetensorsWriter;
 import kindling.io.internal.Source;
+import kindling.io.internal.TrialWrite;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.RawBytes;
@@ -121,19 +121,12 @@ record Checkpoint(
     }
   }
 
-  /** Begins a save and calls it off, so that a fit need not work first and fail afterwards. */
-  static void requireWritable(Location folder) {
+  static void requireRoom(Location folder, long bytes) {
     try {
-      folder
-          .child(FILE)
-          .replace(
-              out -> {
-                throw new CancellationException();
-              });
-    } catch (CancellationException expected) {
-      // The store took the file, and has dropped it again.
+      TrialWrite.of(folder.child(FILE), bytes);
     } catch (IOException e) {
-      throw new KindlingException("cannot save a checkpoint to " + folder + ": " + e, e);
+      throw new KindlingException(
+          "cannot save a checkpoint to " + folder + ": " + e.getMessage(), e);
     }
   }
 

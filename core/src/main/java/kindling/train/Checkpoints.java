@@ -1,17 +1,24 @@
 package kindling.train;
 
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.WeakHashMap;
 import kindling.KindlingException;
+import kindling.backend.Scope;
 import kindling.io.internal.Location;
 import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Plan;
 import kindling.optim.Optimizer;
+import kindling.optim.OptimizerState;
+import kindling.tensor.Tensor;
 import kindling.train.internal.CheckpointMismatch;
 import kindling.train.internal.GradientSource;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +39,8 @@ final class Checkpoints {
 
   private final String first;
   private final Location folder;
+  private final Options options;
+  private final Plan plan;
   private final Map<String, String> settings = new LinkedHashMap<>();
   private final Map<String, String> data = new LinkedHashMap<>();
   private int shards;
@@ -40,7 +49,8 @@ final class Checkpoints {
   /** The keys and texts are part of the file's format. */
   Checkpoints(String folder, Options options, Network network) {
     this.folder = Location.of(folder);
-    Plan plan = Networks.BRIDGE.plan(network);
+    this.options = options;
+    plan = Networks.BRIDGE.plan(network);
     plan.layers().forEach((path, layer) -> settings.put("layer \"" + path + "\"", layer));
     plan.slots()
         .forEach(
@@ -130,7 +140,50 @@ final class Checkpoints {
       }
     }
     if (savedSteps < timeline.lastStep()) {
-      Checkpoint.requireWritable(folder);
+      // A save needs room beside the one that it replaces.
+      int copies = resumed == null && timeline.lastStep() > options.checkpointSteps ? 2 : 1;
+      Checkpoint.requireRoom(folder, copies * tensorBytes());
+    }
+  }
+
+  /** The size of a checkpoint's tensors. */
+  private long tensorBytes() {
+    Map<String, Integer> moments = moments();
+    int versions = options.earlyStopping == null ? 1 : 2;
+    long elements = 0;
+    for (Plan.Slot slot : plan.slots()) {
+      elements +=
+          Arrays.stream(slot.sizes()).reduce(1, Math::multiplyExact)
+              * (versions + moments.getOrDefault(slot.name(), 0));
+    }
+    return elements * plan.dtype().bytes();
+  }
+
+  /**
+   * How many tensors of each parameter's size the optimizer keeps. It makes them in its first step,
+   * so this takes a step on stand-ins of one element.
+   */
+  private Map<String, Integer> moments() {
+    try (Scope ignored = Scope.open()) {
+      Map<String, Tensor> standIns = new LinkedHashMap<>();
+      Set<String> frozen = new HashSet<>();
+      for (Plan.Slot slot : plan.slots()) {
+        if (!slot.statistic() && slot.frozen()) {
+          frozen.add(slot.name());
+        } else if (!slot.statistic()) {
+          standIns.put(slot.name(), Tensor.ones(1));
+        }
+      }
+      OptimizerState state = options.optimizer.start(standIns, frozen);
+      state.step(standIns);
+      Map<String, Integer> counts = new HashMap<>();
+      // A step count has no axis, and so adds nothing.
+      state
+          .tensors()
+          .forEach(
+              (key, kept) ->
+                  counts.merge(key.substring(0, key.lastIndexOf('/')), kept.dim(), Integer::sum));
+      return counts;
     }
   }
 

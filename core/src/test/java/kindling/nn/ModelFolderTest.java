@@ -108,8 +108,11 @@ class ModelFolderTest {
     net.save(odd.toString());
     assertSameOutputs(net, Network.load(odd));
     assertSameOutputs(net, Network.load(odd.toUri().toString()));
-    net.save("file://" + folder + "/with space");
-    assertSameOutputs(net, Network.load(folder.resolve("with space")));
+    String name = "modèle 模型 12:00 100% a+b [1]{c,d}*?#";
+    net.save("file://" + folder + "/" + name + "%41");
+    assertSameOutputs(net, Network.load(folder.resolve(name + "A")));
+    assertSameOutputs(net, Network.load(folder.resolve(name + "A").toUri().toString()));
+    assertThrows(KindlingException.class, () -> net.save("file://host" + folder));
   }
 
   @Test

@@ -1,14 +1,17 @@
 package kindling.io.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.BufferedOutputStream;
+import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.net.URLDecoder;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.channels.SeekableByteChannel;
@@ -22,6 +25,20 @@ import org.slf4j.LoggerFactory;
 
 /** A path on this machine, where a rename replaces a file in one step. */
 record LocalLocation(Path path) implements Location {
+  /** Decodes percent escapes, and takes every other character as it is, which a URI would not. */
+  static LocalLocation ofUri(String uri) {
+    String path = uri.replaceFirst("(?i)^file:(//(localhost)?(?=/))?", "");
+    if (!uri.regionMatches(true, 0, "file:///", 0, 8) && path.startsWith("//")) {
+      throw new IllegalArgumentException("it names a host; write file:/// before an absolute path");
+    }
+    String decoded =
+        URLDecoder.decode(path.replaceAll("%(?!\\p{XDigit}{2})", "%25").replace("+", "%2B"), UTF_8);
+    if (decoded.contains("\uFFFD")) {
+      throw new IllegalArgumentException("its escapes are not UTF-8; write a percent sign as %25");
+    }
+    return new LocalLocation(new File(decoded).toPath());
+  }
+
   @Override
   public Location child(String name) {
     return new LocalLocation(path.resolve(name));

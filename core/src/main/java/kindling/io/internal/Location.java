@@ -2,7 +2,6 @@ package kindling.io.internal;
 
 import java.io.IOException;
 import java.io.OutputStream;
-import java.net.URI;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Optional;
@@ -39,20 +38,25 @@ public interface Location {
     if (text.isBlank()) {
       throw new KindlingException("the path is empty; \".\" is the current folder");
     }
-    // One letter before the colon is a Windows drive.
-    Matcher prefix = Pattern.compile("([A-Za-z][A-Za-z0-9+.-]+):/").matcher(text);
     try {
-      if (!prefix.lookingAt()) {
+      Optional<String> scheme = schemeOf(text);
+      if (scheme.isEmpty()) {
         return of(Path.of(text));
       }
-      String scheme = prefix.group(1).toLowerCase(Locale.ROOT);
-      return scheme.equals("file")
-          ? of(Path.of(URI.create(text.replace(" ", "%20"))))
-          : inStore(scheme, text);
+      return scheme.get().equals("file") ? LocalLocation.ofUri(text) : inStore(scheme.get(), text);
     } catch (IllegalArgumentException e) {
       throw new KindlingException(
           "\"" + text + "\" is not a usable path or URI: " + e.getMessage(), e);
     }
+  }
+
+  /** In lower case, and empty for a plain path, which may have colons of its own. */
+  static Optional<String> schemeOf(String text) {
+    // One letter before the colon is a Windows drive.
+    Matcher prefix = Pattern.compile("([A-Za-z][A-Za-z0-9+.-]+):/").matcher(text);
+    return prefix.lookingAt()
+        ? Optional.of(prefix.group(1).toLowerCase(Locale.ROOT))
+        : Optional.empty();
   }
 
   private static Location inStore(String scheme, String uri) {

@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import kindling.KindlingException;
-import kindling.io.internal.Location;
 import kindling.nn.Init;
 import kindling.nn.Layer;
 import kindling.nn.Layers;
@@ -21,6 +20,7 @@ import kindling.nn.Network;
 import kindling.nn.internal.Categorical;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Preparation;
+import kindling.spark.io.internal.SparkPath;
 import kindling.tensor.Tensor;
 
 /** Makes the networks that {@code train} begins with. */
@@ -115,11 +115,10 @@ final class Architecture {
   }
 
   /** The network that a file describes, with new weights. */
-  static Network described(String file, long seed) {
+  static Network described(SparkPath file, long seed) {
+    file.refuseIfOnlyLocal("", "such a file");
     try (var source =
-        Location.of(file)
-            .open()
-            .orElseThrow(() -> new KindlingException("there is no such file"))) {
+        file.location().open().orElseThrow(() -> new KindlingException("there is no such file"))) {
       if (source.length() > LARGEST_DESCRIPTION_MIB << 20) {
         throw new KindlingException(
             "a description has at most " + LARGEST_DESCRIPTION_MIB + " MiB");

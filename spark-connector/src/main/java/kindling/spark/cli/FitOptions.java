@@ -8,6 +8,7 @@ import kindling.KindlingException;
 import kindling.internal.Numbers;
 import kindling.nn.Loss;
 import kindling.optim.Optimizer;
+import kindling.spark.io.internal.SparkPath;
 import kindling.train.Metric;
 import kindling.train.Trainer;
 import org.jspecify.annotations.Nullable;
@@ -120,7 +121,7 @@ final class FitOptions {
     return hidden == null ? List.of(256) : hidden;
   }
 
-  Trainer trainer(boolean regression) {
+  Trainer trainer(boolean regression, @Nullable SparkPath checkpointFolder) {
     Optimizer adam = Optimizer.adam(learningRate);
     Trainer trainer =
         regression
@@ -128,8 +129,8 @@ final class FitOptions {
             : Trainer.of(Loss.crossEntropy().labelSmoothing(labelSmoothing), adam)
                 .metrics(Metric.accuracy());
     trainer = trainer.epochs(epochs).batchSize(batchSize).seed(seed).device(device);
-    if (checkpoints != null) {
-      trainer = trainer.checkpoints(checkpoints, checkpointSteps);
+    if (checkpointFolder != null) {
+      trainer = trainer.checkpoints(checkpointFolder.locationText(), checkpointSteps);
     }
     return shards == null ? trainer : trainer.shards(shards);
   }

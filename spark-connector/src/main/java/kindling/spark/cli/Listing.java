@@ -5,32 +5,48 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import kindling.DataException;
+import kindling.spark.io.internal.SparkPath;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.spark.util.SerializableConfiguration;
 
 /**
  * A file, or a folder's files in the order of their names.
  *
  * @param partitioned whether files lie in folders such as year=2024
+ * @param settings the Hadoop settings that these files need, beyond the session's
  */
-record Listing(String location, Path root, List<Input.Stored> files, boolean partitioned) {
+record Listing(
+    String location,
+    Path root,
+    List<Input.Stored> files,
+    boolean partitioned,
+    Map<String, String> settings) {
   private static final int DEEPEST = 20;
 
+  /** Hadoop fails to name the checksum file of a local file with a colon in its name. */
+  private static final Map<String, String> NO_CHECKSUMS =
+      Map.of(
+          "fs.file.impl", RawLocalFileSystem.class.getName(), "fs.file.impl.disable.cache", "true");
+
+  /** Takes over {@code hadoop}, which must be a copy. */
   static Listing of(String location, Configuration hadoop) {
     if (location.isEmpty()) {
       throw new DataException("the table's path is empty; give a file, a folder or a Hadoop URI");
     }
     SerializableConfiguration shared = new SerializableConfiguration(hadoop);
+    SparkPath place = SparkPath.of(location, hadoop);
     try {
-      Path path = new Path(location);
-      FileSystem store = path.getFileSystem(hadoop);
-      FileStatus status = store.getFileStatus(path);
+      FileSystem store = place.files();
+      FileStatus status = store.getFileStatus(place.path());
       List<Input.Stored> files = new ArrayList<>();
       boolean partitioned = collect(store, status, location, 0, shared, files);
       if (files.isEmpty()) {
@@ -41,8 +57,14 @@ record Listing(String location, Path root, List<Input.Stored> files, boolean par
                     ? " holds no file with anything in it"
                     : " is empty or a pipe; it needs rows"));
       }
-      return new Listing(location, status.getPath(), files, partitioned);
+      boolean colons =
+          files.stream().anyMatch(file -> new Path(file.uri()).getName().contains(":"));
+      Map<String, String> settings =
+          colons && store instanceof LocalFileSystem ? NO_CHECKSUMS : Map.of();
+      settings.forEach(hadoop::set);
+      return new Listing(location, status.getPath(), files, partitioned, settings);
     } catch (FileNotFoundException e) {
+      place.refuseIfOnlyLocal("", "such a file or folder");
       throw new DataException(location + ": no such file or folder can be read", e);
     } catch (IOException | IllegalArgumentException e) {
       throw Input.unreadable(location, e);

@@ -4,8 +4,12 @@ import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import kindling.KindlingException;
 import kindling.train.internal.Progress;
+import org.apache.spark.SparkConf;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -39,14 +43,23 @@ public final class Main {
       description = "Show Spark's log, and the stack trace of a failure.")
   boolean verbose;
 
+  /** The settings of the command's session, which say whose heap is whose. */
+  private volatile @Nullable SparkConf conf;
+
+  private final AtomicBoolean advised = new AtomicBoolean();
+
   private Main() {}
 
   public static void main(String[] args) {
+    Main main = new Main();
+    PrintWriter err = new PrintWriter(System.err, true, Charset.defaultCharset());
+    Thread.setDefaultUncaughtExceptionHandler(
+        (thread, failure) -> main.threadDied(thread, failure, err));
     int status =
-        run(
+        main.execute(
             // Predictions are data, which must not lose letters to the locale.
             new PrintWriter(System.out, true, StandardCharsets.UTF_8),
-            new PrintWriter(System.err, true, Charset.defaultCharset()),
+            err,
             Progress.stderrIsTerminal(),
             args);
     // YARN takes any call of exit in a driver for a failure.
@@ -57,9 +70,12 @@ public final class Main {
 
   /** Runs a command and returns its exit status: 2 for the user's mistake, 1 for other failures. */
   static int run(PrintWriter out, PrintWriter err, boolean terminal, String... args) {
-    Main main = new Main();
+    return new Main().execute(out, err, terminal, args);
+  }
+
+  private int execute(PrintWriter out, PrintWriter err, boolean terminal, String... args) {
     CommandLine line =
-        new CommandLine(main)
+        new CommandLine(this)
             .addSubcommand(new TrainCommand(terminal))
             .addSubcommand(new PredictCommand())
             .addSubcommand(new DoctorCommand())
@@ -67,9 +83,48 @@ public final class Main {
             .setErr(err)
             .setExpandAtFiles(false)
             .setParameterExceptionHandler((failure, ignored) -> misused(failure, err))
-            .setExecutionExceptionHandler((failure, command, parsed) -> main.failed(failure, err));
+            .setExecutionExceptionHandler((failure, command, parsed) -> failed(failure, err));
     line.getCommandSpec().version("Kindling " + version());
-    return line.execute(args);
+    try {
+      return line.execute(args);
+    } catch (OutOfMemoryError e) {
+      return failed(e, err);
+    }
+  }
+
+  Session openSession(@Nullable String master) {
+    Session session = Session.open(master, verbose);
+    conf = session.context().getConf();
+    return session;
+  }
+
+  /**
+   * A full heap may strike any of Spark's threads, and the command would then wait for it for ever.
+   */
+  private void threadDied(Thread thread, Throwable failure, PrintWriter err) {
+    if (verbose || !(failure instanceof OutOfMemoryError)) {
+      err.print("Exception in thread \"" + thread.getName() + "\" ");
+      failure.printStackTrace(err);
+    }
+    if (failure instanceof OutOfMemoryError) {
+      try {
+        if (!adviseOnMemory(failure, err)) {
+          err.println("kindling: " + failure);
+        }
+      } finally {
+        System.exit(ExitCode.SOFTWARE);
+      }
+    }
+  }
+
+  /** Returns whether a heap ran out, by this failure or before it, and says so only once. */
+  private boolean adviseOnMemory(Throwable failure, PrintWriter err) {
+    SparkConf known = conf;
+    Optional<String> advice = MemoryAdvice.of(failure, known == null ? new SparkConf() : known);
+    if (advice.isPresent() && !advised.getAndSet(true)) {
+      err.println("kindling: " + advice.get());
+    }
+    return advised.get();
   }
 
   static String version() {
@@ -84,9 +139,12 @@ public final class Main {
     return ExitCode.USAGE;
   }
 
-  private int failed(Exception failure, PrintWriter err) {
+  private int failed(Throwable failure, PrintWriter err) {
     if (verbose) {
       failure.printStackTrace(err);
+    }
+    if (adviseOnMemory(failure, err)) {
+      return ExitCode.SOFTWARE;
     }
     // Spark wraps what a task throws.
     Throwable cause = failure;
@@ -103,9 +161,5 @@ public final class Main {
       err.println("Run it again with --verbose to see Spark's log and the stack trace.");
     }
     return ExitCode.SOFTWARE;
-  }
-
-  boolean verbose() {
-    return verbose;
   }
 }

@@ -1,18 +1,19 @@
 package kindling.spark.cli;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.UUID;
 import kindling.KindlingException;
+import kindling.io.internal.Drafts;
 import kindling.io.internal.Location;
+import kindling.io.internal.TrialWrite;
 import kindling.nn.Network;
-import org.apache.hadoop.conf.Configuration;
+import kindling.spark.io.internal.SparkPath;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Where results go. It is tried before the work, so that none is lost to a typing error.
@@ -21,69 +22,92 @@ import org.jspecify.annotations.Nullable;
  * @param checkpoints a fit's own folder, which may be this one or lie within it
  */
 record OutFolder(
-    String location,
-    boolean force,
-    String replaced,
-    @Nullable String checkpoints,
-    Configuration conf) {
-  private static final String CHECKPOINT = "checkpoint.safetensors";
+    SparkPath folder, boolean force, String replaced, @Nullable SparkPath checkpoints) {
+  static final String CHECKPOINT = "checkpoint.safetensors";
+
+  /** Enough to tell a full disk, before the size of the results is known. */
+  static final long LEAST_BYTES = 1 << 16;
 
   /** Leaves the store as it was. */
-  void check() {
+  void check(long bytes) {
+    requireEmpty();
+    requireRoom("--out", folder, bytes);
+  }
+
+  void requireEmpty() {
     try {
-      Path folder = path(location);
-      FileSystem store = folder.getFileSystem(conf);
-      List<Path> missing = new ArrayList<>();
-      Path existing = folder;
+      if (!force
+          && folder.files().exists(folder.path())
+          && folder.files().getFileStatus(folder.path()).isDirectory()
+          && folder.files().listStatus(folder.path(), child -> !leadsToCheckpoint(child)).length
+              > 0) {
+        throw new KindlingException(
+            "--out "
+                + folder
+                + ": the folder is not empty; give another, or --force to replace its "
+                + replaced);
+      }
+    } catch (IOException e) {
+      throw unwritable("--out", folder, e);
+    }
+  }
+
+  /** Tries a write of so many bytes into an option's folder, and leaves the store as it was. */
+  static void requireRoom(String option, SparkPath folder, long bytes) {
+    FileSystem store = folder.files();
+    List<Path> missing = new ArrayList<>();
+    try {
+      Path existing = folder.path();
       while (!existing.isRoot() && !store.exists(existing)) {
         missing.add(existing);
         existing = existing.getParent();
       }
       if (!store.getFileStatus(existing).isDirectory()) {
-        throw refusal(Wording.quoted(existing.getName()) + " is a file; give a folder");
+        throw new KindlingException(
+            option
+                + " "
+                + folder
+                + ": "
+                + Wording.quoted(existing.getName())
+                + " is a file; give a folder");
       }
-      if (missing.isEmpty()
-          && !force
-          && store.listStatus(folder, child -> !leadsToCheckpoint(child)).length > 0) {
-        throw refusal(
-            "the folder is not empty; give another, or --force to replace its " + replaced);
-      }
-      Path probe = new Path(folder, ".kindling-" + UUID.randomUUID());
-      try {
-        store.create(probe, false).close();
-        store.delete(probe, false);
-      } finally {
-        for (Path made : missing) {
+      TrialWrite.of(folder.child(Drafts.newName()).location(), bytes);
+    } catch (IOException e) {
+      throw unwritable(option, folder, e);
+    } finally {
+      deleteIfEmpty(store, missing);
+    }
+  }
+
+  private static void deleteIfEmpty(FileSystem store, List<Path> folders) {
+    try {
+      for (Path made : folders) {
+        if (store.exists(made)) {
           store.delete(made, false);
         }
       }
-    } catch (IOException | IllegalArgumentException e) {
-      throw new KindlingException("--out " + location + " cannot be written: " + e.getMessage(), e);
+    } catch (IOException e) {
+      // Another run may have begun to use the folder, and this must not hide a failed write.
+      LoggerFactory.getLogger(OutFolder.class).debug("{} remain", folders, e);
     }
   }
 
   private boolean leadsToCheckpoint(Path child) {
     return checkpoints != null
-        && (new Path(path(checkpoints), CHECKPOINT).toUri().getPath() + "/")
+        && (checkpoints.child(CHECKPOINT).path().toUri().getPath() + "/")
             .startsWith(child.toUri().getPath() + "/");
-  }
-
-  /** The folder that {@link Network#save(String)} will take the text for. */
-  private static Path path(String location) {
-    String place = Location.of(location).toString();
-    return place.contains(":/") ? new Path(place) : new Path(new File(place).toURI());
   }
 
   /** Checks again: another run may have saved here in the meantime. */
   void save(Network network) {
-    check();
-    network.save(location);
+    requireEmpty();
+    network.save(folder.locationText());
   }
 
   /** Writes a file whole or not at all, and returns its name for a message. */
   @CanIgnoreReturnValue
   String write(String name, Location.Content content) {
-    Location file = Location.of(location).child(name);
+    Location file = folder.child(name).location();
     try {
       file.replace(content);
     } catch (IOException e) {
@@ -92,7 +116,8 @@ record OutFolder(
     return file.toString();
   }
 
-  private KindlingException refusal(String problem) {
-    return new KindlingException("--out " + location + ": " + problem);
+  private static KindlingException unwritable(String option, SparkPath folder, IOException cause) {
+    return new KindlingException(
+        option + " " + folder + " cannot be written: " + cause.getMessage(), cause);
   }
 }

@@ -33,6 +33,7 @@ import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.datasources.DataSource;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -116,8 +117,12 @@ final class ParquetTable {
     spark.conf().set("spark.sql.files.ignoreMissingFiles", false);
     // A folder's code=007 stays 007.
     spark.conf().set("spark.sql.sources.partitionColumnTypeInference.enabled", false);
-    String literal = listing.root().toString().replaceAll("[\\\\{}\\[\\]*?]", "\\\\$0");
-    return spark.read().option("mergeSchema", true).parquet(literal);
+    return spark
+        .read()
+        .options(listing.settings())
+        .option(DataSource.GLOB_PATHS_KEY(), false)
+        .option("mergeSchema", true)
+        .parquet(listing.root().toString());
   }
 
   private static Nesting survey(Dataset<Row> frame, Map<String, Boolean> nanos) {

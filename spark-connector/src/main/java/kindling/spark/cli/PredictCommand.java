@@ -74,16 +74,13 @@ final class PredictCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     PrintWriter stdout = spec.commandLine().getOut();
     Consumer<String> notes = spec.commandLine().getErr()::println;
-    try (Session session = Session.open(master, main.verbose())) {
+    try (Session session = main.openSession(master)) {
       TaskDevice.check(device, session.context().sc());
-      OutFolder folder =
-          out == null
-              ? null
-              : new OutFolder(out, force, FILE, null, session.context().hadoopConfiguration());
+      OutFolder folder = out == null ? null : new OutFolder(session.path(out), force, FILE, null);
       if (folder != null) {
-        folder.check();
+        folder.check(OutFolder.LEAST_BYTES);
       }
-      SavedModel saved = SavedModel.load("--model", model);
+      SavedModel saved = SavedModel.load("--model", session.path(model));
       List<String> needed =
           saved.preparation().columns().stream().map(Preparation.Column::name).toList();
       RawTable table = RawTable.open(session, data, read, needed, notes);
@@ -94,7 +91,7 @@ final class PredictCommand implements Callable<Integer> {
           predictions.writeTo(text -> print(stdout, text));
           notes.accept(scored);
         } else {
-          folder.check();
+          folder.requireEmpty();
           String file =
               folder.write(
                   FILE,

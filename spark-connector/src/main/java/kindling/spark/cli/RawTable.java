@@ -41,7 +41,7 @@ record RawTable(
       TextFiles files = new TextFiles(session.context(), "the embedded digits", digits, "UTF-8");
       return CsvTable.read(files, new ReadOptions(), Format.CSV, List.of(), notes);
     }
-    Listing listing = Listing.of(path, session.context().hadoopConfiguration());
+    Listing listing = Listing.of(path, session.spark().sessionState().newHadoopConf());
     Format format = options.format != null ? options.format : listing.format();
     if (listing.partitioned() && format != Format.PARQUET) {
       throw new DataException(

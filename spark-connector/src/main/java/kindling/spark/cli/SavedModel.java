@@ -4,12 +4,16 @@ import kindling.KindlingException;
 import kindling.nn.Network;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Preparation;
+import kindling.spark.io.internal.SparkPath;
 
 /** A model that {@code train} saved. */
 record SavedModel(Network network, Preparation preparation) {
-  static SavedModel load(String option, String folder) {
+  static final String WEIGHTS = "weights.safetensors";
+
+  static SavedModel load(String option, SparkPath folder) {
+    folder.refuseIfOnlyLocal(WEIGHTS, "a model");
     try {
-      Network network = Network.load(folder);
+      Network network = Network.load(folder.locationText());
       return new SavedModel(
           network,
           Networks.BRIDGE

@@ -2,6 +2,7 @@ package kindling.spark.cli;
 
 import java.util.Objects;
 import kindling.KindlingException;
+import kindling.spark.io.internal.SparkPath;
 import org.apache.logging.log4j.Level;
 import org.apache.logging.log4j.core.appender.ConsoleAppender;
 import org.apache.logging.log4j.core.config.Configurator;
@@ -67,13 +68,18 @@ final class Session implements AutoCloseable {
           .setIfMissing("spark.driver.bindAddress", "127.0.0.1")
           .setIfMissing("spark.ui.enabled", "false");
     }
-    boolean oneJvm = master.equals("local") || master.startsWith("local[");
-    if (!oneJvm && !conf.contains("spark.submit.deployMode")) {
+    // A task that runs out of memory would end its JVM before the command could say why.
+    conf.setIfMissing("spark.executor.killOnFatalError.depth", "0");
+    if (!isOneJvm(master) && !conf.contains("spark.submit.deployMode")) {
       // A URL, because jarOfClass leaves a space in the path escaped.
       conf.setIfMissing(
           "spark.jars", Main.class.getProtectionDomain().getCodeSource().getLocation().toString());
     }
     return conf;
+  }
+
+  static boolean isOneJvm(String master) {
+    return master.equals("local") || master.startsWith("local[");
   }
 
   /**
@@ -96,6 +102,10 @@ final class Session implements AutoCloseable {
 
   SparkSession spark() {
     return spark;
+  }
+
+  SparkPath path(String text) {
+    return SparkPath.of(text, spark);
   }
 
   JavaSparkContext context() {

@@ -3,6 +3,7 @@ package kindling.spark.cli;
 import static kindling.spark.cli.Wording.counted;
 import static kindling.spark.cli.Wording.decimal;
 
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -15,6 +16,7 @@ import kindling.KindlingException;
 import kindling.nn.Network;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Preparation;
+import kindling.spark.io.internal.SparkPath;
 import kindling.spark.tensor.internal.TaskDevice;
 import kindling.spark.train.SparkTrainer;
 import kindling.tensor.Tensor;
@@ -92,36 +94,40 @@ final class TrainCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     fit.check();
-    try (Session session = Session.open(master, main.verbose())) {
+    try (Session session = main.openSession(master)) {
       TaskDevice.check(fit.device, session.context().sc());
-      OutFolder folder =
-          out == null
-              ? null
-              : new OutFolder(
-                  out, force, "model", fit.checkpoints, session.context().hadoopConfiguration());
-      if (folder != null) {
-        folder.check();
-      }
-      SavedModel earlier = fit.init == null ? null : earlier(fit.init);
+      SparkPath checkpoints =
+          fit.checkpoints == null ? null : checkpoints(session.path(fit.checkpoints));
+      OutFolder folder = out == null ? null : outFolder(session.path(out), checkpoints);
+      SavedModel earlier = fit.init == null ? null : earlier(session.path(fit.init));
       Network given =
           earlier != null
               ? earlier.network()
-              : fit.network != null ? Architecture.described(fit.network, fit.seed) : null;
+              : fit.network != null
+                  ? Architecture.described(session.path(fit.network), fit.seed)
+                  : null;
       Intake intake = intake(session, earlier == null ? null : earlier.preparation());
       describe(intake);
       Preparation preparation = intake.preparation();
       Network network =
           Networks.BRIDGE.prepared(first(given, preparation), preparation.withRawOutput());
+      if (folder != null) {
+        folder.check(
+            OutFolder.LEAST_BYTES
+                + network.parameters().values().stream()
+                    .mapToLong(each -> each.numel() * each.dtype().bytes())
+                    .sum());
+      }
       try (Table table = intake.table()) {
         table.load();
-        History history = train(session, network, table, intake.labels());
+        History history = train(session, network, table, intake.labels(), checkpoints);
         if (given == null) {
           Architecture.centreUnseen(network, preparation, intake::hasGaps);
         }
         Network trained = Networks.BRIDGE.prepared(network, preparation);
         if (folder != null) {
           folder.save(trained);
-          print("saved the model to " + folder.location());
+          print("saved the model to " + folder.folder());
         }
         Scores scores =
             Scores.of(
@@ -142,7 +148,28 @@ final class TrainCommand implements Callable<Integer> {
     return ExitCode.OK;
   }
 
-  private SavedModel earlier(String folder) {
+  private static SparkPath checkpoints(SparkPath folder) {
+    folder.refuseIfOnlyLocal(OutFolder.CHECKPOINT, "a checkpoint");
+    try {
+      // The trainer tries a folder that has one, unless the fit is finished and writes no more.
+      if (folder.child(OutFolder.CHECKPOINT).opens()) {
+        return folder;
+      }
+    } catch (IOException e) {
+      // The trial below says what is wrong with the folder.
+    }
+    OutFolder.requireRoom("--checkpoints", folder, OutFolder.LEAST_BYTES);
+    return folder;
+  }
+
+  private OutFolder outFolder(SparkPath path, @Nullable SparkPath checkpoints) {
+    path.refuseIfOnlyLocal(SavedModel.WEIGHTS, "a model");
+    OutFolder folder = new OutFolder(path, force, "model", checkpoints);
+    folder.check(OutFolder.LEAST_BYTES);
+    return folder;
+  }
+
+  private SavedModel earlier(SparkPath folder) {
     SavedModel model = SavedModel.load("--init", folder);
     if (columns.task != null && columns.task != model.task()) {
       throw new KindlingException("--task differs from that of the --init model; leave one out");
@@ -197,12 +224,17 @@ final class TrainCommand implements Callable<Integer> {
     return network;
   }
 
-  private History train(Session session, Network network, Table table, Labels labels) {
+  private History train(
+      Session session,
+      Network network,
+      Table table,
+      Labels labels,
+      @Nullable SparkPath checkpoints) {
     AtomicLong taken = new AtomicLong();
     History history;
     try (Progress progress = new Progress(err(), terminal)) {
       Trainer trainer =
-          fit.trainer(labels.isRegression())
+          fit.trainer(labels.isRegression(), checkpoints)
               .onStep(progress)
               .onStep(step -> taken.incrementAndGet());
       history =

@@ -1,26 +1,33 @@
 package kindling.spark.ml;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.gson.JsonObject;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.io.Serializable;
-import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import kindling.FormatException;
 import kindling.KindlingException;
+import kindling.io.internal.Drafts;
 import kindling.io.internal.Fields;
 import kindling.io.internal.Json;
+import kindling.io.internal.Source;
 import kindling.nn.Layers;
 import kindling.nn.Network;
-import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.Path;
-import org.apache.spark.ml.util.DefaultParamsReadable;
+import kindling.spark.io.internal.SparkPath;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.spark.ml.param.Params;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.DefaultParamsReader$;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.datasources.DataSource;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /**
  * A saved stage: Spark's own {@code metadata}, then {@code network} if it has one, and last {@code
@@ -30,6 +37,11 @@ final class StageFolder {
   private static final int FORMAT_VERSION = 1;
   private static final String FILE = "stage.json";
   private static final String NETWORK = "network";
+  private static final String METADATA = "metadata";
+
+  /** A subfolder with a whole stage that is about to replace the folder's own. */
+  private static final String NEXT = ".next";
+
   private static final int MOST_BYTES = 1 << 16;
 
   /**
@@ -53,81 +65,192 @@ final class StageFolder {
     return new MLWriter() {
       @Override
       public void save(String path) throws IOException {
-        // Before Spark deletes what is to be overwritten.
+        // A layer that cannot be saved is refused before anything is written.
         if (state.network() != null) {
           String unused = Layers.toJson(state.network().layer());
         }
-        super.save(path);
+        SparkPath folder = SparkPath.of(path, sparkSession());
+        if (shouldOverwrite()
+            && exists(folder)
+            && folder.files().getFileStatus(folder.path()).isDirectory()) {
+          // Spark would delete the old model first.
+          replace(folder, parameters.session(sparkSession()), state);
+        } else {
+          super.save(folder.path().toString());
+        }
       }
 
       @Override
       public void saveImpl(String path) {
         try {
-          parameters.session(sparkSession()).save(path);
-          if (state.network() != null) {
-            state.network().save(uri(sparkSession(), new Path(path, NETWORK)));
-          }
-          JsonObject json = new JsonObject();
-          json.addProperty("formatVersion", FORMAT_VERSION);
-          json.addProperty("hasNetwork", state.network() != null);
-          json.addProperty("outputs", state.outputs());
-          Path file = new Path(path, FILE);
-          try (OutputStream out = system(sparkSession(), file).create(file)) {
-            out.write(json.toString().getBytes(StandardCharsets.UTF_8));
-          }
+          SparkPath folder = SparkPath.of(path, sparkSession());
+          writeParts(folder, parameters.session(sparkSession()), state);
+          finish(folder, state);
         } catch (IOException e) {
-          throw new UncheckedIOException(e);
+          throw new KindlingException("cannot save to " + path + ": " + e, e);
         }
       }
     };
   }
 
-  static <T> MLReader<T> reader(Class<T> type, BiConsumer<T, State> restore) {
-    return new MLReader<>() {
-      @Override
-      public T load(String path) {
-        Object stage =
-            new DefaultParamsReadable<Object>() {}.read().session(sparkSession()).load(path);
-        if (!type.isInstance(stage)) {
-          throw new FormatException(
-              path + " holds a " + stage.getClass().getName() + ", not a " + type.getName());
-        }
-        restore.accept(type.cast(stage), read(sparkSession(), path));
-        return type.cast(stage);
-      }
-    };
-  }
-
-  private static State read(SparkSession spark, String path) {
-    Path file = new Path(path, FILE);
-    try (InputStream in = system(spark, file).open(file)) {
-      Fields json = Json.parse(in.readNBytes(MOST_BYTES), file.toString());
-      if (json.integer("formatVersion") != FORMAT_VERSION) {
-        throw json.error(
-            "has format version "
-                + json.integer("formatVersion")
-                + ", and this Kindling reads version "
-                + FORMAT_VERSION
-                + "; upgrade Kindling");
-      }
-      return new State(
-          json.flag("hasNetwork") ? Network.load(uri(spark, new Path(path, NETWORK))) : null,
-          Math.toIntExact(json.integer("outputs")));
-    } catch (IOException e) {
-      throw new FormatException(
-          file + " cannot be read; the stage's save may have been cut short", e);
+  private static void writeParts(SparkPath folder, MLWriter parameters, State state)
+      throws IOException {
+    parameters.save(folder.path().toString());
+    // Spark writes the parameters in a task, which may have a disk of its own.
+    if (folder
+            .files()
+            .listStatus(folder.child(METADATA).path(), file -> file.getName().startsWith("part-"))
+            .length
+        == 0) {
+      throw new KindlingException(
+          "cannot save to "
+              + folder
+              + ": the driver cannot see what an executor wrote there; give a folder that they share");
+    }
+    if (state.network() != null) {
+      state.network().save(folder.child(NETWORK).locationText());
     }
   }
 
-  private static FileSystem system(SparkSession spark, Path path) throws IOException {
-    return path.getFileSystem(spark.sessionState().newHadoopConf());
+  private static void finish(SparkPath folder, State state) throws IOException {
+    JsonObject json = new JsonObject();
+    json.addProperty("formatVersion", FORMAT_VERSION);
+    json.addProperty("hasNetwork", state.network() != null);
+    json.addProperty("outputs", state.outputs());
+    folder
+        .child(FILE)
+        .location()
+        .replace(out -> out.write(json.toString().getBytes(StandardCharsets.UTF_8)));
   }
 
   /**
-   * For Spark a path with no scheme is on the default file system, and for a network it is local.
+   * Writes the whole stage inside the old one's folder, and only then moves it over the old one.
    */
-  private static String uri(SparkSession spark, Path path) throws IOException {
-    Path whole = system(spark, path).makeQualified(path);
-    return "file".equals(whole.toUri().getScheme()) ? whole.toUri().toString() : whole.toString();
+  private static void replace(SparkPath folder, MLWriter parameters, State state)
+      throws IOException {
+    moveUp(folder);
+    SparkPath draft = folder.child(Drafts.newName());
+    try {
+      writeParts(draft, parameters, state);
+      rename(draft, folder.child(NEXT));
+    } finally {
+      folder.files().delete(draft.path(), true);
+    }
+    finish(folder.child(NEXT), state);
+    Set<String> written = moveUp(folder);
+    if (!written.contains(METADATA)) {
+      throw new KindlingException("cannot save to " + folder + ": another save is writing there");
+    }
+    for (FileStatus entry : folder.files().listStatus(folder.path())) {
+      if (!written.contains(entry.getPath().getName())) {
+        delete(folder.child(entry.getPath().getName()));
+      }
+    }
+  }
+
+  /** Moves each part that waits in {@link #NEXT} to its place, and returns their names. */
+  @CanIgnoreReturnValue
+  private static Set<String> moveUp(SparkPath folder) throws IOException {
+    Set<String> moved = new HashSet<>();
+    for (String name : List.of(METADATA, NETWORK, FILE)) {
+      if (isWaiting(folder, name)) {
+        delete(folder.child(name));
+        rename(folder.child(NEXT).child(name), folder.child(name));
+        moved.add(name);
+      }
+    }
+    delete(folder.child(NEXT));
+    return moved;
+  }
+
+  static <T extends Params> MLReader<T> reader(Class<T> type, BiConsumer<T, State> restore) {
+    return new MLReader<>() {
+      @Override
+      public T load(String path) {
+        SparkPath folder = SparkPath.of(path, sparkSession());
+        try {
+          T stage = readParameters(sparkSession(), folder, type);
+          restore.accept(stage, readState(folder));
+          return stage;
+        } catch (IOException e) {
+          throw new KindlingException("cannot load a stage from " + path + ": " + e, e);
+        }
+      }
+    };
+  }
+
+  /** As Spark's own reader does, which however takes a name such as "run[1]" for a pattern. */
+  private static <T extends Params> T readParameters(
+      SparkSession spark, SparkPath folder, Class<T> type) throws IOException {
+    String text =
+        spark
+            .read()
+            .option(DataSource.GLOB_PATHS_KEY(), false)
+            .text(part(folder, METADATA).path().toString())
+            .first()
+            .getString(0);
+    DefaultParamsReader.Metadata metadata = DefaultParamsReader$.MODULE$.parseMetadata(text, "");
+    if (!metadata.className().equals(type.getName())) {
+      throw new FormatException(
+          folder + " holds a " + metadata.className() + ", not a " + type.getName());
+    }
+    try {
+      T stage = type.getConstructor(String.class).newInstance(metadata.uid());
+      metadata.getAndSetParams(stage, Option.empty());
+      return stage;
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("every stage has a constructor that takes its uid", e);
+    }
+  }
+
+  private static State readState(SparkPath folder) throws IOException {
+    SparkPath file = part(folder, FILE);
+    Fields json;
+    try (Source source =
+        file.location()
+            .open()
+            .orElseThrow(
+                () ->
+                    new FormatException(
+                        file + " cannot be read; the stage's save may have been cut short"))) {
+      json = Json.parse(source.stream().readNBytes(MOST_BYTES), file.toString());
+    }
+    if (json.integer("formatVersion") != FORMAT_VERSION) {
+      throw json.error(
+          "has format version "
+              + json.integer("formatVersion")
+              + ", and this Kindling reads version "
+              + FORMAT_VERSION
+              + "; upgrade Kindling");
+    }
+    return new State(
+        json.flag("hasNetwork") ? Network.load(part(folder, NETWORK).locationText()) : null,
+        Math.toIntExact(json.integer("outputs")));
+  }
+
+  /** Where a part of the stage is, even if its writer died while it moved the parts. */
+  private static SparkPath part(SparkPath folder, String name) throws IOException {
+    return (isWaiting(folder, name) ? folder.child(NEXT) : folder).child(name);
+  }
+
+  /** The next stage counts from when its last file is written until that file has moved too. */
+  private static boolean isWaiting(SparkPath folder, String name) throws IOException {
+    return exists(folder.child(NEXT).child(FILE)) && exists(folder.child(NEXT).child(name));
+  }
+
+  private static boolean exists(SparkPath entry) throws IOException {
+    return entry.files().exists(entry.path());
+  }
+
+  private static void rename(SparkPath from, SparkPath to) throws IOException {
+    if (exists(to) || !from.files().rename(from.path(), to.path())) {
+      throw new IOException("the file system refused to rename " + from + " to " + to);
+    }
+  }
+
+  private static void delete(SparkPath entry) throws IOException {
+    if (exists(entry) && !entry.files().delete(entry.path(), true)) {
+      throw new IOException("the file system refused to delete " + entry);
+    }
   }
 }

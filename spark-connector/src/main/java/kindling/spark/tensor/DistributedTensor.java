@@ -425,7 +425,8 @@ public final class DistributedTensor
 
   /**
    * Writes a safetensors file for each block, and then a manifest, into a folder that holds no
-   * tensor yet. It is a Hadoop URI, or a path that the driver and every executor share.
+   * tensor yet. As in Spark, a path with no scheme is on the default file system. The driver and
+   * every executor must share the folder.
    */
   public void save(String folder) {
     TensorFolder.save(this, folder);

@@ -3,7 +3,7 @@ package kindling.spark.tensor;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import java.io.IOException;
-import java.nio.file.Path;
+import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -18,69 +18,119 @@ import kindling.io.internal.Location;
 import kindling.io.internal.SafetensorsReader;
 import kindling.io.internal.SafetensorsWriter;
 import kindling.io.internal.Source;
+import kindling.spark.io.internal.SparkPath;
 import kindling.tensor.Tensor;
+import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.util.SerializableConfiguration;
 
 /** A distributed tensor as files: one for each block, and a manifest that is written last. */
 final class TensorFolder {
   private static final int VERSION = 1;
   private static final String MANIFEST = "tensor.json";
   private static final String NAME = "block";
+  private static final String SAVE_ID = "saveId";
+  private static final String SAVE_ID_KEY = "kindling.saveId";
   private static final int MAX_MANIFEST_BYTES = 1 << 20;
 
   private TensorFolder() {}
 
-  /** Executors have other working folders. */
-  private static String absolute(String folder) {
-    return folder.contains(":/") || folder.isBlank()
-        ? folder
-        : Path.of(folder).toAbsolutePath().toString();
+  /**
+   * A folder as tasks get it: an absolute path, and the Hadoop settings of the driver's session.
+   */
+  private static final class Shipped implements Serializable {
+    private static final long serialVersionUID = 1;
+
+    private final String uri;
+    private final Broadcast<SerializableConfiguration> hadoop;
+
+    Shipped(SparkSession spark, SparkPath folder) {
+      uri = folder.path().toString();
+      hadoop =
+          Transfers.broadcast(
+              spark, new SerializableConfiguration(spark.sessionState().newHadoopConf()));
+    }
+
+    SparkPath open() {
+      return SparkPath.of(uri, hadoop.value().value());
+    }
   }
 
-  private static Location file(String folder, BlockIndex index) {
-    return Location.of(folder)
+  private static Location file(SparkPath folder, BlockIndex index) {
+    return folder
         .child(
             IntStream.range(0, index.dim())
                 .mapToObj(axis -> "-" + index.get(axis))
-                .collect(Collectors.joining("", NAME, ".safetensors")));
+                .collect(Collectors.joining("", NAME, ".safetensors")))
+        .location();
   }
 
   static void save(DistributedTensor x, String given) {
-    String folder = absolute(given);
-    Location manifest = Location.of(folder).child(MANIFEST);
-    JsonObject json = new JsonObject();
-    json.addProperty("formatVersion", VERSION);
-    json.addProperty("dtype", x.dtype().name());
-    json.add("shape", JsonParser.parseString(Arrays.toString(x.shape())));
-    json.add("blockShape", JsonParser.parseString(Arrays.toString(x.blockShape())));
+    SparkPath folder = SparkPath.of(given, x.spark);
     try {
-      try (Source earlier = manifest.open().orElse(null)) {
-        // Its blocks would be replaced one by one, perhaps while this tensor is computed from them.
-        if (earlier != null) {
-          throw new KindlingException(
-              "save: " + folder + " holds a tensor already; delete it, or use another folder");
-        }
+      requireNoTensor(folder);
+      try (SaveLock lock = SaveLock.take(folder)) {
+        // Another save may have finished since the first look.
+        requireNoTensor(folder);
+        Shipped shipped = new Shipped(x.spark, folder);
+        String id = lock.id();
+        Transfers.job(
+            "save",
+            () -> {
+              x.blocks()
+                  .foreach(
+                      entry -> write(new SaveLock(shipped.open(), id), entry._1(), entry._2()));
+              return id;
+            });
+        byte[] manifest = Json.encode(manifest(x, id) + "\n", given);
+        lock.requireHeld();
+        folder.child(MANIFEST).location().replace(out -> out.write(manifest));
       }
-      Transfers.job(
-          "save",
-          () -> {
-            x.blocks()
-                .foreach(
-                    entry ->
-                        file(folder, entry._1())
-                            .replace(
-                                new SafetensorsWriter(Map.of(NAME, entry._2()), Map.of(), folder)));
-            return folder;
-          });
-      manifest.replace(out -> out.write(Json.encode(json + "\n", folder)));
     } catch (IOException e) {
       throw new KindlingException("cannot save to " + folder + ": " + e, e);
     }
   }
 
+  /**
+   * Its blocks would be replaced one by one, perhaps while the new tensor is computed from them.
+   */
+  private static void requireNoTensor(SparkPath folder) throws IOException {
+    if (folder.child(MANIFEST).opens()) {
+      throw new KindlingException(
+          "save: " + folder + " holds a tensor already; delete it, or use another folder");
+    }
+  }
+
+  private static JsonObject manifest(DistributedTensor x, String id) {
+    JsonObject json = new JsonObject();
+    json.addProperty("formatVersion", VERSION);
+    json.addProperty("dtype", x.dtype().name());
+    json.add("shape", JsonParser.parseString(Arrays.toString(x.shape())));
+    json.add("blockShape", JsonParser.parseString(Arrays.toString(x.blockShape())));
+    json.addProperty(SAVE_ID, id);
+    return json;
+  }
+
+  private static void write(SaveLock lock, BlockIndex index, Tensor block) throws IOException {
+    Location file = file(lock.folder(), index);
+    SafetensorsWriter writer =
+        new SafetensorsWriter(Map.of(NAME, block), Map.of(SAVE_ID_KEY, lock.id()), file.toString());
+    lock.requireHeld();
+    file.replace(
+        out -> {
+          writer.writeTo(out);
+          // A task may outlive its save, and must not replace a block of the next one.
+          lock.requireHeld();
+        });
+    try (Source written = open(file)) {
+      requireSave(new SafetensorsReader(written, file.toString()), file, lock.id());
+    }
+  }
+
   static DistributedTensor load(SparkSession spark, String given) {
-    String folder = absolute(given);
-    Location manifest = Location.of(folder).child(MANIFEST);
+    SparkPath folder = SparkPath.of(given, spark);
+    folder.refuseIfOnlyLocal(MANIFEST, "a tensor");
+    Location manifest = folder.child(MANIFEST).location();
     Fields json;
     try (Source source =
         manifest
@@ -107,18 +157,35 @@ final class TensorFolder {
     }
     DType dtype = json.dtype("dtype");
     Grid grid = Grid.of(manifest.toString(), json.integers("shape"), json.integers("blockShape"));
+    String id = json.has(SAVE_ID) ? json.string(SAVE_ID) : "";
+    Shipped shipped = new Shipped(spark, folder);
     return Flow.generate(
         spark,
         grid,
         dtype,
         Device.CPU,
         (index, device) ->
-            grid.checked("load: " + folder, index, block(file(folder, index)), dtype));
+            grid.checked("load: " + given, index, block(file(shipped.open(), index), id), dtype));
   }
 
-  private static Tensor block(Location file) {
-    try (Source source = file.open().orElseThrow(() -> new FormatException(file + " is missing"))) {
-      Tensor block = new SafetensorsReader(source, file.toString()).tensors().get(NAME);
+  private static Source open(Location file) throws IOException {
+    return file.open().orElseThrow(() -> new FormatException(file + " is missing"));
+  }
+
+  /** A block with no id is taken on trust: Kindling 0.1.0 and other programs write none. */
+  private static void requireSave(SafetensorsReader block, Location file, String id) {
+    if (!block.metadata().getOrDefault(SAVE_ID_KEY, id).equals(id)) {
+      throw new FormatException(
+          file
+              + " is from another save than the rest of this tensor; load the folder again, or save it anew");
+    }
+  }
+
+  private static Tensor block(Location file, String id) {
+    try (Source source = open(file)) {
+      SafetensorsReader reader = new SafetensorsReader(source, file.toString());
+      requireSave(reader, file, id);
+      Tensor block = reader.tensors().get(NAME);
       if (block == null) {
         throw new FormatException(file + " holds no tensor called \"" + NAME + "\"");
       }

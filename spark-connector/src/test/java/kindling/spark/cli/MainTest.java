@@ -8,9 +8,11 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
+import java.util.Optional;
 import kindling.tensor.Tensor;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.SparkException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -76,6 +78,38 @@ class MainTest {
     assertEquals("127.0.0.1", conf.get("spark.driver.bindAddress"));
     assertEquals("false", conf.get("spark.ui.enabled"));
     assertEquals("org.apache.spark.serializer.KryoSerializer", conf.get("spark.serializer"));
+  }
+
+  @Test
+  void aFullHeapIsNamedWithTheSettingThatHelps() {
+    Error full = new OutOfMemoryError("Java heap space");
+    Exception inTask = new SparkException("Job aborted", full);
+    SparkConf local = Session.settings(new SparkConf(false), null);
+    SparkConf cluster =
+        new SparkConf(false)
+            .setMaster("yarn")
+            .set("spark.submit.deployMode", "client")
+            .set("spark.executor.memory", "3g");
+    String executor =
+        "out of memory: an executor's heap is full at 3072 MiB; give it more, as with spark-submit --executor-memory 6g";
+    assertEquals("0", local.get("spark.executor.killOnFatalError.depth"));
+    assertTrue(
+        MemoryAdvice.of(inTask, local)
+            .orElseThrow()
+            .matches(".*driver's heap.*JDK_JAVA_OPTIONS=-Xmx\\d+g"));
+    assertTrue(
+        MemoryAdvice.of(full, cluster)
+            .orElseThrow()
+            .matches(".*driver's heap.*--driver-memory \\d+g"));
+    assertEquals(Optional.of(executor), MemoryAdvice.of(inTask, cluster));
+    assertEquals(
+        Optional.of(executor),
+        MemoryAdvice.of(
+            new SparkException("ExecutorLostFailure Reason: Command exited with code 52"),
+            cluster));
+    assertEquals(
+        Optional.empty(),
+        MemoryAdvice.of(new OutOfMemoryError("unable to create native thread"), local));
   }
 
   @Test

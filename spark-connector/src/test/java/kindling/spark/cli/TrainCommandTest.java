@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -22,6 +23,7 @@ import kindling.Device;
 import kindling.DeviceException;
 import kindling.nn.Network;
 import kindling.spark.Sessions;
+import kindling.spark.io.internal.BucketFileSystem;
 import kindling.tensor.Tensor;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
@@ -177,6 +179,82 @@ class TrainCommandTest {
       assertEquals(
           List.of("network.json", "report.html", "t.csv", "weights.safetensors"),
           files.map(file -> file.getFileName().toString()).sorted().toList());
+    }
+  }
+
+  @Test
+  void everyPathTakesAnyName() throws IOException {
+    String odd = "modèle 模型 12:00 100% %41 a+b [1]{c,d}*?#";
+    Path data = write(odd + "/" + odd + ".csv", 0, 20);
+    Path network =
+        Files.writeString(
+            data.resolveSibling(odd + ".json"),
+            "{\"type\": \"linear\", \"inFeatures\": 3, \"outFeatures\": 2}");
+    Path model = data.resolveSibling(odd);
+    Run.of(
+            "train",
+            "--data",
+            data,
+            "--epochs",
+            1,
+            "--network",
+            network,
+            "--checkpoints",
+            model.resolve(odd),
+            "--out",
+            "file://" + model)
+        .succeeded();
+    assertTrue(Files.exists(model.resolve(odd).resolve("checkpoint.safetensors")));
+
+    Path parquet = folder.resolve("parquet");
+    spark.sql("SELECT 1d time, 2d `a.b`, 3d ```x```").write().parquet(parquet.toString());
+    Path rows = data.resolveSibling(odd + ".parquet");
+    Files.move(
+        parquet.toFile().listFiles((parent, name) -> name.startsWith("part-"))[0].toPath(), rows);
+    Run.of("predict", "--model", model, "--data", rows, "--out", model + " scored").succeeded();
+    assertEquals(2, Files.readAllLines(Path.of(model + " scored/predictions.csv")).size());
+  }
+
+  @Test
+  void aPlainPathIsOnTheDefaultFileSystemAndNeverHidesALocalFit() throws Exception {
+    write("store/t.csv", 0, 20);
+    Path local = folder.resolve("local");
+    try (var ignored =
+        BucketFileSystem.mount(
+            spark, Map.of("fs.defaultFS", "bucket:///", "bucket.root", folder.resolve("store")))) {
+      Run.of("train", "--data", "/t.csv", "--epochs", 1, "--checkpoints", "/fit", "--out", "/fit")
+          .succeeded();
+      Files.move(folder.resolve("store/fit"), local);
+      for (String option : List.of("--checkpoints", "--init", "--out", "--data")) {
+        Run.of("train", option, local).assertRefused("write file:" + local);
+      }
+      Run.of("train", "--network", local.resolve("network.json"))
+          .assertRefused("write file:" + local);
+      Run.of("predict", "--data", "/t.csv", "--model", local).assertRefused("write file:" + local);
+      Run.of("predict", "--data", "/t.csv", "--model", "file:" + local).succeeded();
+    }
+  }
+
+  @Test
+  void aFullDiskIsNamedBeforeTheWorkAndLeftAsItWas() throws Exception {
+    Path data = write("t.csv", 0, 20);
+    String place = "bucket://" + folder.resolve("a/b");
+    for (String option : List.of("--out", "--checkpoints")) {
+      try (var ignored = BucketFileSystem.mount(spark, Map.of("bucket.room", 0))) {
+        Run run = Run.of("train", "--data", data, option, place);
+        run.assertRefused("the disk is full");
+        assertEquals(List.of(), run.out());
+        assertFalse(Files.exists(folder.resolve("a")));
+      }
+    }
+    // 30,002 parameters of 4 bytes, of which a checkpoint also has Adam's two moments.
+    for (var room : Map.of("--out", 120_000, "--checkpoints", 360_000).entrySet()) {
+      try (var ignored = BucketFileSystem.mount(spark, Map.of("bucket.room", room.getValue()))) {
+        Run run = Run.of("train", "--data", data, "--hidden", 5000, room.getKey(), place);
+        run.assertRefused(
+            room.getKey().equals("--out") ? "the disk is full" : "no room for 360,024 bytes");
+        assertFalse(run.err().contains("examples/s"), run.err());
+      }
     }
   }
 

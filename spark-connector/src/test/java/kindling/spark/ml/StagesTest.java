@@ -9,11 +9,16 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import kindling.DataException;
+import kindling.KindlingException;
 import kindling.nn.Network;
 import kindling.spark.Sessions;
+import kindling.spark.io.internal.BucketFileSystem;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
@@ -93,7 +98,7 @@ class StagesTest {
                 new PipelineStage[] {
                   ASSEMBLER, small().setPredictionCol("a.b `c`").setThreshold(0.6)
                 });
-    String path = folder.resolve("with space%20").toString();
+    String path = folder.resolve("modèle 模型 12:00 100% %20").toString();
     pipeline.save(path + "/plan");
     PipelineModel model = Pipeline.load(path + "/plan").fit(raw);
     model.save(path + "/model");
@@ -116,6 +121,49 @@ class StagesTest {
       assertEquals(positive > 0.6 ? 1 : 0, row.getDouble(3));
     }
     assertEquals(0, last.transform(frame.limit(0)).collectAsList().size());
+  }
+
+  private static NetworkTransformer seeded(long seed) {
+    return new NetworkTransformer(Network.of(seed, linear(2, 2))).setOutputCol("from " + seed);
+  }
+
+  private static void assertHolds(long seed, String path) {
+    NetworkTransformer loaded = NetworkTransformer.load(path);
+    assertEquals("from " + seed, loaded.getOutputCol());
+    assertArrayEquals(weights(seeded(seed).network()), weights(loaded.network()));
+  }
+
+  @Test
+  void aStageIsOverwrittenUnderAnyName() throws IOException {
+    Path odd = folder.resolve("modèle 模型 12:00 100% %41 a+b [1]{c,d}*?#");
+    seeded(1).save(odd.toString());
+    Files.writeString(odd.resolve("stale"), "");
+    seeded(2).write().overwrite().save(odd.toString());
+    assertHolds(2, odd.toString());
+    assertEquals(Set.of("metadata", "network", "stage.json"), Set.of(odd.toFile().list()));
+  }
+
+  @Test
+  void anOverwriteThatFailsKeepsTheOldStage() throws Exception {
+    Path stage = folder.resolve("stage");
+    seeded(1).save(stage.toString());
+    NetworkTransformer large = new NetworkTransformer(Network.of(2, linear(100, 100)));
+    try (var ignored = BucketFileSystem.mount(spark, Map.of("bucket.room", 10_000))) {
+      String message =
+          assertThrows(
+                  KindlingException.class,
+                  () -> large.write().overwrite().save("bucket://" + stage))
+              .getMessage();
+      assertTrue(message.contains("No space left"), message);
+    }
+    assertHolds(1, stage.toString());
+
+    // As a writer leaves the folder that dies after it has deleted the old network.
+    seeded(2).save(stage.resolve(".next").toString());
+    Files.move(stage.resolve("metadata"), folder.resolve("old metadata"));
+    Files.move(stage.resolve(".next/metadata"), stage.resolve("metadata"));
+    Files.move(stage.resolve("network"), folder.resolve("old network"));
+    assertHolds(2, stage.toString());
   }
 
   @Test

@@ -15,7 +15,9 @@ import kindling.DType;
 import kindling.KindlingException;
 import kindling.io.Safetensors;
 import kindling.spark.Sessions;
+import kindling.spark.io.internal.BucketFileSystem;
 import kindling.tensor.Tensor;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.mllib.linalg.Matrices;
@@ -176,6 +178,61 @@ class ConversionsTest {
     DistributedTensor broken = counting(3, 3).mapBlocks(block -> block.reshape(2, 2));
     assertRefused("reshape", () -> broken.save(folder.toString()));
     assertRefused("tensor.json is missing", () -> DistributedTensor.load(spark, folder.toString()));
+    counting(3, 3).save(folder.toString());
+  }
+
+  @Test
+  void aSaveIsRefusedWhileAnotherWritesToTheFolder(@TempDir Path folder) {
+    String path = folder.resolve("modèle 模型 12:00 100% %41 a+b [1]{c,d}*?#").toString();
+    counting(3, 3)
+        .mapBlocks(
+            block -> {
+              if (TaskContext.get() != null) {
+                assertRefused(
+                    "another save is writing",
+                    () -> DistributedTensor.zeros(spark, 3, 3).save(path));
+              }
+              return block;
+            })
+        .save(path);
+    assertSameTensor(counting(3, 3).collect(), DistributedTensor.load(spark, "file://" + path));
+  }
+
+  @Test
+  void blocksOfTwoSavesAreNeverMixed(@TempDir Path folder) throws IOException {
+    counting(3, 3).save(folder + "/a");
+    counting(3, 3).neg().save(folder + "/b");
+    Files.delete(folder.resolve("a/block-1-0.safetensors"));
+    Files.copy(
+        folder.resolve("b/block-1-0.safetensors"), folder.resolve("a/block-1-0.safetensors"));
+    assertRefused("is from another save", DistributedTensor.load(spark, folder + "/a")::collect);
+  }
+
+  @Test
+  void aPlainPathIsOnTheDefaultFileSystemWhichTasksReachWithTheSessionsSettings(
+      @TempDir Path store, @TempDir Path local) throws Exception {
+    DistributedTensor x = counting(3, 3);
+    x.save(local + "/old");
+    try (var ignored =
+        BucketFileSystem.mount(spark, Map.of("fs.defaultFS", "bucket:///", "bucket.root", store))) {
+      x.save("/new");
+      assertTrue(Files.exists(store.resolve("new/block-1-1.safetensors")));
+      assertSameTensor(x.collect(), DistributedTensor.load(spark, "/new"));
+      assertRefused(
+          "write file:" + local + "/old", () -> DistributedTensor.load(spark, local + "/old"));
+      assertSameTensor(x.collect(), DistributedTensor.load(spark, "file:" + local + "/old"));
+    }
+  }
+
+  @Test
+  void aFolderThatExecutorsDoNotShareIsRefused(@TempDir Path driver, @TempDir Path executor)
+      throws Exception {
+    try (var ignored =
+        BucketFileSystem.mount(spark, Map.of("bucket.root", driver, "bucket.taskRoot", executor))) {
+      assertRefused("every executor share", () -> counting(3, 3).save("bucket:///x"));
+    }
+    assertArrayEquals(new String[0], driver.resolve("x").toFile().list());
+    assertArrayEquals(new String[0], executor.toFile().list());
   }
 
   @Test

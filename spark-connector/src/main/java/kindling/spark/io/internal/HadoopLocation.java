@@ -4,12 +4,18 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Instant;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.Optional;
+import java.util.UUID;
+import java.util.regex.Pattern;
 import kindling.KindlingException;
 import kindling.io.internal.Drafts;
 import kindling.io.internal.Location;
 import kindling.io.internal.Source;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSError;
+import org.apache.hadoop.fs.FileAlreadyExistsException;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -19,27 +25,34 @@ import org.slf4j.LoggerFactory;
 
 /**
  * A path in a Hadoop file system, whose rename cannot replace a file and may be a copy followed by
- * a delete. So a finished file first takes the name {@code .NAME.next}, then the old one is
- * deleted, then the new one takes its place; a reader that finds no file opens the next one. That
- * asks only that a renamed file appears whole, as it does in HDFS and in object stores.
+ * a delete. So a finished file first takes a name {@code .NAME.ID.next} of its writer's own, then
+ * the old one is deleted, then the new one takes its place; a reader that finds no file opens the
+ * newest next one. Whoever deletes the file thus holds a whole one, however many write at once.
+ * That asks only that a renamed file appears whole, as it does in HDFS and in object stores.
  *
  * @param files shared through Hadoop's cache, and so never closed
  */
 record HadoopLocation(FileSystem files, Path path) implements Location {
   private static final int LOOKS = 5;
 
-  static Optional<Location> find(String scheme, String uri) {
-    Configuration configuration = HadoopSettings.current();
-    Path path = new Path(uri);
+  /** How often a writer deletes a file that another has put in its place meanwhile. */
+  private static final int TURNS = 20;
+
+  /** The file system of a path, or empty where none serves its scheme. */
+  static Optional<FileSystem> filesOf(Path path, Configuration configuration) {
     try {
-      return Optional.of(new HadoopLocation(path.getFileSystem(configuration), path));
+      return Optional.of(path.getFileSystem(configuration));
     } catch (UnsupportedFileSystemException e) {
       return Optional.empty();
     } catch (IOException | RuntimeException e) {
       // Hadoop wraps a missing class, such as S3's, in a bare RuntimeException.
-      throw new KindlingException(
-          uri + ": cannot start the file system for the scheme \"" + scheme + "\": " + e, e);
+      throw new KindlingException(path + ": cannot start its file system: " + e, e);
     }
+  }
+
+  static Optional<Location> find(String uri) {
+    Path path = new Path(uri);
+    return filesOf(path, HadoopSettings.current()).map(files -> new HadoopLocation(files, path));
   }
 
   @Override
@@ -52,10 +65,10 @@ record HadoopLocation(FileSystem files, Path path) implements Location {
     boolean changed = false;
     // A writer may move the file between any two of these looks.
     for (int look = 0; look < LOOKS; look++) {
-      Path candidate = look % 2 == 0 ? path : next();
-      Optional<FileStatus> before = status(candidate);
+      Optional<FileStatus> before = look % 2 == 0 ? status(path) : newestNext();
       if (before.isPresent()) {
-        Optional<Source> source = openUnchanged(candidate, before.get());
+        Optional<Source> source =
+            openUnchanged(look % 2 == 0 ? path : before.get().getPath(), before.get());
         if (source.isPresent()) {
           return source;
         }
@@ -91,27 +104,39 @@ record HadoopLocation(FileSystem files, Path path) implements Location {
     return same ? Optional.of(source) : Optional.empty();
   }
 
+  private Optional<FileStatus> newestNext() throws IOException {
+    if (path.isRoot()) {
+      return Optional.empty();
+    }
+    try {
+      return Arrays.stream(files.listStatus(path.getParent(), this::isNext))
+          .max(Comparator.comparingLong(FileStatus::getModificationTime));
+    } catch (FileNotFoundException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** Kindling 0.1.0 wrote this name with no id. */
+  private boolean isNext(Path file) {
+    return file.getName()
+        .matches(Pattern.quote("." + path.getName()) + "(\\.[0-9a-f-]{36})?\\.next");
+  }
+
   @Override
   public void replace(Content content) throws IOException {
     boolean replacing = status(path).isPresent();
-    Path next = next();
-    if (status(next).isPresent()) {
-      // A writer died. If it had deleted the old file, what it left is the only copy.
-      if (replacing) {
-        delete(next);
-      } else {
-        rename(next, path);
-        replacing = true;
-      }
-    }
-    deleteAbandonedDrafts();
+    deleteAbandoned(replacing);
     Path draft = sibling(Drafts.newName());
+    Path next = sibling("." + path.getName() + "." + UUID.randomUUID() + ".next");
     try {
-      try (OutputStream out = files.create(draft, false)) {
-        content.writeTo(out);
+      write(draft, content);
+      if (!replacing && renamed(draft, path)) {
+        return;
       }
-      rename(draft, replacing ? next : path);
-    } catch (IOException | RuntimeException e) {
+      if (!renamed(draft, next)) {
+        throw new IOException("the file system refused to rename " + draft + " to " + next);
+      }
+    } catch (IOException | RuntimeException | Error e) {
       try {
         files.delete(draft, false);
       } catch (IOException | RuntimeException cleanup) {
@@ -119,18 +144,40 @@ record HadoopLocation(FileSystem files, Path path) implements Location {
       }
       throw e;
     }
-    if (replacing) {
-      delete(path);
-      rename(next, path);
+    for (int turn = 0; turn < TURNS; turn++) {
+      files.delete(path, false);
+      if (renamed(next, path)) {
+        return;
+      }
+    }
+    throw new IOException("the file system refused to replace " + path + " with " + next);
+  }
+
+  private void write(Path file, Content content) throws IOException {
+    try (OutputStream out = files.create(file, false)) {
+      content.writeTo(out);
+    } catch (FSError e) {
+      // A file system on local disks, such as a mount of viewfs, reports a full one so.
+      throw new IOException(e.getMessage(), e);
     }
   }
 
-  private void deleteAbandonedDrafts() {
+  /** False where the new name is taken, which some stores return and others throw. */
+  private boolean renamed(Path from, Path to) throws IOException {
+    try {
+      return files.rename(from, to);
+    } catch (FileAlreadyExistsException e) {
+      return false;
+    }
+  }
+
+  /** A next file goes only where the file itself exists: otherwise it may be the only copy. */
+  private void deleteAbandoned(boolean fileExists) {
     try {
       RemoteIterator<FileStatus> entries = files.listStatusIterator(path.getParent());
       for (int seen = 0; seen < Drafts.SEARCHED && entries.hasNext(); seen++) {
         FileStatus entry = entries.next();
-        if (Drafts.isDraft(entry.getPath().getName())
+        if ((Drafts.isDraft(entry.getPath().getName()) || (fileExists && isNext(entry.getPath())))
             && Drafts.isAbandoned(Instant.ofEpochMilli(entry.getModificationTime()))) {
           files.delete(entry.getPath(), false);
         }
@@ -139,10 +186,6 @@ record HadoopLocation(FileSystem files, Path path) implements Location {
       // The folder may not exist yet, and tidying must not stop a save.
       LoggerFactory.getLogger(HadoopLocation.class).debug("drafts may remain beside {}", path, e);
     }
-  }
-
-  private Path next() {
-    return sibling("." + path.getName() + ".next");
   }
 
   private Path sibling(String name) {
@@ -161,18 +204,6 @@ record HadoopLocation(FileSystem files, Path path) implements Location {
       throw new IOException(file + " is not a regular file of known length");
     }
     return Optional.of(status);
-  }
-
-  private void rename(Path from, Path to) throws IOException {
-    if (!files.rename(from, to)) {
-      throw new IOException("the file system refused to rename " + from + " to " + to);
-    }
-  }
-
-  private void delete(Path file) throws IOException {
-    if (!files.delete(file, false)) {
-      throw new IOException("the file system refused to delete " + file);
-    }
   }
 
   @Override

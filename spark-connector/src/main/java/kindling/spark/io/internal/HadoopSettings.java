@@ -4,9 +4,9 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkContext$;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.deploy.SparkHadoopUtil;
 import org.apache.spark.sql.classic.SparkSession;
 import scala.Option;
-import scala.Tuple2;
 
 /** The Hadoop configuration that Spark itself would use here. It never starts Spark. */
 final class HadoopSettings {
@@ -22,14 +22,10 @@ final class HadoopSettings {
     if (context.isDefined()) {
       return context.get().hadoopConfiguration();
     }
-    Configuration configuration = new Configuration();
     // An executor has no context, but has the application's settings.
     SparkEnv executor = SparkEnv.get();
-    if (executor != null) {
-      for (Tuple2<String, String> setting : executor.conf().getAllWithPrefix("spark.hadoop.")) {
-        configuration.set(setting._1(), setting._2());
-      }
-    }
-    return configuration;
+    return executor == null
+        ? new Configuration()
+        : SparkHadoopUtil.get().newConfiguration(executor.conf());
   }
 }

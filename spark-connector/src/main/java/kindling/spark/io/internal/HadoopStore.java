@@ -16,6 +16,6 @@ public final class HadoopStore implements Store {
     } catch (ClassNotFoundException e) {
       return Optional.empty();
     }
-    return HadoopLocation.find(scheme, uri);
+    return HadoopLocation.find(uri);
   }
 }

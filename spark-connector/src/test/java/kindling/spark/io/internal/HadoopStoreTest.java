@@ -100,8 +100,11 @@ class HadoopStoreTest {
   @Test
   void tensorsAreWrittenAtAHadoopUri() {
     for (float value : new float[] {1, 2}) {
-      Safetensors.write(uri("at 12:00"), Map.of("a", Tensor.of(new float[] {value})));
-      assertEquals(value, Safetensors.read(uri("at 12:00")).get("a").item());
+      Safetensors.write(
+          uri("modèle 模型 12:00 100% %41 a+b [1]{c,d}*?#"),
+          Map.of("a", Tensor.of(new float[] {value})));
+      assertEquals(
+          value, Safetensors.read(uri("modèle 模型 12:00 100% %41 a+b [1]{c,d}*?#")).get("a").item());
     }
   }
 
@@ -157,6 +160,21 @@ class HadoopStoreTest {
     OLD.save(uri);
     BucketFileSystem.beforeOpeningWeights = () -> NEWEST.save(uri);
     assertEquals(outputs(NEWEST), outputs(Network.load(uri)));
+  }
+
+  @Test
+  void aSaveInTheMiddleOfAnotherLeavesAWholeModel() {
+    String uri = uri("model");
+    OLD.save(uri);
+    BucketFileSystem.beforeDeletingWeights = () -> NEWEST.save(uri);
+    NEW.save(uri);
+    assertEquals(outputs(NEW), outputs(Network.load(uri)));
+  }
+
+  @Test
+  void aFileThatTheFirstReleaseLeftHalfReplacedOpens() {
+    Safetensors.write(folder.resolve(".a.next"), Map.of("a", Tensor.scalar(7)));
+    assertEquals(7, Safetensors.read(uri("a")).get("a").item());
   }
 
   @Test
