@@ -84,7 +84,7 @@ final class Residuals implements Serializable {
             + " (always "
             + amount(mean)
             + ")");
-    if (spread > 0) {
+    if (!all.labels.isConstant()) {
       lines.add("held-out R2 " + Wording.decimal(1 - Math.pow(rmse / spread, 2)));
     }
     lines.add("held-out MAE " + amount(all.distances.mean()));

@@ -112,7 +112,7 @@ final class Statistics implements Serializable {
   }
 
   boolean labelsVary() {
-    return classRows.length == 0 ? amounts.deviation() > 0 : classes().length > 1;
+    return classRows.length == 0 ? !amounts.isConstant() : classes().length > 1;
   }
 
   boolean hasGaps(int column) {
@@ -127,11 +127,9 @@ final class Statistics implements Serializable {
     return texts[column].identifiesRows();
   }
 
-  /** Standardizes a column. A constant one is only shifted. */
   Preparation.Numeric numeric(int column, String name) {
-    double deviation = numbers[column].deviation();
     return new Preparation.Numeric(
-        name, numbers[column].mean(), deviation > 0 ? deviation : 1, hasGaps(column));
+        name, numbers[column].mean(), numbers[column].featureScale(), hasGaps(column));
   }
 
   Categorical categorical(int column, String name) {
@@ -146,6 +144,6 @@ final class Statistics implements Serializable {
         labels.column(),
         labels.classes(),
         scaled ? List.of(amounts.mean()) : List.of(),
-        scaled ? List.of(amounts.deviation()) : List.of());
+        scaled ? List.of(amounts.labelScale()) : List.of());
   }
 }

@@ -355,4 +355,22 @@ class MixedTableTest {
         "-1.5e-3,\"-2,5\",-7,'-1+A1,\"a;=1\",\"x\ny\",\n",
         CsvText.line(Arrays.asList("-1.5e-3", "-2,5", -7.0, "-1+A1", "a;=1", "x\ny", null)));
   }
+
+  @Test
+  void aColumnThatIsConstantButForRoundingMovesNoPrediction() throws IOException {
+    IntFunction<Double> noisy = i -> i % 3 == 0 ? 0.1 + 0.2 : 0.3;
+    Path saved = fresh();
+    train(
+            file("x,rate,label\n" + lines(40, i -> i + "," + noisy.apply(i) + "," + i / 20)),
+            "--out",
+            saved)
+        .succeeded();
+    Network network = Network.load(saved);
+    assertArrayEquals(
+        network.predict(Tensor.of(new double[] {5, 0.3}, 1, 2)).toDoubleArray(),
+        network.predict(Tensor.of(new double[] {5, 0.300001}, 1, 2)).toDoubleArray(),
+        1e-5);
+    train(file("x,label\n" + lines(40, i -> i + "," + noisy.apply(i))), "--task", "regression")
+        .assertRefused("is the same in every training row");
+  }
 }

@@ -98,6 +98,11 @@ public final class CellEncoder implements Serializable {
     return field;
   }
 
+  /** How many axes a cell has. */
+  public int rank() {
+    return rank;
+  }
+
   /** For nested arrays, the sizes along the first element of each. */
   public long[] shape(InternalRow row, int ordinal) {
     requirePresent(row, ordinal);

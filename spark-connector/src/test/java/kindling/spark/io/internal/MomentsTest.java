@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class MomentsTest {
@@ -62,5 +63,31 @@ class MomentsTest {
       double deviation = spread.divide(count, wide).sqrt(wide).doubleValue();
       assertEquals(deviation, parts[1].deviation(), Math.ulp(deviation));
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "0.3, 0.30000000000000004, true",
+    "0.9999999999999989, 1.000000000000001, true",
+    "0.30000001192092896, 0.30000004172325134, true", // Floats in a vector.
+    "0.3, 0.30000004, true", // Floats in a text file.
+    "0, 5.551115123125783e-17, true",
+    "3e20, 3.0000000000000007e20, true",
+    "0.3, 0.300001, false",
+    "1.3e-17, 2.9e-17, false",
+    "0, 1, false",
+    "1700000000, 1700000001, false",
+    "1700000000.001, 1700000000.002, false",
+    "1700000000000000, 1700000000000001, false",
+    "1.7e18, 1.70000000000001e18, false",
+    "1000000, 1000000.5, false",
+    "16000000, 16000001, false"
+  })
+  void valuesThatDifferOnlyByRoundingAreAConstant(double one, double other, boolean constant) {
+    Moments moments = of(one);
+    moments.add(of(other));
+    assertEquals(constant, moments.isConstant());
+    double scale = constant ? Math.max(1, other) : (other - one) / 2;
+    assertEquals(scale, moments.featureScale(), Math.ulp(scale));
   }
 }
