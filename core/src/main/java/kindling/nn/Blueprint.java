@@ -167,7 +167,7 @@ final class Blueprint implements Plan {
 
   @Override
   public DType floatingType(String input) {
-    return prepares() && input.equals(NamedTensors.FEATURES) ? DType.F64 : dtype;
+    return preparation != null && NamedTensors.isInput(input) && preparation.mayScale(input) ? DType.F64 : dtype;
   }
 
   @Override
@@ -188,15 +188,20 @@ final class Blueprint implements Plan {
       @Nullable BiConsumer<Site, Tensor> observer) {
     Device device = (values.isEmpty() ? batch.asMap().values() : values).iterator().next().device();
     Map<String, Tensor> prepared = new LinkedHashMap<>();
+    boolean onlyInput = batch.names().stream().filter(NamedTensors::isInput).count() == 1;
     batch
         .asMap()
         .forEach(
             (name, tensor) -> {
               if (NamedTensors.isInput(name)) {
+                Tensor given =
+                    preparation == null
+                        ? tensor.to(device)
+                        : preparation.scale(name, tensor.to(device), onlyInput);
                 Map<String, Tensor> inputs =
                     preparation != null && name.equals(NamedTensors.FEATURES)
-                        ? preparation.apply(tensor.to(device))
-                        : Map.of(name, tensor.to(device));
+                        ? preparation.apply(given)
+                        : Map.of(name, given);
                 inputs.forEach(
                     (as, input) ->
                         prepared.put(

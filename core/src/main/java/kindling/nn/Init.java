@@ -1,8 +1,10 @@
 package kindling.nn;
 
 import com.google.errorprone.annotations.CheckReturnValue;
+import com.google.gson.JsonObject;
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.Locale;
 import kindling.KindlingException;
 import kindling.Layout;
 import kindling.ShapeException;
@@ -111,6 +113,34 @@ public final class Init implements Serializable {
       throw new KindlingException("init: only Kaiming's rule has a choice of fan");
     }
     return new Init(kind, shift, scale, Fan.OUT, zeroRow);
+  }
+
+  /** By the names of the methods above and their arguments. A zero row is the layer's to add. */
+  JsonObject description() {
+    JsonObject json = new JsonObject();
+    if (fan != Fan.NONE) {
+      json.addProperty(
+          "type",
+          (fan == Fan.MEAN ? "glorot" : "kaiming") + (kind == Kind.NORMAL ? "Normal" : "Uniform"));
+      json.addProperty("gain", scale);
+      if (fan == Fan.OUT) {
+        json.addProperty("fanOut", true);
+      }
+      return json;
+    }
+    json.addProperty("type", kind.name().toLowerCase(Locale.ROOT));
+    switch (kind) {
+      case CONSTANT -> json.addProperty("value", shift);
+      case UNIFORM -> {
+        json.addProperty("low", shift);
+        json.addProperty("high", shift + scale);
+      }
+      case NORMAL -> {
+        json.addProperty("mean", shift);
+        json.addProperty("std", scale);
+      }
+    }
+    return json;
   }
 
   Init withZeroRow(long row) {

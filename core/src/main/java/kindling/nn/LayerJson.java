@@ -114,7 +114,7 @@ final class LayerJson {
 
   private Layer build(Fields json, LayerTypes types, String path, int depth) {
     Fields saved = json.called(enter(path, depth));
-    saved.allowOnly("type", "custom", "description", "children");
+    saved.allowOnly("type", "custom", "description", "children", InitJson.WEIGHTS, InitJson.BIASES);
     Map<String, Layer> children = new LinkedHashMap<>();
     if (saved.has("children")) {
       Fields named = saved.object("children");
@@ -139,7 +139,7 @@ final class LayerJson {
               + layer.children().keySet());
     }
     countWeights(layer, path);
-    return layer;
+    return InitJson.read(layer, saved);
   }
 
   private Supplier<Layer> factory(Fields saved, LayerTypes types, Map<String, Layer> children) {

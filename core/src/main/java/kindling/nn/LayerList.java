@@ -44,7 +44,8 @@ final class LayerList {
           .forEach(
               (key, value) -> {
                 switch (key) {
-                  case "type", "custom", "description" -> layer.add(key, value);
+                  case "type", "custom", "description", InitJson.WEIGHTS, InitJson.BIASES ->
+                      layer.add(key, value);
                   case "children" -> layer.add(key, children(value));
                   default -> settings.add(key, value);
                 }

@@ -1,5 +1,6 @@
 package kindling.nn;
 
+import com.google.gson.JsonObject;
 import kindling.backend.Cell;
 import kindling.tensor.Conv;
 import kindling.tensor.Pool;
@@ -309,8 +310,10 @@ public final class Layers {
     return LayerList.read(description, LayerTypes.builtIn());
   }
 
-  /** A layer's description, without weights or how they are first drawn. */
+  /** A layer's description, with how its weights are first drawn but not their values. */
   public static String toJson(Layer layer) {
-    return LayerJson.write(layer, "toJson").toString();
+    JsonObject json = LayerJson.write(layer, "toJson");
+    InitJson.write(layer, json);
+    return json.toString();
   }
 }

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import kindling.io.internal.Location;
+import kindling.nn.internal.InputUse;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.Preparation;
@@ -46,5 +47,10 @@ final class NetworkBridge implements Networks {
   @Override
   public Map<String, Tensor> rescaled(Network network, Map<String, Tensor> weights, Location file) {
     return StateDicts.rescaled(network, weights, file);
+  }
+
+  @Override
+  public Map<String, InputUse> inputUses(Layer root, Map<String, Integer> ranks) {
+    return InputTracer.trace(root, ranks);
   }
 }

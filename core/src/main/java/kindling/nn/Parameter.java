@@ -45,6 +45,10 @@ public final class Parameter implements Serializable {
     return statistic;
   }
 
+  Init init() {
+    return init;
+  }
+
   Tensor initial(long seed, String fullName) {
     return init.create(Rng.of(Seeds.derive(seed, fullName)), shape);
   }

@@ -4,10 +4,13 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import kindling.FormatException;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.Categorical;
+import kindling.nn.internal.InputScaling;
 import kindling.nn.internal.Preparation;
 
 /** The {@code preparation} of {@code network.json}. What is absent or empty is left out. */
@@ -20,6 +23,11 @@ final class PreparationJson {
     Preparation.Target target = preparation.target();
     JsonObject json = new JsonObject();
     json.add("columns", columns);
+    if (!preparation.scalings().isEmpty()) {
+      JsonArray inputs = new JsonArray();
+      preparation.scalings().forEach(scaling -> inputs.add(write(scaling)));
+      json.add("inputs", inputs);
+    }
     json.addProperty("label", target.label());
     if (!target.classes().isEmpty()) {
       json.add("classes", texts(target.classes()));
@@ -56,6 +64,21 @@ final class PreparationJson {
     return json;
   }
 
+  private static JsonObject write(InputScaling scaling) {
+    JsonObject json = new JsonObject();
+    json.addProperty("name", scaling.input());
+    json.add("shape", numbers(Arrays.stream(scaling.shape()).boxed()));
+    json.add("means", numbers(Arrays.stream(scaling.means()).boxed()));
+    json.add("scales", numbers(Arrays.stream(scaling.scales()).boxed()));
+    return json;
+  }
+
+  private static JsonArray numbers(Stream<? extends Number> numbers) {
+    JsonArray array = new JsonArray();
+    numbers.forEachOrdered(array::add);
+    return array;
+  }
+
   @CanIgnoreReturnValue
   private static JsonObject moments(
       JsonObject json, String name, double mean, double scale, String file) {
@@ -72,7 +95,7 @@ final class PreparationJson {
   }
 
   static Preparation read(Fields json) {
-    json.allowOnly("columns", "label", "classes", "outputs");
+    json.allowOnly("columns", "inputs", "label", "classes", "outputs");
     List<Preparation.Column> columns =
         json.objects("columns").stream().map(saved -> column(saved, json.where())).toList();
     List<Double> means = new ArrayList<>();
@@ -84,8 +107,32 @@ final class PreparationJson {
       scales.add(saved.number("scale"));
     }
     List<String> classes = json.has("classes") ? json.strings("classes") : List.of();
+    List<InputScaling> scalings =
+        json.has("inputs")
+            ? json.objects("inputs").stream().map(PreparationJson::scaling).toList()
+            : List.of();
+    if (!columns.isEmpty() && !scalings.isEmpty()) {
+      throw json.error(
+          "has both \"columns\" and \"inputs\"; a network standardizes by one of them");
+    }
     return new Preparation(
-        columns, new Preparation.Target(json.string("label"), classes, means, scales));
+        columns, scalings, new Preparation.Target(json.string("label"), classes, means, scales));
+  }
+
+  private static InputScaling scaling(Fields saved) {
+    saved.allowOnly("name", "shape", "means", "scales");
+    String name = saved.string("name");
+    long[] shape = saved.integers("shape");
+    double[] means = saved.numbers("means");
+    double[] scales = saved.numbers("scales");
+    double places = Arrays.stream(shape).asDoubleStream().reduce(1, (a, b) -> a * Math.max(0, b));
+    if (places == 0 || means.length != places || scales.length != places) {
+      throw saved.error("needs one mean and one scale for each place of its shape");
+    }
+    for (int i = 0; i < means.length; i++) {
+      check(name, means[i], scales[i], saved.where());
+    }
+    return new InputScaling(name, shape, means, scales);
   }
 
   private static Preparation.Column column(Fields saved, String where) {

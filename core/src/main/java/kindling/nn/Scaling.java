@@ -1,5 +1,6 @@
 package kindling.nn;
 
+import kindling.nn.internal.InputScaling;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
@@ -45,12 +46,12 @@ record Scaling(Side side, List<Preparation.Column> columns, @Nullable String lin
             && linear.ownSlots().size() == 2
             && width(linear, side) == columns.size()
             && columns.stream()
-                .allMatch(c -> c instanceof Preparation.Numeric n && !n.flagsMissing())
+                .allMatch(c -> c instanceof Preparation.Numeric n && !n.flagsMissing() && n.name().isEmpty())
             && (side == Side.LABELS || !readsFeaturesByName(blueprint));
     return new Scaling(side, columns, folds && linear != null ? linear.path : null);
   }
 
-  /** Numbers lose their names, which change no weight's meaning. */
+  /** Numbers lose their names, which change no weight's meaning, unless layers ask for them by name. */
   static List<Preparation.Column> columns(@Nullable Preparation preparation, Side side) {
     List<Preparation.Column> columns = new ArrayList<>();
     if (preparation != null && side == Side.FEATURES) {
@@ -59,6 +60,12 @@ record Scaling(Side side, List<Preparation.Column> columns, @Nullable String lin
             column instanceof Preparation.Numeric n
                 ? new Preparation.Numeric("", n.mean(), n.scale(), n.flagsMissing())
                 : column);
+      }
+      for (InputScaling input : preparation.scalings()) {
+        String name = input.input().equals(NamedTensors.FEATURES) ? "" : input.input();
+        for (int i = 0; i < input.means().length; i++) {
+          columns.add(new Preparation.Numeric(name, input.means()[i], input.scales()[i]));
+        }
       }
     } else if (preparation != null) {
       Preparation.Target target = preparation.target();

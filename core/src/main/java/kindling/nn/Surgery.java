@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import kindling.KindlingException;
+import kindling.nn.internal.InputScaling;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Tensor;
@@ -73,12 +74,24 @@ final class Surgery {
     if (whole == null) {
       return null;
     }
+    boolean scalesOutput = whole.scalesOutput() && givesOutput();
+    if (!whole.scalings().isEmpty()) {
+      List<InputScaling> kept =
+          whole.scalings().stream()
+              .filter(
+                  scaling ->
+                      scaling.input().equals(NamedTensors.FEATURES)
+                          ? asksForFeatures || (usesItsInput && getsFeatures)
+                          : mayAskFor(scaling.input()))
+              .toList();
+      Preparation part = new Preparation(List.of(), kept, whole.target());
+      return scalesOutput ? part : kept.isEmpty() ? null : part.withRawOutput();
+    }
     boolean asksForIds =
         whole.categoricals().stream()
             .anyMatch(
                 column ->
                     target.all().anyMatch(site -> site.layer.equals(new Input(column.input()))));
-    boolean scalesOutput = whole.scalesOutput() && givesOutput();
     if (asksForFeatures || (usesItsInput ? getsFeatures : asksForIds)) {
       return scalesOutput ? whole : whole.withRawOutput();
     }
@@ -111,7 +124,14 @@ final class Surgery {
             ? Scaling.width(head, Scaling.Side.LABELS)
                 == Math.max(label.classes().size(), label.means().size())
             : !Scaling.keepsValues(replacement);
-    return fits ? whole : new Preparation(whole.columns(), label.label());
+    return fits ? whole : whole.withTarget(new Preparation.Target(label.label(), List.of(), List.of(), List.of()));
+  }
+
+  private boolean mayAskFor(String input) {
+    return target
+        .all()
+        .anyMatch(
+            site -> site.layer.equals(new Input(input)) || !BuiltInTypes.includes(site.layer));
   }
 
   private static boolean usesItsInput(Layer layer) {

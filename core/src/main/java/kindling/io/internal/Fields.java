@@ -79,6 +79,18 @@ public record Fields(JsonObject json, String where) {
     throw mismatch(key, "a finite number");
   }
 
+  public double[] numbers(String key) {
+    return list(key).stream()
+        .mapToDouble(
+            element -> {
+              if (element instanceof JsonPrimitive value && value.isNumber()) {
+                return value.getAsDouble();
+              }
+              throw mismatch(key, "a list of numbers");
+            })
+        .toArray();
+  }
+
   public long integer(String key) {
     return integer(get(key), key, "a 64-bit integer");
   }

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import kindling.internal.Bridges;
 import kindling.io.internal.Location;
+import kindling.nn.Layer;
 import kindling.nn.Network;
 import kindling.tensor.Tensor;
 
@@ -35,4 +36,7 @@ public interface Networks {
    * the network's standardization.
    */
   Map<String, Tensor> rescaled(Network network, Map<String, Tensor> weights, Location file);
+
+  /** What the layers do with each input, given the number of axes in a row of each. */
+  Map<String, InputUse> inputUses(Layer root, Map<String, Integer> ranks);
 }

@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.DataException;
@@ -20,8 +21,11 @@ import org.jspecify.annotations.Nullable;
  * stages. {@link #encode} makes one number of each cell, and those are the network's {@code
  * features}. {@link #apply} standardizes them as a part of the forward pass, in f64, where a large
  * value such as a timestamp keeps its low digits.
+ *
+ * @param scalings for inputs other than a table's row; none if there are columns
  */
-public record Preparation(List<Column> columns, Target target) implements Serializable {
+public record Preparation(List<Column> columns, List<InputScaling> scalings, Target target)
+    implements Serializable {
   /** The code of a missing number. It is finite, so that the checks for NaN can stay on. */
   public static final double MISSING = -Double.MAX_VALUE;
 
@@ -80,6 +84,11 @@ public record Preparation(List<Column> columns, Target target) implements Serial
 
   public Preparation {
     columns = List.copyOf(columns);
+    scalings = List.copyOf(scalings);
+  }
+
+  public Preparation(List<Column> columns, Target target) {
+    this(columns, List.of(), target);
   }
 
   /** With no classes, and the output as it is. With no columns, the inputs stay as they are too. */
@@ -89,8 +98,31 @@ public record Preparation(List<Column> columns, Target target) implements Serial
 
   /** For training on standardized labels, and for a part of the network. */
   public Preparation withRawOutput() {
-    return new Preparation(
-        columns, new Target(target.label(), target.classes(), List.of(), List.of()));
+    return withTarget(new Target(target.label(), target.classes(), List.of(), List.of()));
+  }
+
+  public Preparation withTarget(Target other) {
+    return new Preparation(columns, scalings, other);
+  }
+
+  /** Whether an input of this name may be standardized, and so must come with all its digits. */
+  public boolean mayScale(String input) {
+    return (!columns.isEmpty() && input.equals(NamedTensors.FEATURES))
+        || scaling(input, true).isPresent();
+  }
+
+  /** One input after its scaling, if it has one. */
+  public Tensor scale(String input, Tensor values, boolean onlyInput) {
+    return scaling(input, onlyInput).map(scaling -> scaling.apply(values)).orElse(values);
+  }
+
+  private Optional<InputScaling> scaling(String input, boolean onlyInput) {
+    return scalings.stream()
+        .filter(
+            each ->
+                each.input().equals(input)
+                    || (onlyInput && each.input().equals(NamedTensors.FEATURES)))
+        .findFirst();
   }
 
   public boolean scalesOutput() {
