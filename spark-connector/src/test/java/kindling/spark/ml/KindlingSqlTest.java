@@ -7,10 +7,14 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.nn.Layer;
@@ -21,18 +25,37 @@ import kindling.nn.internal.Networks;
 import kindling.nn.internal.Preparation;
 import kindling.spark.Sessions;
 import kindling.tensor.Tensor;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.ForeachWriter;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.streaming.runtime.MemoryStreamBase;
+import org.apache.spark.sql.execution.streaming.runtime.StreamingQueryWrapper;
+import org.apache.spark.sql.execution.streaming.sources.ContinuousMemoryStream;
+import org.apache.spark.sql.execution.streaming.sources.LowLatencyMemoryStream;
 import org.apache.spark.sql.streaming.StreamingQuery;
+import org.apache.spark.sql.streaming.Trigger;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import scala.jdk.javaapi.CollectionConverters;
 
 /** Scoring in SQL. The network doubles its input unless a test says otherwise. */
 @Timeout(120)
 class KindlingSqlTest {
   private static final List<Long> BATCHES = new java.util.concurrent.CopyOnWriteArrayList<>();
+  private static final Layer DOUBLING =
+      (pass, x) -> {
+        BATCHES.add(x.size(0));
+        return x.to(DType.F32).mul(2).reshape(x.size(0), -1);
+      };
   private static SparkSession spark;
 
   @BeforeAll
@@ -40,12 +63,7 @@ class KindlingSqlTest {
     Map<String, String> settings = new HashMap<>(Sessions.KRYO);
     settings.put("spark.sql.planChangeValidation", "true");
     spark = Sessions.of("local[2]", settings);
-    Layer doubling =
-        (pass, x) -> {
-          BATCHES.add(x.size(0));
-          return x.to(DType.F32).mul(2).reshape(x.size(0), -1);
-        };
-    KindlingSql.register(spark, "score", Network.of(0, doubling));
+    KindlingSql.register(spark, "score", Network.of(0, DOUBLING));
   }
 
   @AfterAll
@@ -225,5 +243,161 @@ class KindlingSqlTest {
   @Test
   void decimalsOfAnyLengthAreNumbers() {
     assertEquals(List.of("40.5"), query("SELECT score(array(1.5, 20.25))[1]"));
+  }
+
+  /** Row 2 has NaN where its weight is null, row 0 divides by zero, and row 4 has no features. */
+  private static final String BAD_ROWS =
+      "(SELECT id, IF(id = 2, NULL, id) w, IF(id = 4, NULL, array(IF(id = 2, double('NaN'), id))) x"
+          + " FROM range(0, 6, 1, 1))";
+
+  @Test
+  void rowsAndResultsThatAQueryDoesNotNeedCannotFailIt() {
+    assertEquals(
+        List.of("0.0", "2.0", "null", "18.0", "null", "50.0"),
+        query("SELECT w * score(x)[0] FROM " + BAD_ROWS));
+    assertEquals(List.of(4L), BATCHES);
+    assertEquals(
+        List.of("0"), query("SELECT id FROM " + BAD_ROWS + " WHERE score(x)[0] > -100 LIMIT 1"));
+    assertEquals(
+        List.of("1", "2"),
+        query("SELECT id FROM range(0, 3, 1, 1) WHERE score(id)[0] > 0 AND 10 / id > 0"));
+    assertEquals(List.of("null"), query("SELECT score(NULL) FROM range(1)"));
+    assertEquals(
+        List.of("0"),
+        query(
+            "SELECT id FROM range(0, 6, 1, 1) WHERE 10 / (3 - id) > 0 AND score(id)[0] < 9 LIMIT 1"));
+    assertEquals(
+        List.of("10.0"),
+        query(
+            "SELECT z FROM (SELECT score(id) y, 10 / id z FROM range(0, 2, 1, 1)) WHERE score(y)[0] > 0"));
+  }
+
+  @Test
+  void aNullAmongTheInputsThatLayersReadGivesNull() {
+    KindlingSql.register(
+        spark,
+        "pair",
+        Network.of(
+            0, concat(sequential(input("a"), reshape(1)), sequential(input("b"), reshape(1)))));
+    String rows =
+        " FROM (SELECT nullif(id, 0) a, 7 b, int(NULL) label, string(NULL) note FROM range(0, 2, 1, 1))";
+    assertEquals(List.of("null", "7.0"), query("SELECT pair(struct(*))[1]" + rows));
+    assertEquals(List.of("1"), query("SELECT count(pair(struct(*)))" + rows));
+    assertEquals(List.of("null"), query("SELECT pair(struct(NULL a, id b)) FROM range(1)"));
+  }
+
+  private static String pick(Random random, String... choices) {
+    return choices[random.nextInt(choices.length)];
+  }
+
+  private static String generatedScore(Random random) {
+    return "score("
+        + pick(
+            random, "x", "x", "w", "id", "10 / id", "6 / (3 - id)", "score(x)", "NULL", "string(w)")
+        + ")[0]";
+  }
+
+  private static String generatedQuery(Random random) {
+    List<String> conditions = new ArrayList<>();
+    for (int count = random.nextInt(4); count > 0; count--) {
+      conditions.add(
+          random.nextBoolean()
+              ? pick(random, "", "w * ", "id = 2 OR ")
+                  + generatedScore(random)
+                  + pick(random, " > 0", " < 5", " IS NOT NULL")
+              : pick(
+                  random,
+                  "10 / id > 0",
+                  "6 / (3 - id) > 0",
+                  "id <> 2",
+                  "id > 0",
+                  "w IS NOT NULL",
+                  "w < 3"));
+    }
+    return "SELECT "
+        + pick(random, "id", "10 / id", "w * " + generatedScore(random))
+        + ", "
+        + pick(random, "w", generatedScore(random), "IF(id = 2, 0, " + generatedScore(random) + ")")
+        + " FROM "
+        + pick(random, BAD_ROWS, "(SELECT /*+ COALESCE(1) */ * FROM " + BAD_ROWS + ")")
+        + (conditions.isEmpty() ? "" : " WHERE (" + String.join(") AND (", conditions) + ")")
+        + pick(random, "", "", " LIMIT 1", " LIMIT 2");
+  }
+
+  private static String outcome(SparkSession session, String sql) {
+    Dataset<Row> frame = session.sql(sql);
+    try {
+      return frame.collectAsList().toString();
+    } catch (Exception e) {
+      return "fails";
+    }
+  }
+
+  @Test
+  void generatedQueriesGiveTheSameRowsOrFailAlikeWithoutBatching() {
+    SparkSession unbatched = spark.newSession();
+    KindlingSql.register(unbatched, "score", Network.of(0, DOUBLING));
+    unbatched
+        .experimental()
+        .extraOptimizations_$eq(
+            CollectionConverters.asScala(List.<Rule<LogicalPlan>>of()).toList());
+    Random random = new Random(1);
+    List<String> differences = new ArrayList<>();
+    for (int count = Integer.getInteger("queries", 15); count > 0; count--) {
+      String sql = generatedQuery(random);
+      String expected = outcome(unbatched, sql);
+      String found = outcome(spark, sql);
+      if (!found.equals(expected)) {
+        differences.add(sql + " gives " + found + ", not " + expected);
+      }
+    }
+    assertEquals("", String.join("\n", differences));
+  }
+
+  private static final class Arrivals extends ForeachWriter<Row> {
+    private static final long serialVersionUID = 1;
+    static final BlockingQueue<Row> ROWS = new LinkedBlockingQueue<>();
+
+    @Override
+    public boolean open(long partition, long epoch) {
+      return true;
+    }
+
+    @Override
+    public void process(Row row) {
+      ROWS.add(row);
+    }
+
+    @Override
+    public void close(Throwable failure) {}
+  }
+
+  /** Neither trigger ends a batch before the test's time is up. */
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aRowOfALowLatencyStreamDoesNotWaitForOthers(boolean realTime, @TempDir Path folder)
+      throws Exception {
+    MemoryStreamBase<Long> source =
+        realTime
+            ? LowLatencyMemoryStream.singlePartition(spark, Encoders.LONG())
+            : ContinuousMemoryStream.singlePartition(spark, Encoders.LONG());
+    source.addData(CollectionConverters.asScala(List.of(21L)));
+    StreamingQuery stream =
+        source
+            .toDF()
+            .selectExpr("score(value)[0]")
+            .writeStream()
+            .outputMode("update")
+            .foreach(new Arrivals())
+            .trigger(realTime ? Trigger.RealTime("1 hour") : Trigger.Continuous("1 hour"))
+            .option("checkpointLocation", folder.toString())
+            .start();
+    try {
+      assertEquals(42f, Arrivals.ROWS.take().getFloat(0));
+      assertFalse(
+          ((StreamingQueryWrapper) stream).explainInternal(false).contains("MapPartitions"));
+    } finally {
+      stream.stop();
+    }
   }
 }

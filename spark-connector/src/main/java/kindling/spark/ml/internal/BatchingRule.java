@@ -13,6 +13,7 @@ import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
+import org.apache.spark.sql.catalyst.expressions.Coalesce;
 import org.apache.spark.sql.catalyst.expressions.ConditionalExpression;
 import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
@@ -26,6 +27,7 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.ScalaUDF;
+import org.apache.spark.sql.catalyst.expressions.TryEval;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -34,6 +36,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Offset;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.datasources.v2.StreamingDataSourceV2ScanRelation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
@@ -42,15 +45,15 @@ import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 
 /**
- * Moves each {@link ScoreFunction} out of a projection or a filter, into a step below it that
- * scores in batches. It runs after Spark's own rules, so columns have been pruned and filters
- * pushed down by then. It is the only class that touches Spark SQL's plans, which are not public
- * API.
+ * Computes each {@link ScoreFunction} of a projection or a filter ahead of time, in a step below it
+ * that scores in batches. That step never fails. The call stays where it was, as {@code
+ * coalesce(result, call)}, so a bad row fails the query just where it would have.
+ *
+ * <p>The rule runs after Spark's own, so columns have been pruned and filters pushed down by then.
+ * Only it and {@link FilterOrder} touch Spark SQL's plans, which are not public API.
  */
 final class BatchingRule extends Rule<LogicalPlan> {
-  /**
-   * Expressions that do not evaluate all their children, which may guard a call against bad rows.
-   */
+  /** Expressions that do not evaluate all their children. Scoring those ahead could be wasted. */
   private static final List<Class<?>> GUARDS =
       List.of(ConditionalExpression.class, And.class, Or.class);
 
@@ -68,13 +71,21 @@ final class BatchingRule extends Rule<LogicalPlan> {
 
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
-    // A batch reads ahead, so the file that is open is not that of the row at hand.
-    return plan.exists(
-            node ->
-                node.expressions()
-                    .exists(each -> each.exists(part -> FILE_FUNCTIONS.contains(part.getClass()))))
-        ? plan
-        : rewrite(plan);
+    return plan.exists(node -> namesFiles(node) || isLowLatencySource(node)) ? plan : rewrite(plan);
+  }
+
+  /** A batch reads ahead, so the file that is open is not that of the row at hand. */
+  private static boolean namesFiles(LogicalPlan node) {
+    return node.expressions()
+        .exists(each -> each.exists(part -> FILE_FUNCTIONS.contains(part.getClass())));
+  }
+
+  /**
+   * Real-time mode and continuous processing read with no end offset, and wait for each row. A row
+   * must not wait for those that would fill its batch.
+   */
+  private static boolean isLowLatencySource(LogicalPlan node) {
+    return node instanceof StreamingDataSourceV2ScanRelation source && source.endOffset().isEmpty();
   }
 
   private static LogicalPlan rewrite(LogicalPlan plan) {
@@ -85,7 +96,7 @@ final class BatchingRule extends Rule<LogicalPlan> {
         return plan.mapChildren(unused -> project.mapChildren(BatchingRule::rewrite));
       }
       if (plan instanceof LocalLimit limit && firstCall(project).isPresent()) {
-        // Rows past the limit are not scored, and so cannot fail the query.
+        // Rows past the limit need not be scored.
         return plan.mapChildren(
             unused ->
                 project(
@@ -121,51 +132,43 @@ final class BatchingRule extends Rule<LogicalPlan> {
     }
     ScalaUDF call = found.get();
     Attribute result = attribute("score", call.dataType());
+    Expression ahead = resultOrCall(result, call);
     List<NamedExpression> replaced =
         columns.stream()
-            .map(column -> (NamedExpression) replace((Expression) column, call, result))
+            .map(column -> (NamedExpression) replace((Expression) column, call, ahead))
             .toList();
     AttributeSet used = new Project(seq(replaced), project.child()).references();
-    List<Attribute> kept = list(project.child().output()).stream().filter(used::contains).toList();
-    return project(new Project(seq(replaced), scored(project.child(), call, result, kept)));
+    return project(new Project(seq(replaced), scored(project.child(), call, result, used)));
   }
 
-  /**
-   * Conditions that do not score go below, where Spark prunes partitions by them. The result has at
-   * least the needed columns.
-   */
+  /** The result has at least the needed columns. */
   private static LogicalPlan filter(Filter filter, AttributeSet needed) {
-    List<Expression> scoring =
-        conjuncts(filter.condition()).filter(each -> each.exists(BatchingRule::isCall)).toList();
-    List<Expression> plain =
-        conjuncts(filter.condition()).filter(each -> !each.exists(BatchingRule::isCall)).toList();
-    // A later one may count on the first to keep bad rows from it.
-    Optional<ScalaUDF> found = scoring.stream().limit(1).flatMap(BatchingRule::calls).findFirst();
+    Optional<ScalaUDF> found =
+        FilterOrder.conjuncts(filter.condition()).flatMap(BatchingRule::calls).findFirst();
     if (found.isEmpty() || !filter.condition().deterministic()) {
       return filter;
     }
+    FilterOrder order = FilterOrder.around(filter, each -> calls(each).findAny().isPresent());
     Attribute result = attribute("score", found.get().dataType());
-    Expression condition = replace(all(scoring), found.get(), result);
-    LogicalPlan before = plain.isEmpty() ? filter.child() : new Filter(all(plain), filter.child());
-    List<Attribute> kept =
-        list(before.output()).stream()
-            .filter(column -> needed.contains(column) || condition.references().contains(column))
-            .toList();
+    Expression condition =
+        replace(all(order.after()), found.get(), resultOrCall(result, found.get()));
+    LogicalPlan before =
+        order.before().isEmpty() ? filter.child() : new Filter(all(order.before()), filter.child());
+    LogicalPlan scored =
+        scored(before, found.get(), result, needed.$plus$plus(condition.references()));
     return new Project(
-        seq(List.<NamedExpression>copyOf(kept.stream().filter(needed::contains).toList())),
-        filter(new Filter(condition, scored(before, found.get(), result, kept)), needed));
+        seq(List.<NamedExpression>copyOf(outputs(before, needed))),
+        filter(new Filter(condition, scored), needed));
+  }
+
+  private static List<Attribute> outputs(LogicalPlan plan, AttributeSet needed) {
+    return list(plan.output()).stream().filter(needed::contains).toList();
   }
 
   private static boolean isCall(Expression expression) {
     return expression instanceof ScalaUDF call
         && call.function() instanceof ScoreFunction
         && call.children().size() == 1;
-  }
-
-  private static Stream<Expression> conjuncts(Expression condition) {
-    return condition instanceof And both
-        ? Stream.concat(conjuncts(both.left()), conjuncts(both.right()))
-        : Stream.of(condition);
   }
 
   private static Expression all(List<Expression> conditions) {
@@ -186,23 +189,65 @@ final class BatchingRule extends Rule<LogicalPlan> {
     return isCall(expression) ? Stream.concat(inner, Stream.of((ScalaUDF) expression)) : inner;
   }
 
-  private static Expression replace(Expression expression, ScalaUDF call, Attribute result) {
-    return expression instanceof ScalaUDF && expression.semanticEquals(call)
-        ? result
-        : expression.mapChildren(child -> replace(child, call, result));
+  private static Expression resultOrCall(Attribute result, ScalaUDF call) {
+    Expression argument = call.children().head();
+    ScalaUDF fallback =
+        new ScalaUDF(
+            new ScoreFunction((ScoreFunction) call.function(), nameOf(argument)),
+            call.dataType(),
+            call.children(),
+            call.inputEncoders(),
+            call.outputEncoder(),
+            call.udfName(),
+            call.nullable(),
+            call.udfDeterministic());
+    return new Coalesce(seq(List.of(result, fallback)));
   }
 
-  /** A plan with the call's result and the kept columns. */
+  private static Expression replace(Expression whole, ScalaUDF call, Expression replacement) {
+    return whole instanceof ScalaUDF && whole.semanticEquals(call)
+        ? replacement
+        : whole.mapChildren(child -> replace(child, call, replacement));
+  }
+
+  private static String nameOf(Expression argument) {
+    return argument instanceof NamedExpression named ? named.name() : NamedTensors.FEATURES;
+  }
+
+  /**
+   * A plan with the call's result and the needed columns. Spark computes a projection's column only
+   * when a later step uses it, so those that the call does not use move above the batches.
+   */
   private static LogicalPlan scored(
+      LogicalPlan child, ScalaUDF call, Attribute result, AttributeSet needed) {
+    if (!(child instanceof Project project)
+        || project.child() instanceof MapPartitions
+        || !list(project.expressions()).stream().allMatch(Expression::deterministic)) {
+      return batched(child, call, result, outputs(child, needed));
+    }
+    List<NamedExpression> below = new ArrayList<>(list(project.child().output()));
+    List<NamedExpression> above = new ArrayList<>(List.of(result));
+    for (NamedExpression column : list(project.projectList())) {
+      boolean early = call.references().contains(column) && column instanceof Alias;
+      if (early) {
+        below.add(column);
+      }
+      if (needed.contains(column)) {
+        above.add(early ? column.toAttribute() : column);
+      }
+    }
+    Project input = new Project(seq(below), project.child());
+    List<Attribute> kept = outputs(input, new Project(seq(above), input).references());
+    return new Project(seq(above), batched(input, call, result, kept));
+  }
+
+  /** A plan with the kept columns and the call's result, which is null where the call failed. */
+  private static LogicalPlan batched(
       LogicalPlan child, ScalaUDF call, Attribute result, List<Attribute> kept) {
     Expression argument = call.children().head();
     Expression others = struct(List.copyOf(kept));
-    Expression packed = struct(List.of(argument, others));
-    StructField field =
-        DataTypes.createStructField(
-            argument instanceof NamedExpression named ? named.name() : NamedTensors.FEATURES,
-            argument.dataType(),
-            true);
+    Expression packed = struct(List.of(nullIfItFails(argument), others));
+    StructField field = DataTypes.createStructField(nameOf(argument), argument.dataType(), true);
     Attribute out =
         attribute("scored", struct(List.of(result, others)).dataType()).withNullability(false);
     LogicalPlan mapped =
@@ -219,6 +264,13 @@ final class BatchingRule extends Rule<LogicalPlan> {
               kept.get(i)));
     }
     return new Project(seq(columns), mapped);
+  }
+
+  private static Expression nullIfItFails(Expression value) {
+    // Outside a conditional, Spark would compute a repeated part of the value before the try.
+    return value instanceof Attribute
+        ? value
+        : new Coalesce(seq(List.of(new Literal(null, value.dataType()), new TryEval(value))));
   }
 
   private static Expression struct(List<Expression> values) {

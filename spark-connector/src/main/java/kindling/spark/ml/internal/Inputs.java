@@ -18,6 +18,11 @@ sealed interface Inputs permits TensorInputs, TableInputs {
    */
   boolean add(InternalRow row, int ordinal);
 
+  /** Whether a row's result is null, for want of an input. */
+  default boolean isNull(InternalRow row, int ordinal) {
+    return row.isNullAt(ordinal);
+  }
+
   /** What the held rows take as tensors. */
   long bytes();
 
@@ -36,6 +41,6 @@ sealed interface Inputs permits TensorInputs, TableInputs {
                             || ScoreFunction.isCell(column.dataType()));
     return rawColumns
         ? new TableInputs(preparation.orElseThrow(), (StructType) argument.dataType())
-        : new TensorInputs(Networks.BRIDGE.plan(network), argument);
+        : new TensorInputs(network, argument);
   }
 }

@@ -46,21 +46,26 @@ final class RowScorer {
     Inputs unused = Inputs.of(network, argument);
   }
 
+  /** Adds one result, even if it throws: those of the rows that failed stay null. */
   void add(InternalRow row, int ordinal) {
-    if (!row.isNullAt(ordinal)) {
+    results.add(null);
+    if (!inputs.isNull(row, ordinal)) {
       while (inputs.bytes() > BATCH_BYTES || !inputs.add(row, ordinal)) {
         score();
       }
-      pending.add(results.size());
+      pending.add(results.size() - 1);
     }
-    results.add(null);
   }
 
-  /** The results since the last call. */
-  List<@Nullable ArrayData> take() {
+  /** Scores the rows that are held. If it throws, their results stay null. */
+  void flush() {
     if (!pending.isEmpty()) {
       score();
     }
+  }
+
+  /** The results since the last call, after a {@link #flush}. */
+  List<@Nullable ArrayData> take() {
     List<@Nullable ArrayData> taken = results;
     results = new ArrayList<>();
     return taken;
@@ -70,9 +75,9 @@ final class RowScorer {
   private void score() {
     // Spark evaluates a query over constants on the driver, outside any task.
     TaskContext task = TaskContext.get();
-    Network here = network.on(task == null ? Device.CPU : TaskDevice.of(requested, task));
     try (Scope ignored = Scope.open()) {
       NamedTensors batch = inputs.take();
+      Network here = network.on(task == null ? Device.CPU : TaskDevice.of(requested, task));
       Tensor output = Threads.limitedTo(task == null ? 1 : task.cpus(), () -> here.predict(batch));
       int width = Math.toIntExact(output.numel() / pending.size());
       double[] doubles = wide ? output.toDoubleArray() : new double[0];

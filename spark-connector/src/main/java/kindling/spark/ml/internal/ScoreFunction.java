@@ -4,7 +4,6 @@ import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import kindling.DType;
 import kindling.Device;
 import kindling.nn.NamedTensors;
@@ -22,6 +21,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.CatalystTypeConverters;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.expressions.SparkUserDefinedFunction;
 import org.apache.spark.sql.expressions.UserDefinedFunction;
 import org.apache.spark.sql.types.ArrayType;
@@ -36,7 +36,8 @@ import scala.runtime.AbstractFunction1;
 
 /**
  * A network as a function of Spark SQL. Its argument is the features, or a struct of named inputs
- * or raw columns, and its result is the row's output, flattened. A null argument gives null.
+ * or raw columns, and its result is the row's output, flattened. A null argument gives null, and so
+ * does a null among named inputs.
  *
  * <p>Spark calls a function a row at a time. {@link BatchingRule} rewrites a query to score in
  * batches instead, and what it cannot rewrite gives the same bits more slowly.
@@ -49,6 +50,10 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
   final Device device;
   final ArrayType resultType;
   private final boolean wide;
+
+  /** What errors call an argument that is not a struct. */
+  private final String column;
+
   private transient @Nullable Map<DataType, RowScorer> scorers;
 
   private ScoreFunction(SparkSession spark, Network source, Device device) {
@@ -59,6 +64,16 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
     this.device = device;
     resultType = resultType(source);
     wide = resultType.elementType().equals(DataTypes.DoubleType);
+    column = NamedTensors.FEATURES;
+  }
+
+  /** The same function, for an argument whose name is known. */
+  ScoreFunction(ScoreFunction original, String column) {
+    network = original.network;
+    device = original.device;
+    resultType = original.resultType;
+    wide = original.wide;
+    this.column = column;
   }
 
   public static ArrayType resultType(Network network) {
@@ -111,13 +126,21 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
     }
     RowScorer scorer =
         scorers.computeIfAbsent(
-            type, unused -> scorer(DataTypes.createStructField(NamedTensors.FEATURES, type, true)));
+            type, unused -> scorer(DataTypes.createStructField(column, type, true)));
     InternalRow row =
         new GenericInternalRow(
             new Object[] {CatalystTypeConverters.createToCatalystConverter(type).apply(argument)});
-    scorer.add(row, 0);
-    org.apache.spark.sql.catalyst.util.ArrayData output =
-        Objects.requireNonNull(scorer.take().get(0));
+    ArrayData output;
+    try {
+      scorer.add(row, 0);
+      scorer.flush();
+    } finally {
+      // Also after a failure, which Spark's try_ functions survive.
+      output = scorer.take().get(0);
+    }
+    if (output == null) {
+      return null;
+    }
     return wide ? output.toDoubleArray() : output.toFloatArray();
   }
 
