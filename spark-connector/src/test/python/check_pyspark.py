@@ -104,6 +104,27 @@ def weights_go_in_and_come_back():
     assert not np.array_equal(after["2.weight"], weights["2.weight"])
 
 
+def settings_survive_a_copy_and_a_save(folder):
+    layer = {"type": "linear", "inFeatures": 1, "outFeatures": 2, "bias": False}
+    frame = spark.sql("SELECT array(1e6 + 2 * id) x, id label FROM range(2)")
+    ones = {"weightInit": {"type": "constant", "value": 1}}
+    NeuralClassifier(
+        inputCols=["x"], layers=[layer | ones], epochs=1, learningRate=1e-30
+    ).copy().save(f"{folder}/layers")
+    model = NeuralClassifier.load(f"{folder}/layers").fit(frame)
+    assert model.getStandardization()
+    scored = NetworkTransformer(model.network, inputCols=["x"]).transform(frame)
+    assert [row.output for row in scored.collect()] == [[-1, -1], [1, 1]]
+
+    start = Network.from_layers([layer, layer | {"inFeatures": 2}])
+    start.freeze("0")
+    NeuralClassifier(featuresCol="x", initialModel=start).copy().save(f"{folder}/start")
+    loaded = NeuralClassifier.load(f"{folder}/start")
+    assert not loaded.getStandardization()
+    after = loaded.setEpochs(1).fit(frame).network.state_dict()
+    assert np.array_equal(after["0.weight"], start.state_dict()["0.weight"])
+
+
 def both_languages_have_the_same_parameters():
     for stage in NeuralClassifier(), NeuralRegressor(), NetworkTransformer():
         in_java = sorted(param.name() for param in stage._java_obj.params())
@@ -114,6 +135,7 @@ def both_languages_have_the_same_parameters():
 both_languages_have_the_same_parameters()
 with tempfile.TemporaryDirectory() as scratch:
     a_pipeline_learns_the_digits_and_loads_in_both_languages(scratch)
+    settings_survive_a_copy_and_a_save(scratch)
 a_pipeline_that_java_saved_loads()
 weights_go_in_and_come_back()
 print("the Python package passed")

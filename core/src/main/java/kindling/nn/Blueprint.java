@@ -167,7 +167,9 @@ final class Blueprint implements Plan {
 
   @Override
   public DType floatingType(String input) {
-    return preparation != null && NamedTensors.isInput(input) && preparation.mayScale(input) ? DType.F64 : dtype;
+    return preparation != null && NamedTensors.isInput(input) && preparation.mayScale(input)
+        ? DType.F64
+        : dtype;
   }
 
   @Override

@@ -1,6 +1,5 @@
 package kindling.nn;
 
-import kindling.nn.internal.InputScaling;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
@@ -11,6 +10,7 @@ import java.util.Map;
 import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
+import kindling.nn.internal.InputScaling;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -46,12 +46,18 @@ record Scaling(Side side, List<Preparation.Column> columns, @Nullable String lin
             && linear.ownSlots().size() == 2
             && width(linear, side) == columns.size()
             && columns.stream()
-                .allMatch(c -> c instanceof Preparation.Numeric n && !n.flagsMissing() && n.name().isEmpty())
+                .allMatch(
+                    c ->
+                        c instanceof Preparation.Numeric n
+                            && !n.flagsMissing()
+                            && n.name().isEmpty())
             && (side == Side.LABELS || !readsFeaturesByName(blueprint));
     return new Scaling(side, columns, folds && linear != null ? linear.path : null);
   }
 
-  /** Numbers lose their names, which change no weight's meaning, unless layers ask for them by name. */
+  /**
+   * Numbers lose their names, which change no weight's meaning, unless layers ask for them by name.
+   */
   static List<Preparation.Column> columns(@Nullable Preparation preparation, Side side) {
     List<Preparation.Column> columns = new ArrayList<>();
     if (preparation != null && side == Side.FEATURES) {

@@ -124,7 +124,9 @@ final class Surgery {
             ? Scaling.width(head, Scaling.Side.LABELS)
                 == Math.max(label.classes().size(), label.means().size())
             : !Scaling.keepsValues(replacement);
-    return fits ? whole : whole.withTarget(new Preparation.Target(label.label(), List.of(), List.of(), List.of()));
+    return fits
+        ? whole
+        : whole.withTarget(new Preparation.Target(label.label(), List.of(), List.of(), List.of()));
   }
 
   private boolean mayAskFor(String input) {

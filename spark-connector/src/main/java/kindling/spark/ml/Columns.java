@@ -3,6 +3,7 @@ package kindling.spark.ml;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
 import kindling.DType;
 import kindling.DataException;
 import kindling.Device;
@@ -47,15 +48,16 @@ final class Columns {
   }
 
   static Column output(Dataset<?> frame, ScoringParams stage, Network network) {
-    Column[] inputs =
-        inputs(stage).stream()
-            .map(name -> named(find(frame.schema(), name).name()).as(name))
-            .toArray(Column[]::new);
     return ScoreFunction.column(
-        frame,
-        network,
-        device(stage),
-        stage.getInputCols().length == 0 ? inputs[0] : functions.struct(inputs));
+        frame, network, device(stage), input(frame, stage, stage.getFeaturesCol()));
+  }
+
+  /** A struct of the stage's {@code inputCols}, or else the column {@code features}. */
+  static Column input(Dataset<?> frame, ScoringParams stage, String features) {
+    Function<String, Column> column = name -> named(find(frame.schema(), name).name()).as(name);
+    return stage.getInputCols().length == 0
+        ? column.apply(features)
+        : functions.struct(Arrays.stream(stage.getInputCols()).map(column).toArray(Column[]::new));
   }
 
   static Device device(ScoringParams stage) {

@@ -1,6 +1,9 @@
 package kindling.spark.ml;
 
+import kindling.nn.Network;
+import kindling.nn.internal.Networks;
 import org.apache.spark.ml.util.Identifiable;
+import org.jspecify.annotations.Nullable;
 
 /** The parameters' defaults. A saved stage has those of its own time. */
 final class Defaults {
@@ -48,5 +51,19 @@ final class Defaults {
   static void regressing(NeuralRegressorParams stage) {
     fitting(stage);
     stage.setDefault(stage.loss(), "mse");
+  }
+
+  static void initialModel(NeuralParams stage, Network initial) {
+    stage.setDefault(stage.standardization(), Networks.BRIDGE.preparation(initial).isPresent());
+  }
+
+  /** In format 1, {@code layers} got their inputs unchanged unless the parameter was set. */
+  static void ofFormatOne(NeuralParams stage, @Nullable Network network) {
+    if (!stage.getLayers().isEmpty()) {
+      stage.setDefault(stage.standardization(), false);
+    }
+    if (network != null && stage instanceof NeuralEstimator) {
+      initialModel(stage, network);
+    }
   }
 }

@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.function.UnaryOperator;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -17,6 +16,7 @@ import kindling.nn.Layer;
 import kindling.nn.Layers;
 import kindling.nn.Loss;
 import kindling.nn.Network;
+import kindling.nn.internal.InputUse;
 import kindling.nn.internal.Networks;
 import kindling.nn.internal.Preparation;
 import kindling.optim.Optimizer;
@@ -33,12 +33,9 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One fit of an estimator on a frame: what a classifier's and a regressor's have in common. */
 final class Fit {
-  private static final Logger LOG = LoggerFactory.getLogger(Fit.class);
   private static final int SHARD_ROWS = 32;
   private static final double MOMENTUM = 0.9;
 
@@ -46,12 +43,19 @@ final class Fit {
   private static final int BYTES_TO_A_PARAMETER = 32;
 
   final StructField label;
-  final Spread labels;
+  final ColumnMoments labels;
   private final NeuralParams stage;
   private final @Nullable Network initial;
   private final Dataset<Row> training;
   private final @Nullable Dataset<Row> validation;
-  private final @Nullable Spread features;
+
+  /** A copy of the initial model, or the network of {@code layers}. */
+  private final @Nullable Network given;
+
+  private final @Nullable Standardizer standardizer;
+
+  /** What the standardizer asked for; for hidden layers, always the features. */
+  private final List<ColumnMoments> inputs;
 
   /** Runs a job over the training rows, and one over the validation rows if there are any. */
   Fit(NeuralParams stage, @Nullable Network initial, Dataset<?> data) {
@@ -74,7 +78,8 @@ final class Fit {
     } else {
       Column held = named(Columns.find(frame.schema(), indicator).name());
       // A null would be on neither side.
-      if (!frame.where(held.isNull()).isEmpty()) {
+      if (!StageJobs.run(
+          frame, "checking the validation marks", frame.where(held.isNull())::isEmpty)) {
         throw new DataException(
             "column \""
                 + indicator
@@ -83,15 +88,34 @@ final class Fit {
       training = frame.where(functions.not(held));
       validation = frame.where(held);
     }
-    List<Column> measured = new ArrayList<>(List.of(named(label.name())));
-    if (initial == null
-        && stage.getInputCols().length == 0
-        && (stage.getLayers().isEmpty() || standardizesFeatures())) {
-      measured.add(named(Columns.find(frame.schema(), stage.getFeaturesCol()).name()));
+    if (initial != null) {
+      given = initial.to(Device.CPU);
+      if (!stage.isSet(stage.featuresCol()) && stage.getInputCols().length == 0) {
+        Networks.BRIDGE
+            .preparation(initial)
+            .ifPresent(
+                table ->
+                    TrainedColumns.requireAssembled(table, frame.schema(), stage.getFeaturesCol()));
+      }
+    } else {
+      given =
+          stage.getLayers().isEmpty() ? null : Network.fromJson(stage.getSeed(), stage.getLayers());
     }
-    List<Spread> spreads = Spread.of(training.select(measured.toArray(Column[]::new)));
-    labels = spreads.get(0);
-    features = spreads.size() > 1 ? spreads.get(1) : null;
+    // Hidden layers take each value as a feature, as a network does that only flattens them.
+    Standardizer candidate =
+        new Standardizer(stage, frame.schema(), given == null ? Layers.flatten() : given.layer());
+    standardizer = standardizesInputs() ? candidate : null;
+    List<ColumnMoments.Request> requests = new ArrayList<>(List.of(labelRequest()));
+    if (given == null || standardizer != null) {
+      requests.addAll(candidate.requests());
+    }
+    List<ColumnMoments> moments = ColumnMoments.of(training, requests);
+    labels = moments.get(0);
+    inputs = moments.subList(1, moments.size());
+  }
+
+  private ColumnMoments.Request labelRequest() {
+    return new ColumnMoments.Request(label, InputUse.EVERY_PLACE, ColumnMoments.MOST_FEATURES);
   }
 
   static void check(NeuralParams stage, StructType schema) {
@@ -109,9 +133,17 @@ final class Fit {
     }
   }
 
-  private boolean standardizesFeatures() {
+  /** An initial model's weights expect the inputs that they had, unless the user says otherwise. */
+  private boolean standardizesInputs() {
     return stage.getStandardization()
-        && (stage.getLayers().isEmpty() || stage.isSet(stage.standardization()));
+        && (initial == null
+            || (stage.isSet(stage.standardization())
+                && Networks.BRIDGE.preparation(initial).isEmpty()));
+  }
+
+  /** A default of false is that of a stage of format 1, and concerns its inputs alone. */
+  boolean standardizesLabels() {
+    return standardizesInputs() || (initial == null && !stage.isSet(stage.standardization()));
   }
 
   /** The greatest label among the validation rows too: a rare class may be there alone. */
@@ -119,42 +151,25 @@ final class Fit {
     return validation == null
         ? labels.greatest
         : Math.max(
-            labels.greatest, Spread.of(validation.select(named(label.name()))).get(0).greatest);
+            labels.greatest, ColumnMoments.of(validation, List.of(labelRequest())).get(0).greatest);
   }
 
-  /** A copy of the initial model, or a new network that standardizes its features. */
+  /** The network to train, with the standardization of its inputs. */
   Network network(long outputs) {
-    if (initial != null) {
-      return initial.to(Device.CPU);
-    }
-    Network network =
-        stage.getLayers().isEmpty()
-            ? hidden(outputs)
-            : Network.fromJson(stage.getSeed(), stage.getLayers());
-    if (features == null || !standardizesFeatures() || features.width == 0) {
+    Network network = given == null ? hidden(outputs) : given;
+    if (standardizer == null) {
       return network;
     }
-    if (!features.isMeasured() || features.rank > 1) {
-      LOG.warn(
-          "The features are not standardized: that takes a flat column of at most {} values",
-          Spread.WIDEST);
-      return network;
-    }
-    List<Double> means = features.means();
-    List<Double> scales = features.scales();
-    List<Preparation.Column> columns = new ArrayList<>();
-    for (int i = 0; i < features.width; i++) {
-      columns.add(
-          new Preparation.Numeric(
-              stage.getFeaturesCol() + "[" + i + "]", means.get(i), scales.get(i)));
-    }
-    return Networks.BRIDGE.prepared(network, new Preparation(columns, label.name()));
+    Preparation preparation = standardizer.preparation(inputs, label.name());
+    return preparation.columns().isEmpty() && preparation.scalings().isEmpty()
+        ? network
+        : Networks.BRIDGE.prepared(network, preparation);
   }
 
   private Network hidden(long outputs) {
     List<Layer> layers = new ArrayList<>();
-    Spread input = Objects.requireNonNull(features);
-    if (input.rank > 1) {
+    ColumnMoments input = inputs.get(0);
+    if (input.rank() > 1) {
       layers.add(Layers.flatten());
     }
     long width = Math.max(1, input.width);
@@ -249,10 +264,8 @@ final class Fit {
 
   /** How many values the trained network gives for a row. */
   int outputs(Network network) {
-    return training
-        .limit(1)
-        .select(functions.size(Columns.output(training, stage, network)))
-        .head()
-        .getInt(0);
+    Dataset<Row> size =
+        training.limit(1).select(functions.size(Columns.output(training, stage, network)));
+    return StageJobs.run(size, "scoring the first row", () -> size.head().getInt(0));
   }
 }

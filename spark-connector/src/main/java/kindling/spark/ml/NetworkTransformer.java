@@ -1,7 +1,6 @@
 package kindling.spark.ml;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import java.util.Arrays;
 import java.util.List;
 import kindling.Device;
 import kindling.nn.Network;
@@ -25,8 +24,8 @@ import org.apache.spark.sql.types.StructType;
  * array<float>}, or an {@code array<double>} for an F64 network or one that scales its output to a
  * label's units, and null where the features are null.
  *
- * <p>A model of {@code kindling train} finds its raw columns by itself, unless {@code featuresCol}
- * is set or the frame has a vector or an array of that name.
+ * <p>A model of {@code kindling train} finds its raw columns by itself, and an estimator's network
+ * the column that it was trained on, unless {@code featuresCol} or {@code inputCols} is set.
  */
 public final class NetworkTransformer extends Transformer
     implements ScoringParams, DefaultParamsWritable {
@@ -96,35 +95,20 @@ public final class NetworkTransformer extends Transformer
     return state.required().copy();
   }
 
-  /**
-   * The columns of the network's table, as the frame spells them; none if it is given other inputs.
-   */
-  private List<String> rawColumns(StructType schema) {
-    boolean assembled =
-        Arrays.stream(schema.fields())
-            .anyMatch(
-                field ->
-                    field.name().equalsIgnoreCase(getFeaturesCol())
-                        && !ScoreFunction.isCell(field.dataType()));
+  private TrainedColumns columns(StructType schema) {
     return Networks.BRIDGE
         .preparation(state.required())
-        .filter(
-            table ->
-                !table.columns().stream()
-                    .allMatch(column -> column.name().equals(getFeaturesCol() + "[0]")))
-        .filter(table -> !assembled && !isSet(featuresCol()) && getInputCols().length == 0)
-        .map(
-            table ->
-                Arrays.stream(table.locate(List.of(schema.fieldNames())))
-                    .mapToObj(place -> schema.fieldNames()[place])
-                    .toList())
-        .orElse(List.of());
+        .filter(unused -> !isSet(featuresCol()) && getInputCols().length == 0)
+        .map(preparation -> TrainedColumns.find(preparation, schema, getFeaturesCol()))
+        .orElse(new TrainedColumns(List.of(), getFeaturesCol()));
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    if (rawColumns(schema).isEmpty()) {
-      Columns.inputs(this).forEach(name -> Columns.find(schema, name));
+    TrainedColumns columns = columns(schema);
+    if (columns.raw().isEmpty()) {
+      (getInputCols().length > 0 ? List.of(getInputCols()) : List.of(columns.features()))
+          .forEach(name -> Columns.find(schema, name));
     }
     return Columns.append(schema, getOutputCol(), ScoreFunction.resultType(state.required()));
   }
@@ -132,15 +116,12 @@ public final class NetworkTransformer extends Transformer
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
     transformSchema(data.schema());
-    List<String> raw = rawColumns(data.schema());
-    Column output =
-        raw.isEmpty()
-            ? Columns.output(data, this, state.required())
-            : ScoreFunction.column(
-                data,
-                state.required(),
-                Columns.device(this),
-                functions.struct(raw.stream().map(Columns::named).toArray(Column[]::new)));
+    TrainedColumns columns = columns(data.schema());
+    Column input =
+        columns.raw().isEmpty()
+            ? Columns.input(data, this, columns.features())
+            : functions.struct(columns.raw().stream().map(Columns::named).toArray(Column[]::new));
+    Column output = ScoreFunction.column(data, state.required(), Columns.device(this), input);
     return Columns.append(data.toDF(), getOutputCol(), output, Metadata.empty());
   }
 

@@ -164,7 +164,7 @@ public abstract sealed class NeuralEstimator<
     return self();
   }
 
-  /** Sets {@link #layers} to these built-in layers, one after another. */
+  /** Sets {@link #layers} to these layers, one after another, with their first values. */
   @CanIgnoreReturnValue
   public E setLayers(Layer first, Layer... others) {
     return setLayers(
@@ -175,12 +175,13 @@ public abstract sealed class NeuralEstimator<
 
   /**
    * Goes on from a copy of this network, in place of new layers. Its weights, its frozen layers and
-   * its standardization are kept, and no other standardization is added. It is saved with the
-   * estimator, but for what is frozen.
+   * its standardization are kept, and are saved with the estimator. A network that does not
+   * standardize begins to only if {@link #standardization} is set to true.
    */
   @CanIgnoreReturnValue
   public E setInitialModel(Network network) {
     initial = network.to(Device.CPU);
+    Defaults.initialModel(this, network);
     return self();
   }
 

@@ -85,7 +85,7 @@ public interface NeuralParams extends ScoringParams {
     return new BooleanParam(
         uid(),
         "standardization",
-        "whether features, and a regression's labels, are standardized; with layers, features only if this is set explicitly");
+        "whether inputs other than ids, and a regression's labels, are standardized; with an initial model, the default is whether it does");
   }
 
   default boolean getStandardization() {

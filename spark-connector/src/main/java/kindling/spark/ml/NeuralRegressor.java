@@ -68,9 +68,8 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
     Preparation before =
         Networks.BRIDGE.preparation(start).orElse(new Preparation(List.of(), fit.label.name()));
     Preparation.Target target =
-        initial == null && getStandardization() && fit.labels.isMeasured()
-            ? new Preparation.Target(
-                fit.label.name(), List.of(), fit.labels.means(), fit.labels.scales())
+        fit.standardizesLabels() && fit.labels.isMeasured()
+            ? Standardizer.target(fit.label.name(), fit.labels)
             : before.target();
     if (!target.means().isEmpty() && target.means().size() != width) {
       throw new DataException(
@@ -86,9 +85,9 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
     History history =
         fit.train(trained, objective(), label -> standardized(label, fit.label, target));
     Network network =
-        before.columns().isEmpty() && target.means().isEmpty()
+        Networks.BRIDGE.preparation(start).isEmpty() && target.means().isEmpty()
             ? start
-            : Networks.BRIDGE.prepared(trained, new Preparation(before.columns(), target));
+            : Networks.BRIDGE.prepared(trained, before.withTarget(target));
     return finish(
         new NeuralRegressionModel(uid()), network, isSeveral(fit.label) ? width : 0, history);
   }

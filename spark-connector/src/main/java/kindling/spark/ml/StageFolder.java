@@ -1,6 +1,7 @@
 package kindling.spark.ml;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import java.io.IOException;
 import java.io.Serializable;
@@ -17,6 +18,8 @@ import kindling.io.internal.Json;
 import kindling.io.internal.Source;
 import kindling.nn.Layers;
 import kindling.nn.Network;
+import kindling.nn.internal.Networks;
+import kindling.nn.internal.Plan;
 import kindling.spark.io.internal.SparkPath;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.spark.ml.param.Params;
@@ -34,7 +37,7 @@ import scala.Option;
  * stage.json}.
  */
 final class StageFolder {
-  private static final int FORMAT_VERSION = 1;
+  private static final int FORMAT_VERSION = 2;
   private static final String FILE = "stage.json";
   private static final String NETWORK = "network";
   private static final String METADATA = "metadata";
@@ -42,7 +45,7 @@ final class StageFolder {
   /** A subfolder with a whole stage that is about to replace the folder's own. */
   private static final String NEXT = ".next";
 
-  private static final int MOST_BYTES = 1 << 16;
+  private static final int MOST_BYTES = 32 << 20;
 
   /**
    * What a stage holds besides its parameters.
@@ -117,6 +120,7 @@ final class StageFolder {
     json.addProperty("formatVersion", FORMAT_VERSION);
     json.addProperty("hasNetwork", state.network() != null);
     json.addProperty("outputs", state.outputs());
+    json.add("frozen", frozen(state.network()));
     folder
         .child(FILE)
         .location()
@@ -170,7 +174,7 @@ final class StageFolder {
         SparkPath folder = SparkPath.of(path, sparkSession());
         try {
           T stage = readParameters(sparkSession(), folder, type);
-          restore.accept(stage, readState(folder));
+          restore.accept(stage, readState(folder, stage));
           return stage;
         } catch (IOException e) {
           throw new KindlingException("cannot load a stage from " + path + ": " + e, e);
@@ -203,7 +207,18 @@ final class StageFolder {
     }
   }
 
-  private static State readState(SparkPath folder) throws IOException {
+  /** A model folder does not say which weights are frozen. */
+  private static JsonArray frozen(@Nullable Network network) {
+    JsonArray names = new JsonArray();
+    if (network != null) {
+      Networks.BRIDGE.plan(network).slots().stream()
+          .filter(Plan.Slot::frozen)
+          .forEach(slot -> names.add(slot.name()));
+    }
+    return names;
+  }
+
+  private static State readState(SparkPath folder, Params stage) throws IOException {
     SparkPath file = part(folder, FILE);
     Fields json;
     try (Source source =
@@ -215,17 +230,24 @@ final class StageFolder {
                         file + " cannot be read; the stage's save may have been cut short"))) {
       json = Json.parse(source.stream().readNBytes(MOST_BYTES), file.toString());
     }
-    if (json.integer("formatVersion") != FORMAT_VERSION) {
+    long version = json.integer("formatVersion");
+    if (version < 1 || version > FORMAT_VERSION) {
       throw json.error(
           "has format version "
-              + json.integer("formatVersion")
-              + ", and this Kindling reads version "
+              + version
+              + ", and this Kindling reads up to version "
               + FORMAT_VERSION
               + "; upgrade Kindling");
     }
-    return new State(
-        json.flag("hasNetwork") ? Network.load(part(folder, NETWORK).locationText()) : null,
-        Math.toIntExact(json.integer("outputs")));
+    Network network =
+        json.flag("hasNetwork") ? Network.load(part(folder, NETWORK).locationText()) : null;
+    if (version == 1 && stage instanceof NeuralParams fitting) {
+      Defaults.ofFormatOne(fitting, network);
+    }
+    if (version > 1 && network != null) {
+      network.freeze(json.strings("frozen").toArray(String[]::new));
+    }
+    return new State(network, Math.toIntExact(json.integer("outputs")));
   }
 
   /** Where a part of the stage is, even if its writer died while it moved the parts. */

@@ -99,7 +99,9 @@ class _Estimator(JavaEstimator[M], _Stage, Generic[M]):
     def setInitialModel(self, network: Network) -> Self:
         """Goes on from a copy of this network, in place of new layers."""
         self._java.setInitialModel(network._java_obj)
-        return self
+        # The default now says whether this network standardizes.
+        default = self._java.getDefault(self._java.standardization()).get()
+        return self._setDefault(standardization=default)
 
 
 class NeuralClassificationModel(

@@ -11,14 +11,20 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import kindling.DataException;
 import kindling.KindlingException;
+import kindling.nn.Init;
+import kindling.nn.NamedTensors;
 import kindling.nn.Network;
+import kindling.nn.internal.Networks;
+import kindling.nn.internal.Preparation;
 import kindling.spark.Sessions;
 import kindling.spark.io.internal.BucketFileSystem;
+import kindling.tensor.Tensor;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
@@ -319,5 +325,232 @@ class StagesTest {
             Path.of(StagesTest.class.getResource("estimator-format-1").toURI()).toString());
     assertEquals(3, estimator.getEpochs());
     assertArrayEquals(new float[] {1, 2, 3, 4}, weights(estimator.getInitialModel().orElseThrow()));
+  }
+
+  @Test
+  void aStageOfFormatVersionTwoKeepsWhatIsFrozenAndStandardized() throws Exception {
+    Network network =
+        NeuralClassifier.load(
+                Path.of(StagesTest.class.getResource("estimator-format-2").toURI()).toString())
+            .getInitialModel()
+            .orElseThrow();
+    assertTrue(network.isFrozen("0"));
+    // It standardizes (12, 24) to (1, 1).
+    assertArrayEquals(
+        new float[] {3, 7}, network.predict(Tensor.of(new double[] {12, 24}, 1, 2)).toFloatArray());
+  }
+
+  private static NeuralClassifier barelyTraining() {
+    return new NeuralClassifier()
+        .setEpochs(1)
+        .setBatchSize(400)
+        .setShards(1)
+        .setLearningRate(1e-30);
+  }
+
+  /** What a network's layers get for one row, where its first layer only passes that on. */
+  private static double[] seen(NeuralClassificationModel model, String part, NamedTensors row) {
+    return model.network().part(part).predict(row).toDoubleArray();
+  }
+
+  private static NamedTensors features(double[] values, long... shape) {
+    return NamedTensors.of("features", Tensor.of(values, shape));
+  }
+
+  @Test
+  void aSavedEstimatorKeepsItsFrozenLayersAndItsFirstValues() throws IOException {
+    Network start = Network.of(1, linear(2, 3), linear(3, 2));
+    start.freeze("0");
+    String path = folder.resolve("frozen").toString();
+    barelyTraining().setLearningRate(0.1).setInitialModel(start).save(path);
+    NeuralClassifier loaded = NeuralClassifier.load(path);
+    assertFalse(loaded.getStandardization());
+    Network trained = loaded.setStandardization(true).fit(frame).network();
+    assertArrayEquals(weights(start), weights(trained));
+    assertTrue(Networks.BRIDGE.preparation(trained).isPresent());
+
+    barelyTraining()
+        .setLayers(linear(2, 2).weightInit(Init.constant(3)))
+        .write()
+        .overwrite()
+        .save(path);
+    assertArrayEquals(
+        new float[] {3, 3, 3, 3}, weights(NeuralClassifier.load(path).fit(frame).network()));
+  }
+
+  @Test
+  void layersGetStandardizedFeaturesUnlessTheirStageIsOfFormatVersionOne() throws Exception {
+    Dataset<Row> rows =
+        spark.sql("SELECT array(1e9 + id % 2 * 4) features, id % 2 label FROM range(0, 4, 1, 1)");
+    NeuralClassifier classifier = barelyTraining().setLayers(identity(), linear(1, 2));
+    assertTrue(classifier.getStandardization());
+    assertArrayEquals(
+        new double[] {1}, seen(classifier.fit(rows), "0", features(new double[] {1e9 + 4}, 1, 1)));
+
+    Path old = folder.resolve("old");
+    classifier.save(old.toString());
+    Files.deleteIfExists(old.resolve(".stage.json.crc"));
+    Files.writeString(
+        old.resolve("stage.json"), "{\"formatVersion\":1,\"hasNetwork\":false,\"outputs\":0}");
+    NeuralClassifier loaded = NeuralClassifier.load(old.toString());
+    assertFalse(loaded.getStandardization());
+    assertArrayEquals(
+        new double[] {8}, seen(loaded.fit(rows), "0", features(new double[] {8}, 1, 1)));
+  }
+
+  @Test
+  void namedInputsAreStandardizedButForIds() throws IOException {
+    Dataset<Row> rows =
+        spark.sql(
+            "SELECT double(id) user, 1700000000 + id % 2 * 2 time, id % 2 label FROM range(0, 4, 1, 2)");
+    String path = folder.resolve("named").toString();
+    barelyTraining()
+        .setInputCols(new String[] {"user", "time"})
+        .setLayers(
+            concat(
+                named("who", input("user"), embedding(4, 1)),
+                named("when", input("time"), reshape(1))),
+            linear(2, 2))
+        .fit(rows)
+        .save(path);
+    NeuralClassificationModel model = NeuralClassificationModel.load(path);
+    assertThrows(
+        KindlingException.class, () -> model.network().saveWeights(folder.resolve("unfolded")));
+    assertArrayEquals(
+        new double[] {3},
+        seen(model, "when", NamedTensors.of("time", Tensor.of(new long[] {1_700_000_004}))));
+    assertEquals(
+        model.network().part("who").parameters().get("1.weight").toDoubleArray()[3],
+        seen(model, "who", NamedTensors.of("user", Tensor.of(new long[] {3})))[0]);
+    assertEquals(
+        1,
+        model
+            .transform(rows.withColumn("user", expr("nullif(user, 2)")))
+            .where("prediction IS NULL")
+            .count());
+  }
+
+  @Test
+  void nestedColumnsAreStandardizedByPlaceByChannelOrByFeature() {
+    // The two rows are [[0, 0], [10, 10]] and [[2, 2], [30, 30]].
+    Dataset<Row> rows =
+        spark.sql(
+            "SELECT array(array(2 * id, 2 * id), array(10 + 20 * id, 10 + 20 * id)) features, id label FROM range(2)");
+    NeuralClassificationModel hidden = barelyTraining().fit(rows);
+    assertArrayEquals(
+        new double[] {1, 2, 1, 2},
+        seen(hidden, "0", features(new double[] {2, 3, 30, 40}, 1, 2, 2)));
+    assertEquals(2, hidden.predictRaw(Vectors.dense(2, 3, 30, 40)).size());
+    Network bare = Network.of(0, flatten(), linear(4, 128), relu(), linear(128, 2));
+    bare.loadWeights(hidden.network());
+    NamedTensors row = features(new double[] {2, 3, 30, 40}, 1, 2, 2);
+    assertArrayEquals(
+        hidden.network().predict(row).toDoubleArray(), bare.predict(row).toDoubleArray(), 1e-5);
+    assertArrayEquals(
+        new double[] {1, 2, 3, 1, 2, 3},
+        seen(
+            barelyTraining().setLayers(identity(), conv1d(2, 2, 1), globalAvgPool()).fit(rows),
+            "0",
+            features(new double[] {2, 3, 4, 30, 40, 50}, 1, 2, 3)));
+    assertArrayEquals(
+        new double[] {1, 1, 2, 2, 3, 3},
+        seen(
+            barelyTraining().setLayers(transpose(1, 2), meanOverTime(), linear(2, 2)).fit(rows),
+            "0",
+            features(new double[] {2, 3, 4, 30, 40, 50}, 1, 2, 3)));
+  }
+
+  @Test
+  void aWideColumnIsStandardizedAndItsRareCountsStaySmall() {
+    Dataset<Row> rows =
+        spark.sql(
+            "SELECT concat(array(1e9 + id % 2 * 2, IF(id = 0, 5, 0)), array_repeat(0d, 20000)) features, id % 2 label FROM range(0, 4, 1, 2)");
+    double[] row = new double[20_002];
+    row[0] = 1e9 + 2;
+    row[1] = 5;
+    row[2] = 1;
+    double[] seen =
+        seen(
+            barelyTraining().setLayers(identity(), linear(20_002, 2)).fit(rows),
+            "0",
+            features(row, 1, row.length));
+    assertArrayEquals(new double[] {1, 1, 1, 0}, Arrays.copyOf(seen, 4));
+  }
+
+  @Test
+  void featuresAndLabelsThatAreConstantButForRoundingAreNotMagnified() {
+    String noisy =
+        "array(IF(id = 0, 0.1d + 0.2d, 0.3d), double(float(IF(id = 0, 0.30000004, 0.3))))";
+    Network network =
+        new NeuralRegressor()
+            .setEpochs(1)
+            .fit(spark.sql("SELECT " + noisy + " features, " + noisy + " label FROM range(4)"))
+            .network();
+    assertArrayEquals(
+        network.predict(Tensor.of(new double[] {0.3, 0.3}, 1, 2)).toDoubleArray(),
+        network.predict(Tensor.of(new double[] {0.300001, 0.300001}, 1, 2)).toDoubleArray(),
+        1e-5);
+    assertEquals(
+        List.of(1.0, 1.0), Networks.BRIDGE.preparation(network).orElseThrow().target().scales());
+  }
+
+  private static NetworkTransformer echoing(String first, String second) {
+    return new NetworkTransformer(
+        Networks.BRIDGE.prepared(
+            Network.of(0, identity()),
+            new Preparation(
+                List.of(
+                    new Preparation.Numeric(first, 0, 1), new Preparation.Numeric(second, 0, 1)),
+                "y")));
+  }
+
+  private static List<Float> output(NetworkTransformer transformer, Dataset<Row> rows) {
+    return transformer.transform(rows).select("output").head().getList(0);
+  }
+
+  @Test
+  void aNetworkScoresTheColumnsThatItWasTrainedOnAndNotAStrayVector() {
+    Dataset<Row> rows =
+        new VectorAssembler()
+            .setInputCols(new String[] {"b", "a"})
+            .setOutputCol("features")
+            .transform(spark.sql("SELECT 1d a, 2d b, array(5d, 6d) scaled"));
+    assertEquals(List.of(1f, 2f), output(echoing("a", "b"), rows));
+    assertEquals(List.of(5f, 6f), output(echoing("scaled[0]", "scaled[1]"), rows));
+    assertEquals(List.of(2f, 1f), output(echoing("a", "b").setFeaturesCol("features"), rows));
+    assertEquals(List.of(2f, 1f), output(echoing("b", "a"), rows.select("features")));
+    assertEquals(List.of(5f, 6f), output(echoing("1", "2"), rows.selectExpr("scaled features")));
+    NeuralRegressor further =
+        new NeuralRegressor().setLabelCol("a").setInitialModel(echoing("a", "b").network());
+    assertTrue(
+        assertThrows(DataException.class, () -> further.fit(rows))
+            .getMessage()
+            .contains("was trained on the columns"));
+    for (Dataset<Row> lacking :
+        List.of(rows.drop("a", "b"), rows.selectExpr("b", "scaled features"))) {
+      String message =
+          assertThrows(DataException.class, () -> echoing("a", "b").transform(lacking))
+              .getMessage();
+      assertTrue(message.contains("there is no column \"a\""), message);
+    }
+  }
+
+  @Test
+  void aFitThatIsCancelledBeforeItTrainsFailsAsAnyFitDoes() {
+    spark.sparkContext().cancelJobGroupAndFutureJobs("early");
+    spark.sparkContext().setJobGroup("early", "a cancelled fit", true);
+    try {
+      for (NeuralClassifier classifier :
+          List.of(small(), small().setValidationIndicatorCol("held"))) {
+        String message =
+            assertThrows(
+                    KindlingException.class,
+                    () -> classifier.fit(frame.withColumn("held", expr("nullif(id, 500) % 4 = 0"))))
+                .getMessage();
+        assertTrue(message.contains("cancelled"), message);
+      }
+    } finally {
+      spark.sparkContext().clearJobGroup();
+    }
   }
 }

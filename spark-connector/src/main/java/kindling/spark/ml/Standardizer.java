@@ -1,0 +1,113 @@
+package kindling.spark.ml;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import kindling.DType;
+import kindling.DataException;
+import kindling.nn.Layer;
+import kindling.nn.NamedTensors;
+import kindling.nn.internal.InputScaling;
+import kindling.nn.internal.InputUse;
+import kindling.nn.internal.Networks;
+import kindling.nn.internal.Preparation;
+import kindling.spark.io.internal.CellEncoder;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/** Chooses which of a stage's inputs to standardize, and makes a preparation of their moments. */
+final class Standardizer {
+  private record Input(String name, StructField column, InputUse use) {}
+
+  private final NeuralParams stage;
+  private final List<Input> inputs = new ArrayList<>();
+
+  Standardizer(NeuralParams stage, StructType schema, Layer layers) {
+    this.stage = stage;
+    Map<String, CellEncoder> encoders = new LinkedHashMap<>();
+    Map<String, Integer> ranks = new LinkedHashMap<>();
+    for (String column : Columns.inputs(stage)) {
+      String name = stage.getInputCols().length == 0 ? NamedTensors.FEATURES : column;
+      CellEncoder encoder = new CellEncoder(name, Columns.find(schema, column), DType.F64);
+      encoders.put(name, encoder);
+      ranks.put(name, encoder.rank());
+    }
+    Map<String, InputUse> uses = Networks.BRIDGE.inputUses(layers, ranks);
+    encoders.forEach(
+        (name, encoder) -> {
+          InputUse use = Objects.requireNonNull(uses.get(name));
+          // A user's own layer may take whole numbers as ids.
+          if (use.kind() == InputUse.Kind.AMOUNTS
+              || (use.kind() == InputUse.Kind.UNKNOWN
+                  && encoder.field().dtype().isFloatingPoint())) {
+            inputs.add(new Input(name, Columns.find(schema, encoder.field().column()), use));
+          }
+        });
+  }
+
+  List<ColumnMoments.Request> requests() {
+    return inputs.stream()
+        .map(
+            input ->
+                new ColumnMoments.Request(
+                    input.column(),
+                    input.use().axis(),
+                    ColumnMoments.MOST_FEATURES / inputs.size()))
+        .toList();
+  }
+
+  /** From the answers to {@link #requests}. It leaves the output as it is. */
+  Preparation preparation(List<ColumnMoments> moments, String label) {
+    List<InputScaling> scalings = new ArrayList<>();
+    for (int i = 0; i < inputs.size(); i++) {
+      Input input = inputs.get(i);
+      ColumnMoments column = moments.get(i);
+      if (!column.isMeasured()) {
+        continue;
+      }
+      if (stage.getInputCols().length == 0 && column.isTabular()) {
+        return new Preparation(columns(column.asInput(stage.getFeaturesCol())), label);
+      }
+      if (input.use().first()) {
+        scalings.add(column.asInput(NamedTensors.FEATURES));
+      }
+      if (!input.use().first()
+          || (input.use().asked() && !input.name().equals(NamedTensors.FEATURES))) {
+        scalings.add(column.asInput(input.name()));
+      }
+    }
+    return new Preparation(List.of(), scalings, new Preparation(List.of(), label).target());
+  }
+
+  private static List<Preparation.Column> columns(InputScaling vector) {
+    return IntStream.range(0, vector.means().length)
+        .<Preparation.Column>mapToObj(
+            i ->
+                new Preparation.Numeric(
+                    vector.input() + "[" + i + "]", vector.means()[i], vector.scales()[i]))
+        .toList();
+  }
+
+  static Preparation.Target target(String label, ColumnMoments moments) {
+    if (moments.width > ColumnMoments.MOST_FEATURES) {
+      throw new DataException(
+          "column \""
+              + label
+              + "\" has "
+              + moments.width
+              + " values in a row, and a model can standardize a label of at most "
+              + ColumnMoments.MOST_FEATURES
+              + "; scale the columns yourself, and set standardization to false");
+    }
+    InputScaling scaling = moments.asLabel(label);
+    return new Preparation.Target(
+        label,
+        List.of(),
+        Arrays.stream(scaling.means()).boxed().toList(),
+        Arrays.stream(scaling.scales()).boxed().toList());
+  }
+}
