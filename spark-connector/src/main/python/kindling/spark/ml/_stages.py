@@ -57,6 +57,13 @@ class _Stage(JavaParams, JavaMLWritable):
             if keywords.get(param.name) is not None:
                 self._set(**{param.name: keywords[param.name]})
 
+    def _transfer_params_from_java(self) -> None:
+        # PySpark would keep a new stage's defaults, and a loaded one has its own.
+        for param in self.params:
+            if not self._java.isSet(self._java.getParam(param.name)):
+                self._defaultParamMap.pop(param, None)
+        super()._transfer_params_from_java()
+
     @property
     def _java(self) -> Any:
         return self._java_obj
