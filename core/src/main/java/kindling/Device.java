@@ -6,7 +6,7 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
-import kindling.internal.Hardware;
+import kindling.internal.GpuAccess;
 import org.jspecify.annotations.Nullable;
 
 /** Where a tensor's elements are stored and its kernels run. */
@@ -42,7 +42,7 @@ public final class Device implements Serializable {
   /** The CPU, and then each GPU that can be used. It never throws. */
   public static List<Device> available() {
     return Stream.concat(
-            Stream.of(CPU), Arrays.stream(Hardware.BRIDGE.gpus()).mapToObj(Device::cuda))
+            Stream.of(CPU), Arrays.stream(GpuAccess.GPUS.gpus()).mapToObj(Device::cuda))
         .toList();
   }
 
@@ -53,14 +53,14 @@ public final class Device implements Serializable {
    */
   public void synchronize() {
     if (isCuda()) {
-      Hardware.BRIDGE.synchronize(index);
+      GpuAccess.GPUS.synchronize(index);
     }
   }
 
   /** Gives a GPU's memory that no reachable tensor holds back to the driver, for other programs. */
   public void emptyCache() {
     if (isCuda()) {
-      Hardware.BRIDGE.reclaim(index);
+      GpuAccess.GPUS.reclaim(index);
     }
   }
 

@@ -62,7 +62,7 @@ final class Aggregation implements Runnable {
     long megabytes = 1024 + workers / 2 * ((parameters * Float.BYTES * 4) >> 20);
     Result result = new Result("aggregator");
     result.add("workers", workers).add("parameters", LAYERS * width * (width + 1));
-    new Cluster(
+    new BenchSession(
             "local-cluster[2," + workers / 2 + "," + megabytes + "]",
             Map.of(
                 "spark.executor.memory", megabytes + "m",

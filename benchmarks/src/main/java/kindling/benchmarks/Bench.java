@@ -14,7 +14,13 @@ import picocli.CommandLine.ScopeType;
     description = "Runs a workload, and prints a line of JSON for each result.",
     synopsisSubcommandLabel = "WORKLOAD",
     commandListHeading = "Workloads:%n",
-    subcommands = {Gemm.class, Kernels.class, Mlp.class, Cnn.class, Transformer.class})
+    subcommands = {
+      GemmBenchmark.class,
+      KernelsBenchmark.class,
+      Mlp.class,
+      Cnn.class,
+      Transformer.class
+    })
 public final class Bench {
   @Option(
       names = {"-h", "--help"},
@@ -30,7 +36,7 @@ public final class Bench {
     // The GPU bundle has no Spark, without which these cannot even be described.
     if (Bench.class.getResource("/org/apache/spark/sql/SparkSession.class") != null) {
       command.addSubcommand(new Matmul()).addSubcommand(new Gram()).addSubcommand(new Streaming());
-      command.addSubcommand(new Aggregation()).addSubcommand(new Scoring());
+      command.addSubcommand(new Aggregation()).addSubcommand(new ScoringBenchmark());
     }
     System.exit(command.setExecutionExceptionHandler(Bench::failed).execute(args));
   }

@@ -37,7 +37,7 @@ final class Fitting {
     return isLocal() && target.device().isCuda();
   }
 
-  void run(Network network, Examples examples, TimedFit usual, Result result) {
+  void run(Network network, LabelledRows examples, TimedFit usual, Result result) {
     if (steps != null && steps < 1) {
       throw new KindlingException("--steps must be at least 1, not " + steps);
     }
@@ -51,7 +51,7 @@ final class Fitting {
           /* oneJvm= */ true,
           result);
     } else {
-      new Cluster(master == null ? "local[2]" : master)
+      new BenchSession(master == null ? "local[2]" : master)
           .train(network, examples, device, fit, result);
     }
   }

@@ -27,7 +27,7 @@ final class Gram implements Runnable {
         new Result("gram")
             .add("rows", rows)
             .add("heap_mib", Runtime.getRuntime().maxMemory() >> 20);
-    new Cluster(master)
+    new BenchSession(master)
         .run(
             result,
             spark -> {

@@ -40,8 +40,9 @@ final class ImageTraining {
     Result result = target.result(workload);
     Path folder = data == null && !fitting.isLocal() ? INSTALLED : data;
     result.add("data", folder == null ? "random" : "fashion-mnist");
-    Images all = folder == null ? Images.random(TRAINING_ROWS) : Images.read(folder, "train");
-    Images test = folder == null ? null : Images.read(folder, "t10k");
+    FashionImages all =
+        folder == null ? FashionImages.random(TRAINING_ROWS) : FashionImages.read(folder, "train");
+    FashionImages test = folder == null ? null : FashionImages.read(folder, "t10k");
     long epoch = (all.labels().size(0) + onGpu.batch() - 1) / onGpu.batch();
     if (target.quick) {
       fitting.run(network, all.first(3 * QUICK_BATCH), new TimedFit(3, QUICK_BATCH, 1), result);
@@ -62,7 +63,7 @@ final class ImageTraining {
 
   /** Notes the time from the JVM's launch, when the accuracy is reached. */
   private static Predicate<Step> reaching(
-      double accuracy, Network network, @Nullable Images test, Result result) {
+      double accuracy, Network network, @Nullable FashionImages test, Result result) {
     if (!(accuracy > 0 && accuracy <= 1)) {
       throw new KindlingException("--until takes an accuracy above 0 and up to 1, not " + accuracy);
     }

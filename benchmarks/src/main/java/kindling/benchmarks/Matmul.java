@@ -23,7 +23,7 @@ final class Matmul implements Runnable {
   @Override
   public void run() {
     Result result = new Result("matmul").add("size", size);
-    new Cluster(master)
+    new BenchSession(master)
         .run(
             result,
             spark -> {

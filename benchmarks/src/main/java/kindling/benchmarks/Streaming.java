@@ -57,7 +57,7 @@ final class Streaming implements Runnable {
     }
     long heap = Runtime.getRuntime().maxMemory();
     Result result = new Result("streaming").add("heap_mib", heap >> 20).add("steps", steps);
-    new Cluster("local[2]")
+    new BenchSession("local[2]")
         .run(
             result,
             spark -> {
@@ -123,7 +123,7 @@ final class Streaming implements Runnable {
     SplittableRandom random = new SplittableRandom(number);
     double[] pixels = new double[PIXELS];
     for (int i = 0; i < PIXELS; i++) {
-      pixels[i] = random.nextInt(256) / Images.WHITE;
+      pixels[i] = random.nextInt(256) / FashionImages.WHITE;
     }
     return RowFactory.create(Vectors.dense(pixels), random.nextInt(CLASSES));
   }

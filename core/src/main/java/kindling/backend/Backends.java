@@ -5,10 +5,10 @@ import kindling.DeviceException;
 import kindling.backend.cpu.CpuBackend;
 import kindling.backend.cuda.Card;
 import kindling.backend.cuda.Cuda;
-import kindling.internal.Hardware;
+import kindling.internal.GpuAccess;
 
 /** Finds the backend of a device. Nothing of CUDA is loaded until a GPU is asked for. */
-public final class Backends implements Hardware {
+public final class Backends implements GpuAccess {
   Backends() {}
 
   /** Throws {@link DeviceException} for a GPU that cannot be used. */

@@ -15,8 +15,8 @@ import kindling.backend.cpu.CpuStorage;
 import kindling.backend.cpu.ElementBytes;
 import kindling.io.internal.Source;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
 import kindling.tensor.internal.RawBytes;
+import kindling.tensor.internal.TensorAccess;
 
 /**
  * One pass over an npy file, whose header is checked against its length before the data is read.
@@ -44,7 +44,7 @@ final class NpyReader {
         IntStream.range(0, rank).map(i -> header.fortranOrder() ? rank - 1 - i : i).toArray();
     long[] stored = Arrays.stream(order).mapToLong(header.layout()::size).toArray();
     Tensor tensor = RawBytes.allocate(header.type().dtype, stored).keep();
-    readData(header, Bridge.TENSORS.data(tensor));
+    readData(header, TensorAccess.TENSORS.data(tensor));
     return tensor.permute(order);
   }
 

@@ -13,7 +13,7 @@ import kindling.backend.Draw;
 import kindling.internal.Seeds;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
 /** What all layers share during one forward pass over some rows. */
@@ -120,7 +120,7 @@ final class Evaluation {
             seed,
             draws.merge(site.path, 1, Integer::sum),
             Layout.strided(shape, dense.strides(), start));
-    return Bridge.TENSORS.random(device, blueprint.dtype(), draw);
+    return TensorAccess.TENSORS.random(device, blueprint.dtype(), draw);
   }
 
   void propose(int slot, Tensor value) {

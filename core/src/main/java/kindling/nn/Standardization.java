@@ -1,6 +1,6 @@
 package kindling.nn;
 
-import static kindling.tensor.internal.Bridge.TENSORS;
+import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.List;
 import kindling.backend.Binary;

@@ -1,6 +1,6 @@
 package kindling.optim;
 
-import static kindling.tensor.internal.Bridge.TENSORS;
+import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -92,7 +92,7 @@ public sealed interface ConvolutionOps permits Tensor {
         PerAxis.slides(operation, x, axes, size, conv.stride(), conv.padding(), conv.dilation());
     Tensor images = Images.of(x, axes);
     Tensor out =
-        Convolution.of(
+        ConvolutionForms.of(
             operation,
             images,
             Images.of(weight, axes),

@@ -80,7 +80,7 @@ final class Pooling {
     }
     Tensor planes = images.reshape(images.data.count(0, 2), 1, images.size(2), images.size(3));
     Tensor ones = Kernels.factory(images).ones(1, 1, window.down().size(), window.across().size());
-    return Convolution.of(operation, planes, ones, null, window)
+    return ConvolutionForms.of(operation, planes, ones, null, window)
         .reshape(Images.resultShape(images, images.size(1), window));
   }
 

@@ -1,7 +1,7 @@
 package kindling.train;
 
 /** The areas under the curves that a falling threshold traces. The state is a {@link Ranking}. */
-enum Area implements Tally {
+enum Area implements ClassStatistic {
   ROC,
   PRECISION_RECALL;
 

@@ -14,7 +14,7 @@ import kindling.backend.Scope;
 import kindling.io.internal.Location;
 import kindling.nn.Loss;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.Optimizer;
 import kindling.optim.OptimizerState;
@@ -50,7 +50,7 @@ final class Checkpoints {
   Checkpoints(String folder, Options options, Network network) {
     this.folder = Location.of(folder);
     this.options = options;
-    plan = Networks.BRIDGE.plan(network);
+    plan = NetworkAccess.NETWORKS.plan(network);
     plan.layers().forEach((path, layer) -> settings.put("layer \"" + path + "\"", layer));
     plan.slots()
         .forEach(
@@ -79,14 +79,15 @@ final class Checkpoints {
   }
 
   private static String firstWeights(Network network) {
-    String now = Checkpoint.hash(Networks.BRIDGE.values(network));
+    String now = Checkpoint.hash(NetworkAccess.NETWORKS.values(network));
     Trained trained = TRAINED.get(network);
     return trained != null && trained.to().equals(now) ? trained.from() : now;
   }
 
   /** Call it when the fit is over, and the network has its own tensors again. */
   void leave(Network network) {
-    TRAINED.put(network, new Trained(first, Checkpoint.hash(Networks.BRIDGE.values(network))));
+    TRAINED.put(
+        network, new Trained(first, Checkpoint.hash(NetworkAccess.NETWORKS.values(network))));
   }
 
   /** The text of a user's object may differ from run to run. */

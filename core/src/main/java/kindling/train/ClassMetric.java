@@ -20,13 +20,17 @@ public final class ClassMetric implements Metric {
   private static final long serialVersionUID = 1;
 
   private final String name;
-  private final Tally tally;
+  private final ClassStatistic tally;
   private final @Nullable Double threshold;
   private final @Nullable Long ignored;
   private final boolean soft;
 
   private ClassMetric(
-      String name, Tally tally, @Nullable Double threshold, @Nullable Long ignored, boolean soft) {
+      String name,
+      ClassStatistic tally,
+      @Nullable Double threshold,
+      @Nullable Long ignored,
+      boolean soft) {
     this.name = Measured.requireName(name);
     this.tally = tally;
     this.threshold = threshold;
@@ -34,7 +38,7 @@ public final class ClassMetric implements Metric {
     this.soft = soft;
   }
 
-  static ClassMetric of(String name, Tally tally) {
+  static ClassMetric of(String name, ClassStatistic tally) {
     return new ClassMetric(name, tally, null, null, false);
   }
 

@@ -1,7 +1,7 @@
 package kindling.train;
 
 /** F1 scores. For each class, the state has the weight of its hits, labels and predictions. */
-enum F1 implements Tally {
+enum F1 implements ClassStatistic {
   BINARY("f1"),
   MACRO("macroF1"),
   WEIGHTED("weightedF1");

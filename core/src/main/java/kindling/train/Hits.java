@@ -4,7 +4,7 @@ import java.util.function.IntPredicate;
 import kindling.KindlingException;
 
 /** A share of positions that are right. The state is their weight, and the weight of all. */
-interface Hits extends Tally {
+interface Hits extends ClassStatistic {
   IntPredicate isRight(Predictions predictions);
 
   @Override

@@ -16,12 +16,12 @@ import kindling.train.internal.Fingerprint;
 import kindling.train.internal.GradientSource;
 import kindling.train.internal.ItemIds;
 import kindling.train.internal.Lanes;
-import kindling.train.internal.Loops;
 import kindling.train.internal.Measures;
 import kindling.train.internal.Meter;
 import kindling.train.internal.ShardGradient;
 import kindling.train.internal.ShardMeasures;
 import kindling.train.internal.Sums;
+import kindling.train.internal.TrainerAccess;
 import org.jspecify.annotations.Nullable;
 
 /** Computes a batch's shards one after another, from tensors in this process. */
@@ -45,7 +45,7 @@ final class LocalGradients implements GradientSource {
     List<Double> extremes =
         data.has(NamedTensors.LABEL) ? extremes(data.get(NamedTensors.LABEL).detach()) : List.of();
     gradient = new ShardGradient(plan, trainer.loss(), lanes, Map.of(), extremes);
-    measures = Loops.BRIDGE.measures(trainer, plan, Map.of());
+    measures = TrainerAccess.TRAINERS.measures(trainer, plan, Map.of());
     LocalRows.check(plan, data);
     if (held != null) {
       checkValidation(data, held);

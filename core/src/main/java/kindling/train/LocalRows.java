@@ -11,7 +11,7 @@ import kindling.backend.cuda.Cuda;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import kindling.train.internal.Fingerprint;
 import kindling.train.internal.Finite;
 import kindling.train.internal.Lanes;
@@ -120,6 +120,6 @@ final class LocalRows implements AutoCloseable {
 
   @Override
   public void close() {
-    copies.forEach(copy -> Bridge.TENSORS.data(copy).storage().release());
+    copies.forEach(copy -> TensorAccess.TENSORS.data(copy).storage().release());
   }
 }

@@ -3,7 +3,7 @@ package kindling.train;
 import java.util.List;
 import kindling.Device;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Tensor;
 
 /**
@@ -17,9 +17,9 @@ final class Residence implements AutoCloseable {
 
   Residence(Network network, Device device) {
     this.network = network;
-    home = Networks.BRIDGE.values(network);
+    home = NetworkAccess.NETWORKS.values(network);
     values = home.stream().map(value -> value.to(device).keep()).toList();
-    Networks.BRIDGE.hold(network, values);
+    NetworkAccess.NETWORKS.hold(network, values);
   }
 
   @Override
@@ -32,7 +32,7 @@ final class Residence implements AutoCloseable {
         }
       }
     } finally {
-      Networks.BRIDGE.hold(network, home);
+      NetworkAccess.NETWORKS.hold(network, home);
     }
   }
 }

@@ -23,15 +23,15 @@ import kindling.backend.Scope;
 import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.Optimizer;
 import kindling.optim.Schedule;
 import kindling.tensor.Tensor;
 import kindling.train.internal.Lanes;
-import kindling.train.internal.Loops;
 import kindling.train.internal.Measures;
 import kindling.train.internal.ShardMeasures;
+import kindling.train.internal.TrainerAccess;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -308,7 +308,7 @@ public final class Trainer {
 
   private Training open(Network network, NamedTensors data, @Nullable NamedTensors validation) {
     Device device = deviceFor(network);
-    Plan plan = Networks.BRIDGE.plan(network);
+    Plan plan = NetworkAccess.NETWORKS.plan(network);
     return new Training(
         this,
         network,
@@ -350,9 +350,9 @@ public final class Trainer {
 
   /** The loss and the metrics over every row, in scoring mode. With no rows they are NaN. */
   public Evaluation evaluate(Network network, NamedTensors data) {
-    Plan plan = Networks.BRIDGE.plan(network);
+    Plan plan = NetworkAccess.NETWORKS.plan(network);
     Device device = deviceFor(network);
-    ShardMeasures measures = Loops.BRIDGE.measures(this, plan, Map.of());
+    ShardMeasures measures = TrainerAccess.TRAINERS.measures(this, plan, Map.of());
     if (data.rows() == 0) {
       return Evaluation.of(measures.metrics(), Measures.NONE);
     }
@@ -361,7 +361,7 @@ public final class Trainer {
     LocalGradients.checkItemIds(loss(), data);
     try (Scope ignored = Scope.open()) {
       List<Tensor> values =
-          Networks.BRIDGE.values(network).stream().map(value -> value.to(device)).toList();
+          NetworkAccess.NETWORKS.values(network).stream().map(value -> value.to(device)).toList();
       return Evaluation.of(measures.metrics(), LocalRows.measure(measures, lanes, data, values));
     }
   }

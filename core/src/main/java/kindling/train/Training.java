@@ -9,7 +9,7 @@ import kindling.Device;
 import kindling.KindlingException;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.Schedule;
 import kindling.train.internal.GradientSource;
@@ -67,7 +67,7 @@ public final class Training implements AutoCloseable {
     this.trainer = trainer;
     this.network = network;
     options = trainer.options;
-    plan = Networks.BRIDGE.plan(network);
+    plan = NetworkAccess.NETWORKS.plan(network);
     Weights.requireTrainable(plan);
     if (options.earlyStopping != null) {
       options.earlyStopping.requireMeasured(options.metrics);
@@ -199,7 +199,7 @@ public final class Training implements AutoCloseable {
     if (!hasNext()) {
       throw new KindlingException("the fit has ended, after step " + journal.steps);
     }
-    if (!Networks.BRIDGE.plan(network).slots().equals(plan.slots())) {
+    if (!NetworkAccess.NETWORKS.plan(network).slots().equals(plan.slots())) {
       throw new KindlingException(
           "the network was frozen or unfrozen during a fit; end it, and start another");
     }

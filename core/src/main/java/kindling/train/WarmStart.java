@@ -11,7 +11,7 @@ import kindling.io.internal.Location;
 import kindling.io.internal.SafetensorsReader;
 import kindling.io.internal.Source;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -80,8 +80,8 @@ public final class WarmStart {
   /** The earlier fit may have standardized its features and labels, or done so in another way. */
   private static Checkpoint.Tensors rescaled(
       Network network, Checkpoint.Tensors saved, Location file) {
-    saved.requireFit(saved.weights(), Networks.BRIDGE.plan(network).slots());
-    Map<String, Tensor> weights = Networks.BRIDGE.rescaled(network, saved.weights(), file);
+    saved.requireFit(saved.weights(), NetworkAccess.NETWORKS.plan(network).slots());
+    Map<String, Tensor> weights = NetworkAccess.NETWORKS.rescaled(network, saved.weights(), file);
     return new Checkpoint.Tensors(saved.file(), weights, saved.optimizer(), Map.of());
   }
 

@@ -15,11 +15,11 @@ import kindling.KindlingException;
 import kindling.backend.Heap;
 import kindling.backend.Scope;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.OptimizerState;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import kindling.train.internal.Finite;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +40,7 @@ final class Weights implements AutoCloseable {
   Weights(Network network, Device device, Options options, Checkpoint.@Nullable Tensors first) {
     this.device = device;
     this.options = options;
-    slots = Networks.BRIDGE.plan(network).slots();
+    slots = NetworkAccess.NETWORKS.plan(network).slots();
     residence = new Residence(network, device);
     values = residence.values;
     try {
@@ -229,7 +229,7 @@ final class Weights implements AutoCloseable {
       copy(best, values);
       if (device.isCuda()) {
         Stream.concat(best.stream(), optimizer.tensors().values().stream())
-            .forEach(tensor -> Bridge.TENSORS.data(tensor).storage().release());
+            .forEach(tensor -> TensorAccess.TENSORS.data(tensor).storage().release());
       }
     }
   }

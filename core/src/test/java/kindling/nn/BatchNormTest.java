@@ -3,7 +3,7 @@ package kindling.nn;
 import static kindling.nn.LayerFixturesTest.assertClose;
 import static kindling.nn.Layers.batchNorm;
 import static kindling.nn.Layers.transpose;
-import static kindling.tensor.internal.Bridge.TENSORS;
+import static kindling.tensor.internal.TensorAccess.TENSORS;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Set;
 import kindling.DType;
 import kindling.Device;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.Optimizer;
 import kindling.tensor.Autograd;
@@ -84,14 +84,14 @@ class BatchNormTest {
   @ValueSource(booleans = {false, true})
   void secondDerivativesMatchFiniteDifferences(boolean training) {
     Network network = Network.of(0, batchNorm(2)).to(DType.F64);
-    Plan plan = Networks.BRIDGE.plan(network);
+    Plan plan = NetworkAccess.NETWORKS.plan(network);
     TensorFactory doubles = Tensor.on(Device.CPU, DType.F64);
     Rng rng = Rng.of(1);
     Autograd.gradcheck(
         given -> {
           List<Tensor> x =
               given.stream().map(t -> t.requiresGrad() ? t : t.detach().requireGrad()).toList();
-          List<Tensor> values = new ArrayList<>(Networks.BRIDGE.values(network));
+          List<Tensor> values = new ArrayList<>(NetworkAccess.NETWORKS.values(network));
           values.set(0, x.get(1));
           return TENSORS.recording(
               () -> {

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import kindling.DType;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.Optimizer;
 import kindling.tensor.Autograd;
@@ -68,11 +68,11 @@ class DropoutTest {
   void gradientsUnderAMaskMatchFiniteDifferences(String name) {
     LayerCase layer = new LayerCase(name);
     Network network = layer.network(DType.F64);
-    Plan plan = Networks.BRIDGE.plan(network);
+    Plan plan = NetworkAccess.NETWORKS.plan(network);
     Function<List<Tensor>, Tensor> training =
         x ->
             plan.forward(
-                    Networks.BRIDGE.values(network),
+                    NetworkAccess.NETWORKS.values(network),
                     LayerPass.withFeatures(layer.inputs(), x.get(0)),
                     LayerPass.mode(true))
                 .output();

@@ -19,7 +19,7 @@ import java.util.Map;
 import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
@@ -48,7 +48,7 @@ class FreezingTest {
           named("counter", new Counter()));
 
   private static List<String> frozen(Network network) {
-    return Networks.BRIDGE.plan(network).slots().stream()
+    return NetworkAccess.NETWORKS.plan(network).slots().stream()
         .filter(Plan.Slot::frozen)
         .map(Plan.Slot::name)
         .toList();
@@ -98,10 +98,10 @@ class FreezingTest {
   }
 
   private Plan.Result trainingPass() {
-    return Networks.BRIDGE
+    return NetworkAccess.NETWORKS
         .plan(network)
         .forward(
-            Networks.BRIDGE.values(network),
+            NetworkAccess.NETWORKS.values(network),
             NamedTensors.of("features", Tensor.ones(1, 2)),
             new Plan.Mode(true, 0, 0));
   }

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.stream.DoubleStream;
 import kindling.DType;
 import kindling.KindlingException;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Autograd;
 import kindling.tensor.Conv;
 import kindling.tensor.GradOptions;
@@ -151,10 +151,10 @@ class LayerErrorsTest {
     Network network = layer.network(DType.F32);
     Tensor x = layer.inputs().get(NamedTensors.FEATURES).detach().requireGrad();
     Tensor out =
-        Networks.BRIDGE
+        NetworkAccess.NETWORKS
             .plan(network)
             .forward(
-                Networks.BRIDGE.values(network),
+                NetworkAccess.NETWORKS.values(network),
                 LayerPass.withFeatures(layer.inputs(), x),
                 LayerPass.mode(true))
             .output();

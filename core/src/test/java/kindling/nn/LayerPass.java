@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
@@ -40,9 +40,10 @@ public final class LayerPass {
    */
   static Map<String, Tensor> of(
       Network network, NamedTensors inputs, boolean training, UnaryOperator<Tensor> upstream) {
-    Plan plan = Networks.BRIDGE.plan(network);
+    Plan plan = NetworkAccess.NETWORKS.plan(network);
     List<String> names = plan.slots().stream().map(slot -> slot.name().substring(2)).toList();
-    List<Tensor> values = Networks.BRIDGE.values(network).stream().map(Tensor::detach).toList();
+    List<Tensor> values =
+        NetworkAccess.NETWORKS.values(network).stream().map(Tensor::detach).toList();
     Map<String, Tensor> leaves = new LinkedHashMap<>();
     for (int slot = 0; slot < values.size(); slot++) {
       if (!plan.slots().get(slot).statistic()) {

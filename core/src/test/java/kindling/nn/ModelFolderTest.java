@@ -21,11 +21,11 @@ import java.util.stream.Stream;
 import kindling.DType;
 import kindling.KindlingException;
 import kindling.backend.Scope;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -75,7 +75,7 @@ class ModelFolderTest {
       columns.add(new Preparation.Numeric("c" + i, mean, 1 + random.nextDouble()));
     }
     Preparation preparation = new Preparation(columns, "the label");
-    Networks.BRIDGE.prepared(net, preparation).save(folder);
+    NetworkAccess.NETWORKS.prepared(net, preparation).save(folder);
     assertEquals(preparation, Network.load(folder).blueprint.preparation());
   }
 
@@ -88,7 +88,7 @@ class ModelFolderTest {
     }
     for (Tensor value : loaded.values) {
       assertTrue(value.isContiguous());
-      assertEquals(value.numel(), Bridge.TENSORS.data(value).storage().count());
+      assertEquals(value.numel(), TensorAccess.TENSORS.data(value).storage().count());
     }
     assertSameOutputs(net, loaded);
   }

@@ -20,7 +20,7 @@ import java.util.Set;
 import kindling.DType;
 import kindling.DataException;
 import kindling.KindlingException;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
@@ -37,7 +37,7 @@ class PartsTest {
   private static Network prepared(Layer... layers) {
     List<Preparation.Column> columns =
         List.of(new Preparation.Numeric("a", 1, 2), new Preparation.Numeric("b", 0, 4));
-    return Networks.BRIDGE.prepared(Network.of(0, layers), new Preparation(columns, "y"));
+    return NetworkAccess.NETWORKS.prepared(Network.of(0, layers), new Preparation(columns, "y"));
   }
 
   @Test

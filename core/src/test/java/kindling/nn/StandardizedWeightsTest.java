@@ -18,7 +18,7 @@ import java.util.function.Consumer;
 import kindling.DType;
 import kindling.KindlingException;
 import kindling.io.Safetensors;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.optim.Optimizer;
 import kindling.tensor.Tensor;
@@ -43,7 +43,7 @@ class StandardizedWeightsTest {
   }
 
   private static Network standardizing(Network network, double mean, double labelMean) {
-    return Networks.BRIDGE.prepared(
+    return NetworkAccess.NETWORKS.prepared(
         network,
         new Preparation(
             List.of(new Preparation.Numeric("x", mean, 2)),
@@ -108,7 +108,7 @@ class StandardizedWeightsTest {
     Network network = trained();
     network.loadWeights(trained().parameters());
     assertPredicts(network);
-    network.loadWeights(Networks.BRIDGE.stateDict(network));
+    network.loadWeights(NetworkAccess.NETWORKS.stateDict(network));
     assertPredicts(network);
 
     Network other = standardizing(bare(), 10, 1000);

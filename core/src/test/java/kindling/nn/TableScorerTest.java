@@ -13,7 +13,7 @@ import java.util.Map;
 import kindling.DataException;
 import kindling.internal.Seeds;
 import kindling.nn.internal.Categorical;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
@@ -41,7 +41,7 @@ class TableScorerTest {
             Tensor.of(new float[] {0, 1, 2, 3}, 4, 1),
             "1.weight",
             Tensor.of(new float[] {1, 2, 1}, 1, 3)));
-    Networks.BRIDGE
+    NetworkAccess.NETWORKS
         .prepared(
             network,
             new Preparation(
@@ -90,7 +90,7 @@ class TableScorerTest {
     network.loadWeights(Map.of("0.weight", Tensor.of(new float[] {0, 1}, 2, 1)));
     Preparation.Target target =
         new Preparation.Target("y", List.of("no", "Yes!"), List.of(), List.of());
-    Networks.BRIDGE
+    NetworkAccess.NETWORKS
         .prepared(network, new Preparation(List.of(new Preparation.Numeric("x", 0, 1)), target))
         .save(folder);
     Prediction prediction = TableScorer.of(Network.load(folder)).predict(Map.of("x", Math.log(3)));

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import kindling.nn.Layers;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.BeforeAll;
@@ -155,7 +155,7 @@ class ExamplesTest {
     net.loadWeights(Map.of("0.weight", Tensor.of(new float[] {0, 1}, 2, 1)));
     Preparation.Target target =
         new Preparation.Target("size", List.of("small", "large"), List.of(), List.of());
-    Networks.BRIDGE
+    NetworkAccess.NETWORKS
         .prepared(net, new Preparation(List.of(new Preparation.Numeric("length", 10, 2)), target))
         .save(folder);
     String withoutSpark =

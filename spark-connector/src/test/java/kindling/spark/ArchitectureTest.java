@@ -34,6 +34,7 @@ class ArchitectureTest {
           Set.of("kindling.nn", "kindling.optim"),
           Set.of("kindling.train"),
           Set.of("kindling.display"),
+          Set.of("kindling.spark.internal"),
           Set.of("kindling.spark.tensor", "kindling.spark.io"),
           Set.of("kindling.spark.train", "kindling.spark.display", "kindling.spark.data"),
           Set.of("kindling.spark.cli", "kindling.spark.ml"));
@@ -113,7 +114,7 @@ class ArchitectureTest {
   @Test
   void oneClassTouchesSparksBlocks() {
     assertEquals(
-        List.of("kindling.spark.train.ShardCache"),
+        List.of("kindling.spark.train.internal.data.ShardCache"),
         dependenciesOn("org.apache.spark.storage.RDDBlockId")
             .map(use -> use.getOriginClass().getName().replaceFirst("\\$.*", ""))
             .distinct()

@@ -25,7 +25,7 @@ final class CudaFused implements Fused {
 
   /** Runs a kernel over the rows of {@code x}, if there is one for its dtype. */
   private boolean rows(String kernel, Strided x, Consumer<Launch> fields) {
-    if (Domains.of(x.dtype()) != DType.F32) {
+    if (CudaDomains.of(x.dtype()) != DType.F32) {
       return false;
     }
     long rows = x.count(0, x.rank() - 1);

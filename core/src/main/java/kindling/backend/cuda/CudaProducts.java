@@ -78,7 +78,7 @@ final class CudaProducts {
     shape[axis] = plan.spans();
     shape[axis + 1] = out.size(-2);
     shape[axis + 2] = out.size(-1);
-    Strided parts = backend.allocate(Domains.of(out.dtype()), shape);
+    Strided parts = backend.allocate(CudaDomains.of(out.dtype()), shape);
     launch(plan, a, b, addend, parts);
     if (parts.dtype() == out.dtype()) {
       backend.reduce(Reduce.SUM, parts, axis, axis + 1, out);

@@ -63,7 +63,7 @@ final class CudaReductions {
       return;
     }
     Split split = Split.of(out.count(), length, inner);
-    Strided partial = split.parts() == 1 ? out : split.partials(x, Domains.of(x.dtype()));
+    Strided partial = split.parts() == 1 ? out : split.partials(x, CudaDomains.of(x.dtype()));
     Launch launch = gpu.launch(MODULE, "reduce", x.dtype()).add(function.join());
     split.run(split.describe(launch).in(x).out(partial).in(null).out(null));
     if (split.parts() > 1) {
@@ -79,7 +79,7 @@ final class CudaReductions {
       return;
     }
     Split split = Split.of(out.count(), length, inner);
-    Strided values = split.parts() == 1 ? null : split.partials(x, Domains.of(x.dtype()));
+    Strided values = split.parts() == 1 ? null : split.partials(x, CudaDomains.of(x.dtype()));
     Strided found = values == null ? out : split.partials(x, DType.I64);
     Launch launch =
         gpu.launch(MODULE, "arg_reduce", x.dtype()).add(largest ? Binary.MAXIMUM : Binary.MINIMUM);

@@ -57,7 +57,7 @@ final class Gpu {
 
   /** The one of a kernel's three forms that computes in the domain of a dtype. */
   Launch launch(String module, String kernel, DType dtype) {
-    return launch(module, kernel + Domains.suffix(dtype));
+    return launch(module, kernel + CudaDomains.suffix(dtype));
   }
 
   private Driver.Program load(String module) {

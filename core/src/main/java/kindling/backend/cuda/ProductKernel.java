@@ -46,7 +46,7 @@ enum ProductKernel {
   /** Whether this kernel is one of those that compute a product of this dtype on this card. */
   boolean serves(DType product, Card card) {
     boolean half = product == DType.F16 || product == DType.BF16;
-    return dtype == (half && card.capability() >= TENSOR_CORES ? product : Domains.of(product));
+    return dtype == (half && card.capability() >= TENSOR_CORES ? product : CudaDomains.of(product));
   }
 
   long tiles(long m, long n) {

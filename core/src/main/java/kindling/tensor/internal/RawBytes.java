@@ -22,14 +22,24 @@ public final class RawBytes {
 
   /** A tensor on the CPU with unspecified contents, to be read into. */
   public static Tensor allocate(DType dtype, long... shape) {
-    return Bridge.TENSORS.tensor(CpuBackend.INSTANCE.allocate(dtype, shape));
+    return TensorAccess.TENSORS.tensor(CpuBackend.INSTANCE.allocate(dtype, shape));
   }
 
   /**
    * The tensor's elements as one dense run on the CPU; a copy only where they are not that already.
    */
   public static Strided dense(Tensor tensor) {
-    return Bridge.TENSORS.data(tensor.detach().to(Device.CPU).contiguous());
+    return TensorAccess.TENSORS.data(tensor.detach().to(Device.CPU).contiguous());
+  }
+
+  /** Appends {@code count} elements of a contiguous CPU tensor, from {@code start} on. */
+  public static void put(Tensor dense, long start, int count, ByteBuffer out) {
+    ElementBytes.put(TensorAccess.TENSORS.data(dense), start, count, out);
+  }
+
+  /** Fills a contiguous CPU tensor from the buffer. */
+  public static void get(ByteBuffer in, Tensor dense) {
+    ElementBytes.get(in, TensorAccess.TENSORS.data(dense), 0, (int) dense.numel());
   }
 
   /** Writes a view's own elements, and no others of its storage. */
@@ -47,7 +57,7 @@ public final class RawBytes {
   /** Reads exactly the bytes of a tensor of this dtype and shape. */
   public static Tensor read(InputStream in, DType dtype, long... shape) throws IOException {
     Tensor tensor = allocate(dtype, shape);
-    Strided data = Bridge.TENSORS.data(tensor);
+    Strided data = TensorAccess.TENSORS.data(tensor);
     int step = BUFFER / dtype.bytes();
     ByteBuffer buffer = ByteBuffer.allocate((int) Math.min(step, data.count()) * dtype.bytes());
     for (long done = 0; done < data.count(); done += step) {

@@ -11,7 +11,7 @@ import kindling.backend.Scalar;
 import kindling.backend.Scope;
 import kindling.backend.Strided;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 
 /** Finds NaN and infinity. */
 public final class Finite {
@@ -29,18 +29,18 @@ public final class Finite {
    * is waited for only once where all is well.
    */
   public static OptionalInt firstFailing(List<Tensor> tensors) {
-    Strided first = Bridge.TENSORS.data(tensors.get(0));
+    Strided first = TensorAccess.TENSORS.data(tensors.get(0));
     try (Scope ignored = Scope.open()) {
       Strided sums = first.backend().allocate(first.dtype(), new long[] {tensors.size()});
       for (int i = 0; i < tensors.size(); i++) {
-        Strided x = Bridge.TENSORS.data(tensors.get(i).flatten());
+        Strided x = TensorAccess.TENSORS.data(tensors.get(i).flatten());
         if (x.count() == 0) {
           x.backend().fill(Scalar.of(0), sums.select(0, i));
         } else {
           x.backend().reduce(Reduce.SUM, x, 0, 1, sums.select(0, i));
         }
       }
-      double[] values = Bridge.TENSORS.tensor(sums).toDoubleArray();
+      double[] values = TensorAccess.TENSORS.tensor(sums).toDoubleArray();
       return IntStream.range(0, values.length)
           .filter(i -> !Double.isFinite(values[i]) && !all(tensors.get(i)))
           .findFirst();

@@ -15,7 +15,7 @@ import kindling.nn.NamedTensors;
 import kindling.nn.internal.BadLabel;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,8 +34,11 @@ public record Objective(Plan plan, Loss loss, Map<String, String> columns) imple
     /** Both sums in one F64 tensor, with no wait for the device. */
     Tensor totals() {
       Tensor totals =
-          Bridge.TENSORS.tensor(
-              Bridge.TENSORS.data(loss).backend().allocate(DType.F64, new long[] {Sums.TOTALS}));
+          TensorAccess.TENSORS.tensor(
+              TensorAccess.TENSORS
+                  .data(loss)
+                  .backend()
+                  .allocate(DType.F64, new long[] {Sums.TOTALS}));
       totals.select(0, 0).copyInPlace(loss.detach());
       totals.select(0, 1).copyInPlace(weight.detach().to(totals.device()));
       return totals;

@@ -1,6 +1,6 @@
 package kindling.train.internal;
 
-import static kindling.tensor.internal.Bridge.TENSORS;
+import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.io.Serializable;
 import java.util.Arrays;

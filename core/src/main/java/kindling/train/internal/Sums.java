@@ -6,8 +6,8 @@ import java.util.List;
 import kindling.DType;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
 import kindling.tensor.internal.RawBytes;
+import kindling.tensor.internal.TensorAccess;
 
 /**
  * What some shards add to a step, as tensors that nobody else holds. There is one for each slot of
@@ -55,6 +55,6 @@ public record Sums(List<Tensor> tensors) {
 
   /** Gives the memory back to the pool. Sums that are just dropped are left to the collector. */
   public void release() {
-    tensors.forEach(tensor -> Bridge.TENSORS.data(tensor).storage().release());
+    tensors.forEach(tensor -> TensorAccess.TENSORS.data(tensor).storage().release());
   }
 }

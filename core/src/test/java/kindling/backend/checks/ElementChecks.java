@@ -4,7 +4,7 @@ import static kindling.backend.checks.Closeness.EXACT;
 import static kindling.backend.checks.Closeness.ROUNDED;
 import static kindling.backend.checks.Samples.shifted;
 import static kindling.backend.checks.Samples.text;
-import static kindling.tensor.internal.Bridge.TENSORS;
+import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.List;
 import java.util.function.Consumer;

@@ -1,6 +1,6 @@
 package kindling.backend.checks;
 
-import static kindling.tensor.internal.Bridge.TENSORS;
+import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.function.Function;
 import kindling.DType;

@@ -17,7 +17,7 @@ enum Section {
   INDICES(agreement -> new IndexChecks(agreement).run()),
   FUSED(agreement -> new FusedChecks(agreement).run()),
   OBJECTIVES(agreement -> new ObjectiveChecks(agreement).run()),
-  LAYERS(agreement -> new LayerChecks(agreement).run()),
+  LAYERS(agreement -> new DeviceLayerChecks(agreement).run()),
   PRODUCTS(Section::products),
   HUGE(agreement -> new HugeChecks(agreement).run());
 

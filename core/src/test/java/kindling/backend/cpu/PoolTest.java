@@ -9,7 +9,7 @@ import kindling.DType;
 import kindling.KindlingException;
 import kindling.backend.Scope;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import org.junit.jupiter.api.Test;
 
 class PoolTest {
@@ -19,10 +19,10 @@ class PoolTest {
     Object array;
     try (Scope ignored = Scope.open()) {
       stale = Tensor.ones(5000);
-      array = CpuStorage.array(Bridge.TENSORS.data(stale));
+      array = CpuStorage.array(TensorAccess.TENSORS.data(stale));
     }
     try (Scope ignored = Scope.open()) {
-      assertSame(array, CpuStorage.array(Bridge.TENSORS.data(Tensor.zeros(4990))));
+      assertSame(array, CpuStorage.array(TensorAccess.TENSORS.data(Tensor.zeros(4990))));
       assertTrue(assertThrows(KindlingException.class, stale::sum).getMessage().contains("keep()"));
     }
   }

@@ -8,7 +8,7 @@ import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.backend.Strided;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -31,7 +31,7 @@ class TransposedCopyTest {
   })
   void everyElementOfAPermutedViewReachesItsPlace(DType from, DType to) {
     long[] stored = LongStream.range(0, 2 * BATCH * ROWS * COLUMNS).map(i -> i % 251).toArray();
-    Strided whole = Bridge.TENSORS.data(Tensor.of(stored, COLUMNS, BATCH, 2 * ROWS).to(from));
+    Strided whole = TensorAccess.TENSORS.data(Tensor.of(stored, COLUMNS, BATCH, 2 * ROWS).to(from));
     for (int step : List.of(1, -2)) {
       int first = step > 0 ? 5 : 2 * ROWS - 1;
       Strided view = whole.slice(2, first, ROWS, step).permute(1, 2, 0);
@@ -48,7 +48,7 @@ class TransposedCopyTest {
               .slice(2, 1, COLUMNS, 2);
       for (Strided out : List.of(dense, spaced)) {
         assertTrue(TransposedCopy.copy(Domains.of(from), view, out));
-        assertArrayEquals(expected, Bridge.TENSORS.tensor(out).toLongArray());
+        assertArrayEquals(expected, TensorAccess.TENSORS.tensor(out).toLongArray());
       }
     }
   }

@@ -21,7 +21,7 @@ import kindling.backend.Scope;
 import kindling.standin.Calls;
 import kindling.standin.OnStandIn;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import org.junit.jupiter.api.Test;
 
 /** The order of copies and kernels, across waits, threads and devices. */
@@ -106,7 +106,7 @@ class StreamTest {
     Calls before = Calls.here(0);
     Callable<Calls> free =
         () -> {
-          Bridge.TENSORS.data(x).storage().release();
+          TensorAccess.TENSORS.data(x).storage().release();
           Cuda.backend(0).emptyCache();
           return Calls.here(0).since(before);
         };

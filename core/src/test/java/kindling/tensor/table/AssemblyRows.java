@@ -1,7 +1,7 @@
 package kindling.tensor.table;
 
-import static kindling.tensor.table.Input.normal;
 import static kindling.tensor.table.Op.op;
+import static kindling.tensor.table.OpInput.normal;
 
 import java.util.List;
 import java.util.stream.Stream;

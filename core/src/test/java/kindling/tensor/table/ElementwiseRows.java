@@ -1,9 +1,9 @@
 package kindling.tensor.table;
 
-import static kindling.tensor.table.Input.normal;
-import static kindling.tensor.table.Input.positive;
-import static kindling.tensor.table.Input.values;
 import static kindling.tensor.table.Op.op;
+import static kindling.tensor.table.OpInput.normal;
+import static kindling.tensor.table.OpInput.positive;
+import static kindling.tensor.table.OpInput.values;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -16,12 +16,12 @@ import kindling.tensor.Tensor;
 
 final class ElementwiseRows {
   /** Zeros, halves and the bounds that the rows use. */
-  private static final Input TIES =
+  private static final OpInput TIES =
       values(new double[] {0, 1, -1, 0.5, 2, -0.5, 1.5, 2.5, -0.0, -2, 1}, 3, 5);
 
-  private static final Input OTHER_TIES = values(new double[] {0, 1, 2, 0.5, -1}, 5);
-  private static final Input DIVISORS = values(new double[] {0.7, -1.3, 2.1, -0.4, 1.7}, 5);
-  private static final Input EXTREMES =
+  private static final OpInput OTHER_TIES = values(new double[] {0, 1, 2, 0.5, -1}, 5);
+  private static final OpInput DIVISORS = values(new double[] {0.7, -1.3, 2.1, -0.4, 1.7}, 5);
+  private static final OpInput EXTREMES =
       values(new double[] {-1e4, -100, -30, -6, -1e-8, 0, 1e-8, 6, 19, 21, 100, 1e4}, 3, 5);
 
   private ElementwiseRows() {}
@@ -32,7 +32,7 @@ final class ElementwiseRows {
         .toList();
   }
 
-  private static Op unary(String name, String torch, UnaryOperator<Tensor> call, Input input) {
+  private static Op unary(String name, String torch, UnaryOperator<Tensor> call, OpInput input) {
     return op(name, torch, x -> call.apply(x[0]), input).pointwise();
   }
 
@@ -41,7 +41,7 @@ final class ElementwiseRows {
   }
 
   private static Op binary(
-      String name, String torch, BinaryOperator<Tensor> call, Input a, Input b) {
+      String name, String torch, BinaryOperator<Tensor> call, OpInput a, OpInput b) {
     return op(name, torch, x -> call.apply(x[0], x[1]), a, b).pointwise();
   }
 
@@ -56,7 +56,7 @@ final class ElementwiseRows {
       BinaryOperator<Tensor> byTensor,
       BiFunction<Tensor, Long, Tensor> byLong,
       BiFunction<Tensor, Double, Tensor> byDouble,
-      Input other) {
+      OpInput other) {
     return List.of(
         binary(name, torch.formatted("b"), byTensor, normal(3, 5), other),
         binary(name, torch.formatted("b"), byTensor, normal(3, 5), normal(4)).refused(),
@@ -140,7 +140,7 @@ final class ElementwiseRows {
                 "remainder",
                 "(a + 9007199254740993).remainder(-1000003)",
                 x -> x[0].add(9007199254740993L).remainder(-1000003),
-                Input.index(100, 5))));
+                OpInput.index(100, 5))));
     return rows;
   }
 

@@ -1,7 +1,7 @@
 package kindling.tensor.table;
 
-import static kindling.tensor.table.Input.normal;
 import static kindling.tensor.table.Op.op;
+import static kindling.tensor.table.OpInput.normal;
 
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -12,7 +12,7 @@ final class InPlaceRows {
   private InPlaceRows() {}
 
   private static Op writing(
-      String name, String torch, BiConsumer<Tensor, Tensor> write, Input... inputs) {
+      String name, String torch, BiConsumer<Tensor, Tensor> write, OpInput... inputs) {
     return op(
         name,
         "(lambda t, s: ("

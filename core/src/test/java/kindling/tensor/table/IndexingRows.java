@@ -1,11 +1,11 @@
 package kindling.tensor.table;
 
-import static kindling.tensor.table.Input.index;
-import static kindling.tensor.table.Input.indices;
-import static kindling.tensor.table.Input.mask;
-import static kindling.tensor.table.Input.normal;
-import static kindling.tensor.table.Input.values;
 import static kindling.tensor.table.Op.op;
+import static kindling.tensor.table.OpInput.index;
+import static kindling.tensor.table.OpInput.indices;
+import static kindling.tensor.table.OpInput.mask;
+import static kindling.tensor.table.OpInput.normal;
+import static kindling.tensor.table.OpInput.values;
 
 import java.util.List;
 import java.util.stream.Stream;

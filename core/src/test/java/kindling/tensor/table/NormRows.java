@@ -2,9 +2,9 @@ package kindling.tensor.table;
 
 import static java.lang.Double.NEGATIVE_INFINITY;
 import static java.lang.Double.POSITIVE_INFINITY;
-import static kindling.tensor.table.Input.normal;
-import static kindling.tensor.table.Input.values;
 import static kindling.tensor.table.Op.op;
+import static kindling.tensor.table.OpInput.normal;
+import static kindling.tensor.table.OpInput.values;
 import static kindling.tensor.table.ReductionRows.ZEROS;
 import static kindling.tensor.table.ReductionRows.dims;
 
@@ -36,7 +36,7 @@ final class NormRows {
   }
 
   private static List<Op> softmaxes() {
-    Input masked = values(new double[] {1000, 999, NEGATIVE_INFINITY, -1000, 998, 0}, 3, 5);
+    OpInput masked = values(new double[] {1000, 999, NEGATIVE_INFINITY, -1000, 998, 0}, 3, 5);
     return List.of(
         op("softmax", "a.softmax(-1)", x -> x[0].softmax(-1), normal(3, 5)),
         op("softmax", "a.softmax(1)", x -> x[0].softmax(1), normal(2, 3, 5)),

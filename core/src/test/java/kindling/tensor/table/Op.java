@@ -28,7 +28,7 @@ final class Op {
 
   final String name;
   final String torch;
-  final List<Input> inputs;
+  final List<OpInput> inputs;
   private final Call call;
   final Map<Variant, String> unlike = new EnumMap<>(Variant.class);
   private Function<Device, Object> creation;
@@ -36,7 +36,7 @@ final class Op {
   boolean smooth = true;
   boolean refused;
 
-  private Op(String name, String torch, Call call, Input... inputs) {
+  private Op(String name, String torch, Call call, OpInput... inputs) {
     this.name = name;
     this.torch = torch;
     this.call = call;
@@ -48,7 +48,7 @@ final class Op {
    * @param name the public method, which must begin the message of any error
    * @param torch an expression in {@code torch}, {@code F} and the inputs {@code a, b, c, d}
    */
-  static Op op(String name, String torch, Call call, Input... inputs) {
+  static Op op(String name, String torch, Call call, OpInput... inputs) {
     return new Op(name, torch, call, inputs);
   }
 

@@ -84,10 +84,10 @@ class OpPropertiesTest {
    */
   private static void assertSlopes(List<Tensor> x, Supplier<Tensor> function) {
     Rng rng = Rng.of(1);
-    Tensor upstream = Input.DOUBLES.randn(rng, function.get().shape());
+    Tensor upstream = OpInput.DOUBLES.randn(rng, function.get().shape());
     for (Tensor input : differentiable(x)) {
       Tensor total = function.get().mul(upstream).sum();
-      Tensor direction = Input.DOUBLES.randn(rng, input.shape());
+      Tensor direction = OpInput.DOUBLES.randn(rng, input.shape());
       double slope =
           total.requiresGrad() ? Autograd.grad(total, input).mul(direction).sum().item() : 0;
       input.detach().addInPlace(direction.mul(1e-6));

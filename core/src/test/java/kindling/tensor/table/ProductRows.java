@@ -1,8 +1,8 @@
 package kindling.tensor.table;
 
-import static kindling.tensor.table.Input.normal;
-import static kindling.tensor.table.Input.positive;
 import static kindling.tensor.table.Op.op;
+import static kindling.tensor.table.OpInput.normal;
+import static kindling.tensor.table.OpInput.positive;
 
 import java.util.List;
 import kindling.DType;
@@ -15,11 +15,11 @@ final class ProductRows {
 
   private ProductRows() {}
 
-  private static Op matmul(Input a, Input b) {
+  private static Op matmul(OpInput a, OpInput b) {
     return op("matmul", "a @ b", x -> x[0].matmul(x[1]), a, b);
   }
 
-  private static Op einsum(String equation, Input... inputs) {
+  private static Op einsum(String equation, OpInput... inputs) {
     String operands = String.join(", ", List.of("a", "b", "c").subList(0, inputs.length));
     return op(
             "einsum",
@@ -31,7 +31,7 @@ final class ProductRows {
             Variant.MIXED);
   }
 
-  private static Op solve(boolean upper, Input a, Input b) {
+  private static Op solve(boolean upper, OpInput a, OpInput b) {
     return op(
             "solveTriangular",
             "torch.linalg.solve_triangular(a, b, upper=" + (upper ? "True" : "False") + ")",
@@ -42,7 +42,7 @@ final class ProductRows {
         .unlike("which infinities become NaN depends on the order of elimination", Variant.SPECIAL);
   }
 
-  private static Op fourier(String name, int dim, Input input) {
+  private static Op fourier(String name, int dim, OpInput input) {
     return op(
             name,
             "torch.view_as_real(torch.fft."
@@ -152,13 +152,13 @@ final class ProductRows {
                 "cholesky",
                 "torch.linalg.cholesky(a)",
                 x -> x[0].cholesky(),
-                Input.values(new double[] {4, 9, 1, 3}, 2, 2))
+                OpInput.values(new double[] {4, 9, 1, 3}, 2, 2))
             .onAKink(),
         op(
                 "cholesky",
                 "torch.linalg.cholesky(a)",
                 x -> x[0].cholesky(),
-                Input.values(new double[] {1, 2, 2, 1}, 2, 2))
+                OpInput.values(new double[] {1, 2, 2, 1}, 2, 2))
             .refused(),
         fourier("fft", -2, normal(3, 5, 2)),
         fourier("fft", 0, normal(8, 3, 2)),

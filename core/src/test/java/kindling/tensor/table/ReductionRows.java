@@ -3,9 +3,9 @@ package kindling.tensor.table;
 import static java.lang.Double.NEGATIVE_INFINITY;
 import static java.lang.Double.NaN;
 import static java.lang.Double.POSITIVE_INFINITY;
-import static kindling.tensor.table.Input.normal;
-import static kindling.tensor.table.Input.values;
 import static kindling.tensor.table.Op.op;
+import static kindling.tensor.table.OpInput.normal;
+import static kindling.tensor.table.OpInput.values;
 
 import java.util.List;
 import java.util.function.BiFunction;
@@ -15,7 +15,7 @@ import kindling.tensor.Tensor;
 
 final class ReductionRows {
   /** Rows with no zero, one first, one last, two and only zeros. */
-  static final Input ZEROS =
+  static final OpInput ZEROS =
       values(
           new double[] {
             2, -1, 0.5, 1.5, 1, 0, 2, -1, 1.5, 0.5, 2, 1, -2, 0.5, 0, 1.5, 0, 2, 0, -1, 0, 0, 0, 0,
@@ -24,9 +24,9 @@ final class ReductionRows {
           5,
           5);
 
-  static final Input TIES =
+  static final OpInput TIES =
       values(new double[] {2, -2, 2, 0, -2, 0, -0.0, -1, 0, -0.0, 1, 1, 1, 1, 1}, 3, 5);
-  static final Input NANS = values(new double[] {1, NaN, 2, NaN, -1, 0.5, 4}, 3, 5);
+  static final OpInput NANS = values(new double[] {1, NaN, 2, NaN, -1, 0.5, 4}, 3, 5);
 
   private ReductionRows() {}
 
@@ -102,8 +102,8 @@ final class ReductionRows {
   }
 
   private static List<Op> spreads() {
-    Input constant = values(new double[] {0.1}, 3, 5);
-    Input far = values(new double[] {40_001, 40_002, 40_004, 39_993, 40_007, 40_000}, 3, 5);
+    OpInput constant = values(new double[] {0.1}, 3, 5);
+    OpInput far = values(new double[] {40_001, 40_002, 40_004, 39_993, 40_007, 40_000}, 3, 5);
     return List.of(
         op("variance", "a.var(0, correction=0)", x -> x[0].variance(0, 0, false), normal(3, 5)),
         op("std", "a.std(-1, correction=2.5)", x -> x[0].std(-1, 2.5, false), normal(3, 5)),
@@ -121,7 +121,7 @@ final class ReductionRows {
   private static List<Op> logSums() {
     double low = NEGATIVE_INFINITY;
     double high = POSITIVE_INFINITY;
-    Input infinities =
+    OpInput infinities =
         values(
             new double[] {low, low, low, low, low, low, 1, 2, low, 0, high, 1, low, high, 0}, 3, 5);
     return List.of(

@@ -1,8 +1,8 @@
 package kindling.tensor.table;
 
-import static kindling.tensor.table.Input.normal;
-import static kindling.tensor.table.Input.positive;
 import static kindling.tensor.table.Op.op;
+import static kindling.tensor.table.OpInput.normal;
+import static kindling.tensor.table.OpInput.positive;
 
 import java.util.List;
 import java.util.stream.Stream;

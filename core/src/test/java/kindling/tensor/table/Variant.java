@@ -54,7 +54,7 @@ enum Variant {
   }
 
   static List<Variant> of(Op op) {
-    long data = op.inputs.stream().filter(Input::isData).count();
+    long data = op.inputs.stream().filter(OpInput::isData).count();
     if (op.refused || op.inputs.isEmpty()) {
       return List.of(F64);
     }
@@ -82,7 +82,7 @@ enum Variant {
     Rng rng = Rng.of(op.toString().hashCode());
     List<Tensor> inputs = new ArrayList<>();
     int data = 0;
-    for (Input input : op.inputs) {
+    for (OpInput input : op.inputs) {
       Tensor x =
           input
               .maker()

@@ -2,9 +2,9 @@ package kindling.tensor.table;
 
 import static java.lang.Double.NEGATIVE_INFINITY;
 import static java.lang.Double.NaN;
-import static kindling.tensor.table.Input.normal;
-import static kindling.tensor.table.Input.values;
 import static kindling.tensor.table.Op.op;
+import static kindling.tensor.table.OpInput.normal;
+import static kindling.tensor.table.OpInput.values;
 
 import java.util.List;
 import java.util.stream.Stream;

@@ -18,7 +18,7 @@ import kindling.nn.Layer;
 import kindling.nn.Layers;
 import kindling.nn.Network;
 import kindling.nn.internal.Categorical;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.io.internal.SparkPath;
 import kindling.tensor.Tensor;
@@ -147,7 +147,7 @@ final class Architecture {
             .toArray();
     try {
       Tensor output =
-          Networks.BRIDGE
+          NetworkAccess.NETWORKS
               .prepared(network, preparation.withRawOutput())
               .predict(Tensor.of(row, 1, row.length));
       if (output.dim() > 2 || output.numel() != outputs(preparation)) {

@@ -24,7 +24,7 @@ import kindling.Device;
 import kindling.nn.Network;
 import kindling.nn.internal.Categorical;
 import kindling.nn.internal.CellText;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaRDD;
@@ -117,7 +117,8 @@ final class Predictions implements AutoCloseable {
     return rows.mapPartitions(
         all -> {
           Scorer scorer = new Scorer(network.value(), device);
-          Preparation preparation = Networks.BRIDGE.preparation(network.value()).orElseThrow();
+          Preparation preparation =
+              NetworkAccess.NETWORKS.preparation(network.value()).orElseThrow();
           return Batches.mapped(
               new Batches<>(all, width), batch -> block(batch, encoder, scorer, preparation));
         });

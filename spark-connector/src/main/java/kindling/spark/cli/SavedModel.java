@@ -2,7 +2,7 @@ package kindling.spark.cli;
 
 import kindling.KindlingException;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.io.internal.SparkPath;
 
@@ -16,7 +16,7 @@ record SavedModel(Network network, Preparation preparation) {
       Network network = Network.load(folder.locationText());
       return new SavedModel(
           network,
-          Networks.BRIDGE
+          NetworkAccess.NETWORKS
               .preparation(network)
               .filter(found -> !found.columns().isEmpty())
               .filter(

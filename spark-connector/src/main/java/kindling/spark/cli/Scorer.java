@@ -1,12 +1,12 @@
 package kindling.spark.cli;
 
-import static kindling.tensor.internal.Bridge.TENSORS;
+import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.List;
 import kindling.Device;
 import kindling.backend.cpu.Threads;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.spark.tensor.internal.TaskDevice;
 import kindling.tensor.Tensor;
 import org.apache.spark.TaskContext;
@@ -22,7 +22,7 @@ final class Scorer {
     Device device = TaskDevice.of(requested, task);
     network = device.isCuda() ? trained.to(device) : trained;
     if (device.isCuda()) {
-      List<Tensor> weights = Networks.BRIDGE.values(network);
+      List<Tensor> weights = NetworkAccess.NETWORKS.values(network);
       TaskCompletionListener release =
           ended -> weights.forEach(weight -> TENSORS.data(weight).storage().release());
       task.addTaskCompletionListener(release);

@@ -14,7 +14,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicLong;
 import kindling.KindlingException;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.io.internal.SparkPath;
 import kindling.spark.tensor.internal.TaskDevice;
@@ -110,7 +110,7 @@ final class TrainCommand implements Callable<Integer> {
       describe(intake);
       Preparation preparation = intake.preparation();
       Network network =
-          Networks.BRIDGE.prepared(first(given, preparation), preparation.withRawOutput());
+          NetworkAccess.NETWORKS.prepared(first(given, preparation), preparation.withRawOutput());
       if (folder != null) {
         folder.check(
             OutFolder.LEAST_BYTES
@@ -124,7 +124,7 @@ final class TrainCommand implements Callable<Integer> {
         if (given == null) {
           Architecture.centreUnseen(network, preparation, intake::hasGaps);
         }
-        Network trained = Networks.BRIDGE.prepared(network, preparation);
+        Network trained = NetworkAccess.NETWORKS.prepared(network, preparation);
         if (folder != null) {
           folder.save(trained);
           print("saved the model to " + folder.folder());

@@ -17,6 +17,7 @@ import kindling.nn.internal.InputUse;
 import kindling.spark.io.internal.CellEncoder;
 import kindling.spark.io.internal.Moments;
 import kindling.spark.io.internal.RowFormat;
+import kindling.spark.train.internal.jobs.JobLabel;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Column;
@@ -71,8 +72,8 @@ final class ColumnMoments implements Serializable {
             requests.stream()
                 .map(request -> Columns.named(request.column().name()))
                 .toArray(Column[]::new));
-    return StageJobs.run(
-        frame,
+    return JobLabel.run(
+        frame.sparkSession().sparkContext(),
         "measuring the columns",
         () -> {
           JavaRDD<ColumnMoments[]> parts =

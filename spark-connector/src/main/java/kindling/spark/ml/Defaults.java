@@ -1,7 +1,7 @@
 package kindling.spark.ml;
 
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import org.apache.spark.ml.util.Identifiable;
 import org.jspecify.annotations.Nullable;
 
@@ -54,7 +54,8 @@ final class Defaults {
   }
 
   static void initialModel(NeuralParams stage, Network initial) {
-    stage.setDefault(stage.standardization(), Networks.BRIDGE.preparation(initial).isPresent());
+    stage.setDefault(
+        stage.standardization(), NetworkAccess.NETWORKS.preparation(initial).isPresent());
   }
 
   /** In format 1, {@code layers} got their inputs unchanged unless the parameter was set. */

@@ -17,11 +17,12 @@ import kindling.nn.Layers;
 import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.nn.internal.InputUse;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.optim.Optimizer;
 import kindling.optim.Schedule;
 import kindling.spark.train.SparkTrainer;
+import kindling.spark.train.internal.jobs.JobLabel;
 import kindling.train.EarlyStopping;
 import kindling.train.History;
 import kindling.train.Trainer;
@@ -78,8 +79,10 @@ final class Fit {
     } else {
       Column held = named(Columns.find(frame.schema(), indicator).name());
       // A null would be on neither side.
-      if (!StageJobs.run(
-          frame, "checking the validation marks", frame.where(held.isNull())::isEmpty)) {
+      if (!JobLabel.run(
+          frame.sparkSession().sparkContext(),
+          "checking the validation marks",
+          frame.where(held.isNull())::isEmpty)) {
         throw new DataException(
             "column \""
                 + indicator
@@ -91,7 +94,7 @@ final class Fit {
     if (initial != null) {
       given = initial.to(Device.CPU);
       if (!stage.isSet(stage.featuresCol()) && stage.getInputCols().length == 0) {
-        Networks.BRIDGE
+        NetworkAccess.NETWORKS
             .preparation(initial)
             .ifPresent(
                 table ->
@@ -138,7 +141,7 @@ final class Fit {
     return stage.getStandardization()
         && (initial == null
             || (stage.isSet(stage.standardization())
-                && Networks.BRIDGE.preparation(initial).isEmpty()));
+                && NetworkAccess.NETWORKS.preparation(initial).isEmpty()));
   }
 
   /** A default of false is that of a stage of format 1, and concerns its inputs alone. */
@@ -163,7 +166,7 @@ final class Fit {
     Preparation preparation = standardizer.preparation(inputs, label.name());
     return preparation.columns().isEmpty() && preparation.scalings().isEmpty()
         ? network
-        : Networks.BRIDGE.prepared(network, preparation);
+        : NetworkAccess.NETWORKS.prepared(network, preparation);
   }
 
   private Network hidden(long outputs) {
@@ -195,7 +198,7 @@ final class Fit {
 
   /** Trains in place, on what {@code target} makes of the label. */
   History train(Network network, Loss loss, UnaryOperator<Column> target) {
-    boolean coupled = Networks.BRIDGE.plan(network).couplesRows();
+    boolean coupled = NetworkAccess.NETWORKS.plan(network).couplesRows();
     Trainer trainer =
         Trainer.of(loss, optimizer())
             .epochs(stage.getEpochs())
@@ -266,6 +269,7 @@ final class Fit {
   int outputs(Network network) {
     Dataset<Row> size =
         training.limit(1).select(functions.size(Columns.output(training, stage, network)));
-    return StageJobs.run(size, "scoring the first row", () -> size.head().getInt(0));
+    return JobLabel.run(
+        size.sparkSession().sparkContext(), "scoring the first row", () -> size.head().getInt(0));
   }
 }

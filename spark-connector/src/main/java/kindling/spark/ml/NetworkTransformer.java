@@ -4,7 +4,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.List;
 import kindling.Device;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.spark.ml.internal.ScoreFunction;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
@@ -96,7 +96,7 @@ public final class NetworkTransformer extends Transformer
   }
 
   private TrainedColumns columns(StructType schema) {
-    return Networks.BRIDGE
+    return NetworkAccess.NETWORKS
         .preparation(state.required())
         .filter(unused -> !isSet(featuresCol()) && getInputCols().length == 0)
         .map(preparation -> TrainedColumns.find(preparation, schema, getFeaturesCol()))

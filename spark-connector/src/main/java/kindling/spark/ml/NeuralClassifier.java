@@ -5,6 +5,7 @@ import kindling.DataException;
 import kindling.internal.Numbers;
 import kindling.nn.Loss;
 import kindling.nn.Network;
+import kindling.spark.train.internal.jobs.CancellationWatch;
 import kindling.train.History;
 import org.apache.spark.ml.attribute.Attribute;
 import org.apache.spark.ml.attribute.NominalAttribute;
@@ -72,6 +73,10 @@ public final class NeuralClassifier
   @Override
   public NeuralClassificationModel fit(Dataset<?> data) {
     transformSchema(data.schema());
+    return CancellationWatch.over(data.sparkSession().sparkContext(), () -> train(data));
+  }
+
+  private NeuralClassificationModel train(Dataset<?> data) {
     Fit fit = new Fit(this, initial, data);
     double classes = Math.max(2, Math.floor(fit.greatestLabel()) + 1);
     if (fit.label.dataType() instanceof org.apache.spark.sql.types.NumericType

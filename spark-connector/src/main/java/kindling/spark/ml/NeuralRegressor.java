@@ -5,8 +5,9 @@ import java.util.List;
 import kindling.DataException;
 import kindling.nn.Loss;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
+import kindling.spark.train.internal.jobs.CancellationWatch;
 import kindling.train.History;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.util.MLReader;
@@ -62,11 +63,17 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
   @Override
   public NeuralRegressionModel fit(Dataset<?> data) {
     transformSchema(data.schema());
+    return CancellationWatch.over(data.sparkSession().sparkContext(), () -> train(data));
+  }
+
+  private NeuralRegressionModel train(Dataset<?> data) {
     Fit fit = new Fit(this, initial, data);
     int width = Math.max(1, fit.labels.width);
     Network start = fit.network(width);
     Preparation before =
-        Networks.BRIDGE.preparation(start).orElse(new Preparation(List.of(), fit.label.name()));
+        NetworkAccess.NETWORKS
+            .preparation(start)
+            .orElse(new Preparation(List.of(), fit.label.name()));
     Preparation.Target target =
         fit.standardizesLabels() && fit.labels.isMeasured()
             ? Standardizer.target(fit.label.name(), fit.labels)
@@ -81,13 +88,13 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
               + target.means().size());
     }
     // Both share the weights of the first.
-    Network trained = Networks.BRIDGE.prepared(start, before.withRawOutput());
+    Network trained = NetworkAccess.NETWORKS.prepared(start, before.withRawOutput());
     History history =
         fit.train(trained, objective(), label -> standardized(label, fit.label, target));
     Network network =
-        Networks.BRIDGE.preparation(start).isEmpty() && target.means().isEmpty()
+        NetworkAccess.NETWORKS.preparation(start).isEmpty() && target.means().isEmpty()
             ? start
-            : Networks.BRIDGE.prepared(trained, before.withTarget(target));
+            : NetworkAccess.NETWORKS.prepared(trained, before.withTarget(target));
     return finish(
         new NeuralRegressionModel(uid()), network, isSeveral(fit.label) ? width : 0, history);
   }

@@ -18,7 +18,7 @@ import kindling.io.internal.Json;
 import kindling.io.internal.Source;
 import kindling.nn.Layers;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.spark.io.internal.SparkPath;
 import org.apache.hadoop.fs.FileStatus;
@@ -211,7 +211,7 @@ final class StageFolder {
   private static JsonArray frozen(@Nullable Network network) {
     JsonArray names = new JsonArray();
     if (network != null) {
-      Networks.BRIDGE.plan(network).slots().stream()
+      NetworkAccess.NETWORKS.plan(network).slots().stream()
           .filter(Plan.Slot::frozen)
           .forEach(slot -> names.add(slot.name()));
     }

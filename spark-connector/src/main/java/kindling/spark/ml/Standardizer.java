@@ -13,7 +13,7 @@ import kindling.nn.Layer;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.InputScaling;
 import kindling.nn.internal.InputUse;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.io.internal.CellEncoder;
 import org.apache.spark.sql.types.StructField;
@@ -36,7 +36,7 @@ final class Standardizer {
       encoders.put(name, encoder);
       ranks.put(name, encoder.rank());
     }
-    Map<String, InputUse> uses = Networks.BRIDGE.inputUses(layers, ranks);
+    Map<String, InputUse> uses = NetworkAccess.NETWORKS.inputUses(layers, ranks);
     encoders.forEach(
         (name, encoder) -> {
           InputUse use = Objects.requireNonNull(uses.get(name));

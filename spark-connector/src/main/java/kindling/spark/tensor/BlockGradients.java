@@ -9,10 +9,11 @@ import java.util.Map;
 import java.util.stream.Stream;
 import kindling.Device;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.lineage.Replay;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
 import kindling.tensor.ValueAndGrad;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import org.apache.spark.broadcast.Broadcast;
 
 /** Differentiates a loss block by block on the executors, and adds the results on the driver. */
@@ -37,19 +38,22 @@ final class BlockGradients {
             .toArray(Tensor[]::new);
     Broadcast<Tensor[]> shared = Transfers.broadcast(first.spark, values);
     long bytes = Arrays.stream(values).mapToLong(Tensor::nbytes).sum();
-    Flow.Kernel<Tensor[]> kernel =
+    BlockTasks.Kernel<Tensor[]> kernel =
         (number, blocks) -> {
           ValueAndGrad<Map<String, Tensor>> part =
               Autograd.valueAndGrads(
-                  named(names, Flow.moved(shared.value(), blocks[0].device())),
+                  named(names, BlockTasks.moved(shared.value(), blocks[0].device())),
                   point -> term.apply(point, blocks));
           return Stream.concat(Arrays.stream(names).map(part.grad()::get), Stream.of(part.value()))
               .toArray(Tensor[]::new);
         };
     try {
       Tensor[] sums =
-          Replay.run("valueAndGrad", inputs, built -> Transfers.total(built, bytes, kernel));
-      return Bridge.TENSORS.valueAndGrad(
+          Replay.run(
+              "valueAndGrad",
+              inputs.stream().map(x -> x.lineage).toList(),
+              built -> Transfers.total(built, bytes, kernel));
+      return TensorAccess.TENSORS.valueAndGrad(
           sums[names.length], Collections.unmodifiableMap(named(names, sums)));
     } finally {
       shared.destroy();

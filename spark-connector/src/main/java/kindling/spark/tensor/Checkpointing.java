@@ -2,6 +2,9 @@ package kindling.spark.tensor;
 
 import java.util.List;
 import kindling.KindlingException;
+import kindling.spark.tensor.internal.lineage.Expression;
+import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.spark.tensor.internal.lineage.Replay;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaRDD;
 
@@ -18,7 +21,7 @@ final class Checkpointing {
     JavaRDD<Tensor> written =
         Replay.run(
             "checkpoint",
-            List.of(x),
+            List.of(x.lineage),
             lineages -> {
               JavaRDD<Tensor> blocks = Lineage.storable(lineages.get(0).rdd());
               blocks.checkpoint();

@@ -10,7 +10,7 @@ import kindling.tensor.Tensor;
 public sealed interface DistributedElementwiseOps permits DistributedTensor {
   private DistributedTensor map(BlockFunction function) {
     DistributedTensor x = (DistributedTensor) this;
-    return Flow.map(x, x.grid, function.apply(Elementwise.sample(x)).dtype(), function);
+    return BlockTasks.map(x, x.grid, function.apply(Elementwise.sample(x)).dtype(), function);
   }
 
   private DistributedTensor zip(

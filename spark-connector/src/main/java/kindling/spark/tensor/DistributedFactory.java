@@ -9,9 +9,10 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
 import kindling.backend.Draw;
+import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorAccess;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.sql.SparkSession;
 
@@ -62,7 +63,7 @@ public final class DistributedFactory {
   }
 
   DistributedTensor constant(Grid grid, Tensor value) {
-    return Flow.generate(
+    return BlockTasks.generate(
         spark,
         grid,
         dtype,
@@ -100,7 +101,7 @@ public final class DistributedFactory {
           .forEach(value -> Tensor.on(Device.CPU, dtype).scalar(value));
     }
     DType type = dtype;
-    return Flow.generate(
+    return BlockTasks.generate(
         spark,
         grid,
         dtype,
@@ -120,7 +121,7 @@ public final class DistributedFactory {
   public DistributedTensor eye(long rows, long columns) {
     Grid grid = grid("eye", rows, columns);
     DType type = dtype;
-    return Flow.generate(
+    return BlockTasks.generate(
         spark,
         grid,
         dtype,
@@ -148,18 +149,18 @@ public final class DistributedFactory {
       throw new DTypeException(operation + ": needs a floating-point dtype, not " + dtype);
     }
     Grid grid = grid(operation, shape);
-    Draw whole = Bridge.TENSORS.draw(rng, distribution, Layout.of(shape));
+    Draw whole = TensorAccess.TENSORS.draw(rng, distribution, Layout.of(shape));
     long seed = whole.seed();
     long stream = whole.stream();
     long[] strides = whole.positions().strides();
     DType type = dtype;
-    return Flow.generate(
+    return BlockTasks.generate(
         spark,
         grid,
         dtype,
         device,
         (index, place) ->
-            Bridge.TENSORS.random(
+            TensorAccess.TENSORS.random(
                 place,
                 type,
                 new Draw(
@@ -173,7 +174,7 @@ public final class DistributedFactory {
   public DistributedTensor generate(long[] shape, BlockGenerator generator) {
     Grid grid = grid("generate", shape);
     DType type = dtype;
-    return Flow.generate(
+    return BlockTasks.generate(
         spark,
         grid,
         dtype,

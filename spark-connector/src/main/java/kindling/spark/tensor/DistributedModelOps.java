@@ -6,7 +6,8 @@ import java.util.Map;
 import kindling.Device;
 import kindling.ShapeException;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
+import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Tensor;
 import kindling.tensor.ValueAndGrad;
 import org.apache.spark.broadcast.Broadcast;
@@ -63,12 +64,12 @@ public sealed interface DistributedModelOps permits DistributedTensor {
     Grid grid =
         new Grid(sample.shape(), sample.shape()).with(0, rows.size(0), rows.grid.blockSize(0));
     SparkSession spark = rows.spark;
-    return Flow.zip(
+    return BlockTasks.zip(
         List.of(rows),
         grid,
         sample.dtype(),
         () -> {
-          Transfers.requireClasses(spark, "a layer", Networks.BRIDGE.plan(copy));
+          Transfers.requireClasses(spark, "a layer", NetworkAccess.NETWORKS.plan(copy));
           Broadcast<Network> shared = Transfers.broadcast(spark, copy);
           return (number, blocks) ->
               (blocks[0].device().isCuda() ? shared.value().to(blocks[0].device()) : shared.value())

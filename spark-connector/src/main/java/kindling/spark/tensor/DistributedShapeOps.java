@@ -2,6 +2,7 @@ package kindling.spark.tensor;
 
 import java.util.Arrays;
 import java.util.stream.IntStream;
+import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Tensor;
 
 /** The operations that change a shape or its blocks. Each means what {@link Tensor}'s does. */

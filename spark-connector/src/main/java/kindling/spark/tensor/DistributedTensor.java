@@ -9,6 +9,11 @@ import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.grid.BlockRuns;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Expression;
+import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.spark.tensor.internal.lineage.Replay;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -33,7 +38,7 @@ public final class DistributedTensor
         DistributedModelOps {
   final SparkSession spark;
   final Grid grid;
-  final Spread spread;
+  final BlockRuns runs;
   final Device device;
   private final DType dtype;
 
@@ -53,7 +58,7 @@ public final class DistributedTensor
     this.expression = expression;
     spark = expression.spark;
     grid = expression.grid;
-    spread = expression.spread;
+    runs = expression.runs;
     dtype = expression.dtype;
     device = expression.device;
     local = expression.local;
@@ -66,14 +71,14 @@ public final class DistributedTensor
   static DistributedTensor source(
       SparkSession spark,
       Grid grid,
-      Spread spread,
+      BlockRuns runs,
       DType dtype,
       Device device,
       @Nullable Tensor local,
       Supplier<JavaRDD<Tensor>> blocks) {
     Expression.Step step = Expression.Step.source(grid, dtype, blocks);
     return new DistributedTensor(
-        new Expression(spark, grid, spread, dtype, device, local, step), List.of(), null);
+        new Expression(spark, grid, runs, dtype, device, local, step), List.of(), null);
   }
 
   /** A tensor whose tasks compute their inputs' blocks. It has the first input's partitions. */
@@ -84,7 +89,7 @@ public final class DistributedTensor
         Expression.Step.of(
             expressions(inputs), builder, grid, dtype, /* shuffles= */ false, /* cached= */ false);
     return new DistributedTensor(
-        new Expression(first.spark, grid, first.spread, dtype, first.device, null, step),
+        new Expression(first.spark, grid, first.runs, dtype, first.device, null, step),
         inputs,
         null);
   }
@@ -93,7 +98,7 @@ public final class DistributedTensor
   static DistributedTensor shuffled(
       List<DistributedTensor> inputs,
       Grid grid,
-      Spread spread,
+      BlockRuns runs,
       DType dtype,
       Expression.Builder builder) {
     DistributedTensor first = inputs.get(0);
@@ -101,7 +106,7 @@ public final class DistributedTensor
         Expression.Step.of(
             expressions(inputs), builder, grid, dtype, /* shuffles= */ true, /* cached= */ false);
     return new DistributedTensor(
-        new Expression(first.spark, grid, spread, dtype, first.device, null, step), inputs, null);
+        new Expression(first.spark, grid, runs, dtype, first.device, null, step), inputs, null);
   }
 
   private static List<Expression> expressions(List<DistributedTensor> tensors) {
@@ -119,7 +124,7 @@ public final class DistributedTensor
             /* shuffles= */ false,
             level != null);
     return new DistributedTensor(
-        new Expression(spark, grid, spread, dtype, place, level == null ? local : null, step),
+        new Expression(spark, grid, runs, dtype, place, level == null ? local : null, step),
         List.of(this),
         level);
   }
@@ -267,7 +272,7 @@ public final class DistributedTensor
   }
 
   public DistributedTensor to(DType type) {
-    return type == dtype ? this : Flow.map(this, grid, type, block -> block.to(type));
+    return type == dtype ? this : BlockTasks.map(this, grid, type, block -> block.to(type));
   }
 
   /**
@@ -311,7 +316,7 @@ public final class DistributedTensor
               + " has "
               + result.blocks());
     }
-    return Flow.zip(
+    return BlockTasks.zip(
         List.of(this),
         result,
         type,
@@ -337,7 +342,7 @@ public final class DistributedTensor
               + " differ");
     }
     Grid result = grid;
-    return Flow.zip(
+    return BlockTasks.zip(
         List.of(this, Placement.into(other, grid)),
         grid,
         type,
@@ -384,7 +389,7 @@ public final class DistributedTensor
    * are computed by this call.
    */
   public JavaPairRDD<BlockIndex, Tensor> blocks() {
-    return KeyedBlocks.of(Replay.whole("blocks", this));
+    return KeyedBlocks.of(Replay.whole("blocks", lineage));
   }
 
   /**

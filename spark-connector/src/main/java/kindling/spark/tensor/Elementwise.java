@@ -9,6 +9,8 @@ import java.util.stream.Collectors;
 import kindling.DType;
 import kindling.Device;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Expression;
 import kindling.tensor.Tensor;
 import org.apache.spark.broadcast.Broadcast;
 
@@ -91,7 +93,7 @@ final class Elementwise {
         zipped.add(linedUp(given[i], grid).to(device));
       }
     }
-    return Flow.zip(
+    return BlockTasks.zip(
         zipped,
         grid,
         dtype,

@@ -9,6 +9,8 @@ import kindling.DType;
 import kindling.DataException;
 import kindling.Device;
 import kindling.ShapeException;
+import kindling.spark.internal.JobErrors;
+import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -47,7 +49,7 @@ final class Frames {
     int rank = rankOf(type);
     JavaRDD<Row> rows = selected.javaRDD();
     List<Tuple2<long[], String>> surveys =
-        Transfers.job(
+        JobErrors.during(
             "ofColumn",
             () ->
                 rows.mapPartitions(partition -> List.of(survey(partition, rank)).iterator())

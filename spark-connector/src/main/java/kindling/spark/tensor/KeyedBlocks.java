@@ -2,6 +2,9 @@ package kindling.spark.tensor;
 
 import java.util.List;
 import kindling.Device;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.grid.GridPartitioner;
+import kindling.spark.tensor.internal.lineage.Lineage;
 import kindling.tensor.Tensor;
 import org.apache.spark.Partition;
 import org.apache.spark.Partitioner;
@@ -29,13 +32,13 @@ final class KeyedBlocks extends RDD<Tuple2<BlockIndex, Tensor>> {
   static JavaPairRDD<BlockIndex, Tensor> of(Lineage x) {
     Grid grid = x.expression.grid;
     RDD<Tuple2<BlockIndex, Tensor>> pairs =
-        Flow.apply(
+        BlockTasks.apply(
                 List.of(x),
                 Device.CPU,
                 (number, blocks) -> new Tuple2<>(grid.index(number), blocks[0]))
             .rdd();
     return JavaPairRDD.fromRDD(
-        new KeyedBlocks(pairs, new GridPartitioner(grid, x.expression.spread)),
+        new KeyedBlocks(pairs, new GridPartitioner(grid, x.expression.runs)),
         ClassTag.apply(BlockIndex.class),
         ClassTag.apply(Tensor.class));
   }

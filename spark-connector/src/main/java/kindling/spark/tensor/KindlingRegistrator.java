@@ -17,8 +17,9 @@ import org.apache.spark.serializer.KryoRegistrator;
  * spark.kryo.registrationRequired} is on: Kindling's types bring their serializers with them.
  */
 public final class KindlingRegistrator implements KryoRegistrator {
-  /** These lie in packages above this one. */
-  private static final List<String> NAMED = List.of("kindling.spark.train.Tally");
+  /** Named, because they lie in packages that this one must not depend on. */
+  private static final List<String> NAMED =
+      List.of("kindling.spark.train.internal.data.PartitionDigest");
 
   @Override
   public void registerClasses(Kryo kryo) {

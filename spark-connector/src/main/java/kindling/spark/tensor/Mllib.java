@@ -4,6 +4,7 @@ import java.util.Arrays;
 import kindling.DType;
 import kindling.Device;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.mllib.linalg.Matrices;

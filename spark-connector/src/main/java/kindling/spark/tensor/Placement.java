@@ -8,6 +8,8 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
 import kindling.spark.tensor.internal.TaskThreads;
+import kindling.spark.tensor.internal.grid.BlockRuns;
+import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.sql.SparkSession;
@@ -110,7 +112,7 @@ final class Placement {
       Device device,
       boolean sparse,
       JavaPairRDD<BlockIndex, Tensor[]> pieces) {
-    Spread spread = Spread.of(grid.fitting(dtype), spark);
+    BlockRuns runs = BlockRuns.of(grid.fitting(dtype), spark);
     JavaPairRDD<BlockIndex, Tensor[]> limited =
         pieces.mapPartitionsToPair(
             lazy -> {
@@ -120,17 +122,19 @@ final class Placement {
     return DistributedTensor.source(
         spark,
         grid,
-        spread,
+        runs,
         dtype,
         device,
         null,
         () ->
-            Shuffle.of(limited, spread, Device.CPU, assembling(grid, dtype, sparse))
+            Shuffle.of(limited, runs, Device.CPU, assembling(grid, dtype, sparse))
                 .map(blocks -> blocks[0]));
   }
 
   static DistributedTensor move(
-      DistributedTensor x, Grid grid, Flow.Kernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
+      DistributedTensor x,
+      Grid grid,
+      BlockTasks.Kernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
     return Shuffle.into(
         List.of(x),
         grid,

@@ -9,6 +9,9 @@ import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.grid.BlockRuns;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Expression;
 import kindling.tensor.Tensor;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
@@ -98,14 +101,14 @@ final class Products {
         Placement.into(b, b.grid.with(b.dim() - 2, b.size(-2), a.grid.blockSize(-1)));
     DType wide = accumulated(dtype);
     Grid grid = Grid.ofRows(shape, dtype);
-    Spread spread = Spread.of(grid, a.spark);
+    BlockRuns runs = BlockRuns.of(grid, a.spark);
     // A tensor and its own transpose are computed once.
     boolean mirrored = Objects.equals(a.mirror, b.expression) && right.grid.equals(b.grid);
     SparkSession spark = a.spark;
     return DistributedTensor.shuffled(
         mirrored ? List.of(b) : List.of(a, right),
         grid,
-        spread,
+        runs,
         dtype,
         built -> {
           Tensor[] sum =
@@ -118,7 +121,7 @@ final class Products {
                       (mirrored ? last.transpose(-1, -2) : blocks[0].to(wide)).matmul(last)
                     };
                   });
-          return Transfers.scatter(spark, sum[0].to(dtype), grid, spread);
+          return Transfers.scatter(spark, sum[0].to(dtype), grid, runs);
         });
   }
 
@@ -147,7 +150,7 @@ final class Products {
         built -> {
           Broadcast<Tensor> whole =
               small.local == null ? Transfers.share(built.get(1)) : Transfers.shareLocal(small);
-          return Flow.apply(
+          return BlockTasks.apply(
               built.subList(0, 1),
               (number, blocks) -> {
                 Tensor right = whole.value();

@@ -7,6 +7,11 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.grid.BlockRuns;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Expression;
+import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.spark.tensor.internal.lineage.WeakMemo;
 import kindling.tensor.IndexedValues;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -144,21 +149,21 @@ final class Reducing {
       return DistributedTensor.on(x.spark, dtype).device(x.device).constant(grid, value);
     }
     if (kept.blocks() == x.grid.blocks()) {
-      return Flow.map(x, grid, dtype, block -> local.apply(block, dims, keepDim));
+      return BlockTasks.map(x, grid, dtype, block -> local.apply(block, dims, keepDim));
     }
     long count = x.numel() / kept.elements();
-    Spread spread = Spread.of(grid, x.spark);
+    BlockRuns runs = BlockRuns.of(grid, x.spark);
     return DistributedTensor.shuffled(
         List.of(x),
         grid,
-        spread,
+        runs,
         dtype,
         built ->
             merged(
                     built.get(0),
                     axes,
                     kept,
-                    spread,
+                    runs,
                     start,
                     join,
                     (number, merged) ->
@@ -182,10 +187,10 @@ final class Reducing {
       Lineage x,
       int[] axes,
       Grid kept,
-      Spread spread,
+      BlockRuns runs,
       Start start,
       Join join,
-      Flow.Kernel<Tensor[]> end) {
+      BlockTasks.Kernel<Tensor[]> end) {
     Grid from = x.expression.grid;
     JavaPairRDD<BlockIndex, Tensor[]> partials =
         Shuffle.pieces(
@@ -204,12 +209,12 @@ final class Reducing {
             });
     return Shuffle.of(
         partials,
-        spread,
+        runs,
         x.expression.device,
         (number, pieces, device) -> {
-          Tensor[] total = Flow.moved(pieces.next()._2(), device);
+          Tensor[] total = BlockTasks.moved(pieces.next()._2(), device);
           while (pieces.hasNext()) {
-            total = join.apply(total, Flow.moved(pieces.next()._2(), device));
+            total = join.apply(total, BlockTasks.moved(pieces.next()._2(), device));
           }
           return end.apply(number, total);
         });
@@ -257,10 +262,10 @@ final class Reducing {
         };
     if (x.grid.along(axis) == 1) {
       return new DistributedIndexedValues(
-          Flow.map(x, grid, dtype, block -> pick.apply(block, axis).values()),
-          Flow.map(x, grid, DType.I64, block -> pick.apply(block, axis).indices()));
+          BlockTasks.map(x, grid, dtype, block -> pick.apply(block, axis).values()),
+          BlockTasks.map(x, grid, DType.I64, block -> pick.apply(block, axis).indices()));
     }
-    Spread spread = Spread.of(grid, x.spark);
+    BlockRuns runs = BlockRuns.of(grid, x.spark);
     // The values and the indices share one shuffle.
     WeakMemo<RDD<Tensor[]>> both = new WeakMemo<>();
     IntFunction<Expression.Builder> part =
@@ -268,13 +273,13 @@ final class Reducing {
             built ->
                 both.get(
                         () ->
-                            merged(built.get(0), axes, grid, spread, start, join, (n, all) -> all)
+                            merged(built.get(0), axes, grid, runs, start, join, (n, all) -> all)
                                 .rdd())
                     .toJavaRDD()
                     .map(pair -> pair[which]);
     return new DistributedIndexedValues(
-        DistributedTensor.shuffled(List.of(x), grid, spread, dtype, part.apply(0)),
-        DistributedTensor.shuffled(List.of(x), grid, spread, DType.I64, part.apply(1)));
+        DistributedTensor.shuffled(List.of(x), grid, runs, dtype, part.apply(0)),
+        DistributedTensor.shuffled(List.of(x), grid, runs, DType.I64, part.apply(1)));
   }
 
   /** Each block's own running sum, plus the total of the blocks before it. */
@@ -283,17 +288,17 @@ final class Reducing {
     Tensor sample = Elementwise.sample(x);
     DType dtype = sample.cumsum(dim).dtype();
     if (x.dim() == 0 || x.grid.along(axis) <= 1) {
-      return Flow.map(x, x.grid, dtype, block -> block.cumsum(dim));
+      return BlockTasks.map(x, x.grid, dtype, block -> block.cumsum(dim));
     }
     long parts = x.grid.along(axis);
     Grid each = x.grid.with(axis, parts, 1);
     DType wide = wide(sample).dtype();
-    DistributedTensor totals = Flow.map(x, each, wide, block -> wide(block).sum(axis, true));
+    DistributedTensor totals = BlockTasks.map(x, each, wide, block -> wide(block).sum(axis, true));
     DistributedTensor lines =
         Placement.into(
             totals, each.with(axis, parts, parts).within(Transfers.SMALL_BYTES / Long.BYTES, axis));
     DistributedTensor before =
-        Flow.map(
+        BlockTasks.map(
             lines,
             lines.grid,
             wide,
@@ -304,7 +309,7 @@ final class Reducing {
                             line.narrow(axis, 0, parts - 1)),
                         axis)
                     .cumsum(axis));
-    return Flow.zip(
+    return BlockTasks.zip(
         List.of(x, Placement.into(before, each)),
         x.grid,
         dtype,
@@ -316,7 +321,7 @@ final class Reducing {
     BlockFunction local = block -> log ? block.logSoftmax(dim) : block.softmax(dim);
     DType dtype = local.apply(Elementwise.sample(x)).dtype();
     if (x.dim() == 0 || x.grid.along(axis) <= 1) {
-      return Flow.map(x, x.grid, dtype, local);
+      return BlockTasks.map(x, x.grid, dtype, local);
     }
     // The largest goes first: added to a huge one, the logarithm of the sum would be lost.
     DistributedTensor shifted = x.to(DType.F64).sub(x.amax(axis, true));

@@ -9,9 +9,10 @@ import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
-import kindling.backend.Strided;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Lineage;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
+import kindling.tensor.internal.TensorMemory;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.broadcast.Broadcast;
 import scala.Tuple2;
@@ -50,7 +51,7 @@ final class Reshaping {
           x.device);
     }
     if (same != null) {
-      return same.equals(x.grid) ? x : Flow.regrid(x, same);
+      return same.equals(x.grid) ? x : BlockTasks.regrid(x, same);
     }
     if (!x.grid.isConsecutive()) {
       return reshape(Placement.into(x, Grid.ofRows(x.shape(), x.dtype())), shape);
@@ -98,7 +99,7 @@ final class Reshaping {
     }
     if (Arrays.equals(cut, Arrays.stream(cut).sorted().toArray())) {
       // The blocks keep their numbers.
-      return Flow.map(x, grid, x.dtype(), block -> block.permute(order));
+      return BlockTasks.map(x, grid, x.dtype(), block -> block.permute(order));
     }
     return Placement.move(
         x,
@@ -117,7 +118,7 @@ final class Reshaping {
       DistributedTensor x, int axis, long start, long length, long step) {
     Grid from = x.grid;
     Grid grid = from.with(axis, length, from.blockSize(axis));
-    Flow.Kernel<Tuple2<long[], Tensor>> taken =
+    BlockTasks.Kernel<Tuple2<long[], Tensor>> taken =
         (number, blocks) -> {
           long[] origin = from.origin(from.index(number));
           long low = origin[axis];
@@ -126,15 +127,13 @@ final class Reshaping {
           long first = Math.max(0, -Math.floorDiv(start - (step > 0 ? low : high), step));
           long last = Math.min(length - 1, Math.floorDiv((step > 0 ? high : low) - start, step));
           origin[axis] = first;
-          Strided data = Bridge.TENSORS.data(blocks[0]);
+          long count = Math.max(0, last - first + 1);
           return new Tuple2<>(
               origin,
-              Bridge.TENSORS.tensor(
-                  data.slice(
-                      axis, start + first * step - low, Math.max(0, last - first + 1), step)));
+              TensorMemory.steppedView(blocks[0], axis, start + first * step - low, count, step));
         };
     if (from.along(axis) == 1 && length > 0) {
-      return Flow.zip(
+      return BlockTasks.zip(
           List.of(x), grid, x.dtype(), () -> (number, blocks) -> taken.apply(number, blocks)._2());
     }
     return Placement.move(

@@ -10,6 +10,9 @@ import java.util.function.Function;
 import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.Device;
+import kindling.spark.tensor.internal.grid.BlockRuns;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Lineage;
 import kindling.tensor.Tensor;
 import org.apache.spark.Partitioner;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -38,21 +41,21 @@ final class Shuffle {
   }
 
   static JavaPairRDD<BlockIndex, Tensor[]> pieces(
-      Lineage x, Flow.Kernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
-    return Flow.apply(List.of(x), cutter).flatMapToPair(List::iterator);
+      Lineage x, BlockTasks.Kernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
+    return BlockTasks.apply(List.of(x), cutter).flatMapToPair(List::iterator);
   }
 
   static JavaRDD<Tensor[]> of(
-      JavaPairRDD<BlockIndex, Tensor[]> pieces, Spread spread, Device device, Merger merger) {
+      JavaPairRDD<BlockIndex, Tensor[]> pieces, BlockRuns runs, Device device, Merger merger) {
     return pieces
-        .repartitionAndSortWithinPartitions(new ByNumber(spread))
+        .repartitionAndSortWithinPartitions(new ByNumber(runs))
         .mapPartitionsWithIndex(
             (partition, sorted) -> {
               Groups groups = new Groups(sorted);
-              return Flow.each(
-                  spread,
+              return BlockTasks.each(
+                  runs,
                   partition,
-                  number -> merger.merge(number, groups.of(number), Flow.enterTask(device)));
+                  number -> merger.merge(number, groups.of(number), BlockTasks.enterTask(device)));
             },
             false);
   }
@@ -64,33 +67,33 @@ final class Shuffle {
       DType dtype,
       Function<List<Lineage>, JavaPairRDD<BlockIndex, Tensor[]>> pieces,
       Merger merger) {
-    Spread spread = Spread.of(grid.fitting(dtype), inputs.get(0).spark);
+    BlockRuns runs = BlockRuns.of(grid.fitting(dtype), inputs.get(0).spark);
     Device device = inputs.get(0).device;
     return DistributedTensor.shuffled(
         inputs,
         grid,
-        spread,
+        runs,
         dtype,
-        built -> of(pieces.apply(built), spread, device, merger).map(blocks -> blocks[0]));
+        built -> of(pieces.apply(built), runs, device, merger).map(blocks -> blocks[0]));
   }
 
   private static final class ByNumber extends Partitioner {
     private static final long serialVersionUID = 1;
 
-    private final Spread spread;
+    private final BlockRuns runs;
 
-    ByNumber(Spread spread) {
-      this.spread = spread;
+    ByNumber(BlockRuns runs) {
+      this.runs = runs;
     }
 
     @Override
     public int numPartitions() {
-      return spread.partitions();
+      return runs.partitions();
     }
 
     @Override
     public int getPartition(Object key) {
-      return (int) (((BlockIndex) key).get(0) / spread.run());
+      return (int) (((BlockIndex) key).get(0) / runs.run());
     }
   }
 

@@ -5,6 +5,7 @@ import com.google.gson.JsonParser;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -19,6 +20,8 @@ import kindling.io.internal.SafetensorsReader;
 import kindling.io.internal.SafetensorsWriter;
 import kindling.io.internal.Source;
 import kindling.spark.io.internal.SparkPath;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Replay;
 import kindling.tensor.Tensor;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
@@ -74,10 +77,11 @@ final class TensorFolder {
         requireNoTensor(folder);
         Shipped shipped = new Shipped(x.spark, folder);
         String id = lock.id();
-        Transfers.job(
+        Replay.run(
             "save",
-            () -> {
-              x.blocks()
+            List.of(x.lineage),
+            built -> {
+              KeyedBlocks.of(built.get(0))
                   .foreach(
                       entry -> write(new SaveLock(shipped.open(), id), entry._1(), entry._2()));
               return id;
@@ -159,7 +163,7 @@ final class TensorFolder {
     Grid grid = Grid.of(manifest.toString(), json.integers("shape"), json.integers("blockShape"));
     String id = json.has(SAVE_ID) ? json.string(SAVE_ID) : "";
     Shipped shipped = new Shipped(spark, folder);
-    return Flow.generate(
+    return BlockTasks.generate(
         spark,
         grid,
         dtype,

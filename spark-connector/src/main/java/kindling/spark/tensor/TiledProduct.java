@@ -9,8 +9,10 @@ import java.util.TreeMap;
 import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.Device;
-import kindling.backend.Scope;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Lineage;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.PoolScope;
 import org.apache.spark.api.java.JavaPairRDD;
 import scala.Tuple2;
 
@@ -123,7 +125,7 @@ record TiledProduct(Grid grid, long innerRun, DType dtype) implements Serializab
       }
       lefts.forEach(
           (row, left) -> {
-            try (Scope ignored = Scope.open()) {
+            try (PoolScope ignored = PoolScope.open()) {
               tile.narrow(-2, row, left.size(-2))
                   .narrow(-1, offset, block.size(-1))
                   .addInPlace(left.matmul(block));

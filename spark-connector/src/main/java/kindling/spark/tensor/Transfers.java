@@ -1,19 +1,22 @@
 package kindling.spark.tensor;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import kindling.Device;
-import kindling.KindlingException;
 import kindling.ShapeException;
-import kindling.backend.cpu.CpuStorage;
+import kindling.spark.internal.JobErrors;
 import kindling.spark.tensor.internal.ExecutorClasses;
 import kindling.spark.tensor.internal.TaskThreads;
+import kindling.spark.tensor.internal.grid.BlockRuns;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Expression;
+import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.spark.tensor.internal.lineage.Replay;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorMemory;
 import kindling.train.internal.TreeSum;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -33,39 +36,31 @@ final class Transfers {
   /** The driver makes an object for each block of a local tensor. */
   private static final long MAX_LOCAL_BLOCKS = 1_000_000;
 
-  private static final int MAX_CAUSES = 32;
-
   private Transfers() {}
 
   /** Nobody may change {@code whole} afterwards. */
   static DistributedTensor distribute(SparkSession spark, Tensor whole, Grid grid, Device device) {
-    Spread spread = Spread.of(grid.fitting(whole.dtype()), spark);
+    BlockRuns runs = BlockRuns.of(grid.fitting(whole.dtype()), spark);
     return DistributedTensor.source(
-        spark,
-        grid,
-        spread,
-        whole.dtype(),
-        device,
-        whole,
-        () -> scatter(spark, whole, grid, spread));
+        spark, grid, runs, whole.dtype(), device, whole, () -> scatter(spark, whole, grid, runs));
   }
 
   /**
    * With a broadcast for each partition: {@code parallelize} would put the blocks in the tasks,
    * whose size Spark limits.
    */
-  static JavaRDD<Tensor> scatter(SparkSession spark, Tensor whole, Grid grid, Spread spread) {
+  static JavaRDD<Tensor> scatter(SparkSession spark, Tensor whole, Grid grid, BlockRuns runs) {
     List<Broadcast<Tensor[]>> parts = new ArrayList<>();
-    for (int partition = 0; partition < spread.partitions(); partition++) {
+    for (int partition = 0; partition < runs.partitions(); partition++) {
       parts.add(
           broadcast(
               spark,
-              IntStream.range(spread.start(partition), spread.end(partition))
+              IntStream.range(runs.start(partition), runs.end(partition))
                   .mapToObj(number -> grid.region(whole, grid.index(number)))
                   .toArray(Tensor[]::new)));
     }
     // Tasks share a broadcast's value, so one that writes to its block must not reach it.
-    return Flow.partitions(spark, spread)
+    return BlockTasks.partitions(spark, runs)
         .flatMap(
             partition -> {
               TaskThreads.limit();
@@ -102,7 +97,7 @@ final class Transfers {
 
   /** Refuses code of the user's that the executors cannot load. */
   static void requireClasses(SparkSession spark, String what, Object code) {
-    job(
+    JobErrors.during(
         "checking the executors",
         () -> {
           ExecutorClasses.require(spark.sparkContext(), what, code);
@@ -123,7 +118,7 @@ final class Transfers {
 
   static Tensor collect(DistributedTensor x) {
     requireRoom(x);
-    return Replay.run("collect", List.of(x), built -> collect(built.get(0)));
+    return Replay.run("collect", List.of(x.lineage), built -> collect(built.get(0)));
   }
 
   private static Tensor collect(Lineage lineage) {
@@ -138,13 +133,13 @@ final class Transfers {
 
   private static void requireRoom(DistributedTensor x) {
     String subject = "collect: " + x.dtype() + " " + Arrays.toString(x.shape());
-    if (x.numel() > CpuStorage.MAX_COUNT) {
+    if (x.numel() > TensorMemory.MAX_ELEMENTS) {
       throw new ShapeException(
           subject
               + " has "
               + x.numel()
               + " elements, and a local tensor holds at most "
-              + CpuStorage.MAX_COUNT
+              + TensorMemory.MAX_ELEMENTS
               + "; work on blocks()");
     }
     long bytes = x.numel() * x.dtype().bytes();
@@ -175,30 +170,30 @@ final class Transfers {
    * The sum over all blocks of what the kernel gives, which takes {@code bytes}. It follows one
    * pairwise tree, so its bits do not depend on the partitions. There is at least one block.
    */
-  static Tensor[] total(List<Lineage> inputs, long bytes, Flow.Kernel<Tensor[]> kernel) {
+  static Tensor[] total(List<Lineage> inputs, long bytes, BlockTasks.Kernel<Tensor[]> kernel) {
     Expression first = inputs.get(0).expression;
-    Spread spread = first.spread;
+    BlockRuns runs = first.runs;
     JavaRDD<Tensor[]> sums =
-        Flow.apply(inputs, kernel)
+        BlockTasks.apply(inputs, kernel)
             .mapPartitionsWithIndex(
                 (partition, terms) -> {
                   TreeSum<Tensor[]> tree =
-                      new TreeSum<>(spread.end(partition), Transfers::add, term -> term);
-                  for (int number = spread.start(partition); terms.hasNext(); number++) {
+                      new TreeSum<>(runs.end(partition), Transfers::add, term -> term);
+                  for (int number = runs.start(partition); terms.hasNext(); number++) {
                     tree.add(number, number + 1, terms.next());
                   }
                   return List.<Tensor[]>of(tree.total()).iterator();
                 },
                 false);
-    TreeSum<Tensor[]> tree = new TreeSum<>(spread.count(), Transfers::add, term -> term);
+    TreeSum<Tensor[]> tree = new TreeSum<>(runs.count(), Transfers::add, term -> term);
     long room = Math.min(WAVE_BYTES, resultLimit(first.spark) / 2);
-    int wave = (int) Math.max(1, Math.min(spread.partitions(), room / Math.max(1, bytes)));
-    for (int start = 0; start < spread.partitions(); start += wave) {
+    int wave = (int) Math.max(1, Math.min(runs.partitions(), room / Math.max(1, bytes)));
+    for (int start = 0; start < runs.partitions(); start += wave) {
       int[] partitions =
-          IntStream.range(start, Math.min(spread.partitions(), start + wave)).toArray();
+          IntStream.range(start, Math.min(runs.partitions(), start + wave)).toArray();
       List<Tensor[]>[] arrived = sums.collectPartitions(partitions);
       for (int i = 0; i < partitions.length; i++) {
-        tree.add(spread.start(partitions[i]), spread.end(partitions[i]), arrived[i].get(0));
+        tree.add(runs.start(partitions[i]), runs.end(partitions[i]), arrived[i].get(0));
       }
     }
     return tree.total();
@@ -206,26 +201,5 @@ final class Transfers {
 
   private static Tensor[] add(Tensor[] a, Tensor[] b) {
     return IntStream.range(0, a.length).mapToObj(i -> a[i].add(b[i])).toArray(Tensor[]::new);
-  }
-
-  /** Throws our own error where a task threw one, without the wrapping that Spark adds. */
-  @CanIgnoreReturnValue
-  static <T> T job(String operation, Supplier<T> work) {
-    try {
-      return work.get();
-    } catch (Exception e) { // Spark throws checked exceptions without declaring them.
-      if (e instanceof InterruptedException) {
-        Thread.currentThread().interrupt();
-      }
-      Throwable cause = e;
-      for (int depth = 0; cause != null && depth < MAX_CAUSES; depth++, cause = cause.getCause()) {
-        if (cause instanceof KindlingException own) {
-          throw own;
-        }
-      }
-      throw new KindlingException(
-          operation + " failed: " + String.valueOf(e.getMessage()).lines().findFirst().orElse(""),
-          e);
-    }
   }
 }

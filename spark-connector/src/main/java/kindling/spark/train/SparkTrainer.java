@@ -11,13 +11,20 @@ import kindling.DataException;
 import kindling.KindlingException;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.spark.tensor.DistributedTensor;
+import kindling.spark.train.internal.data.BlockRows;
+import kindling.spark.train.internal.data.FrameRows;
+import kindling.spark.train.internal.data.RowSource;
+import kindling.spark.train.internal.driver.FitContext;
+import kindling.spark.train.internal.driver.SparkGradientSource;
+import kindling.spark.train.internal.jobs.FitClock;
+import kindling.spark.train.internal.jobs.FitConfig;
 import kindling.train.Evaluation;
 import kindling.train.History;
 import kindling.train.Trainer;
 import kindling.train.Training;
-import kindling.train.internal.Loops;
+import kindling.train.internal.TrainerAccess;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -45,18 +52,21 @@ public final class SparkTrainer {
   private final @Nullable String labelCol;
   private final @Nullable String weightCol;
   private final int maxWorkers;
+  private final FitClock clock;
 
   private SparkTrainer(
       Trainer trainer,
       Map<String, String> inputs,
       @Nullable String labelCol,
       @Nullable String weightCol,
-      int maxWorkers) {
+      int maxWorkers,
+      FitClock clock) {
     this.trainer = trainer;
     this.inputs = inputs;
     this.labelCol = labelCol;
     this.weightCol = weightCol;
     this.maxWorkers = maxWorkers;
+    this.clock = clock;
   }
 
   /**
@@ -69,14 +79,15 @@ public final class SparkTrainer {
         Map.of(NamedTensors.FEATURES, NamedTensors.FEATURES),
         null,
         null,
-        Integer.MAX_VALUE);
+        Integer.MAX_VALUE,
+        FitClock.SYSTEM);
   }
 
   /** The one input column: a number, an ML vector or a (nested) array of numbers. */
   @CheckReturnValue
   public SparkTrainer featuresCol(String column) {
     return new SparkTrainer(
-        trainer, Map.of(NamedTensors.FEATURES, column), labelCol, weightCol, maxWorkers);
+        trainer, Map.of(NamedTensors.FEATURES, column), labelCol, weightCol, maxWorkers, clock);
   }
 
   /** Several input columns in place of the one, which layers find under these names. */
@@ -94,18 +105,18 @@ public final class SparkTrainer {
           "inputCols: needs distinct columns other than \"label\" and \"exampleWeight\", not "
               + Arrays.toString(columns));
     }
-    return new SparkTrainer(trainer, named, labelCol, weightCol, maxWorkers);
+    return new SparkTrainer(trainer, named, labelCol, weightCol, maxWorkers, clock);
   }
 
   @CheckReturnValue
   public SparkTrainer labelCol(String column) {
-    return new SparkTrainer(trainer, inputs, column, weightCol, maxWorkers);
+    return new SparkTrainer(trainer, inputs, column, weightCol, maxWorkers, clock);
   }
 
   /** How much each row counts: a number of at least zero. A validation frame may go without. */
   @CheckReturnValue
   public SparkTrainer weightCol(String column) {
-    return new SparkTrainer(trainer, inputs, labelCol, column, maxWorkers);
+    return new SparkTrainer(trainer, inputs, labelCol, column, maxWorkers, clock);
   }
 
   /** Holds at most this many task slots during the fit. The result is the same. */
@@ -114,25 +125,30 @@ public final class SparkTrainer {
     if (count < 1) {
       throw new KindlingException("maxWorkers must be at least 1, not " + count);
     }
-    return new SparkTrainer(trainer, inputs, labelCol, weightCol, count);
+    return new SparkTrainer(trainer, inputs, labelCol, weightCol, count, clock);
+  }
+
+  /** For tests of deadlines and timeouts. */
+  SparkTrainer clock(FitClock time) {
+    return new SparkTrainer(trainer, inputs, labelCol, weightCol, maxWorkers, time);
   }
 
   /** Trains the network in place on a frame's rows, numbered in the frame's order. */
   @CanIgnoreReturnValue
   public History fit(Network network, Dataset<Row> frame) {
-    return Loops.BRIDGE.runToEnd(start(network, frame));
+    return TrainerAccess.TRAINERS.runToEnd(start(network, frame));
   }
 
   /** Trains, and measures the network on another frame after each epoch. */
   @CanIgnoreReturnValue
   public History fit(Network network, Dataset<Row> frame, Dataset<Row> validation) {
-    return Loops.BRIDGE.runToEnd(start(network, frame, validation));
+    return TrainerAccess.TRAINERS.runToEnd(start(network, frame, validation));
   }
 
   /** Trains the network in place on distributed tensors, in any blocks. */
   @CanIgnoreReturnValue
   public History fit(Network network, DistributedTensor features, DistributedTensor labels) {
-    return Loops.BRIDGE.runToEnd(start(network, features, labels));
+    return TrainerAccess.TRAINERS.runToEnd(start(network, features, labels));
   }
 
   @CanIgnoreReturnValue
@@ -142,7 +158,7 @@ public final class SparkTrainer {
       DistributedTensor labels,
       DistributedTensor validationFeatures,
       DistributedTensor validationLabels) {
-    return Loops.BRIDGE.runToEnd(
+    return TrainerAccess.TRAINERS.runToEnd(
         start(network, features, labels, validationFeatures, validationLabels));
   }
 
@@ -153,18 +169,18 @@ public final class SparkTrainer {
    */
   public Training start(Network network, Dataset<Row> frame) {
     return open(
-        launch(network, frame), network, () -> read(network, frame, columns(frame)), List::of);
+        context(network, frame), network, () -> read(network, frame, columns(frame)), List::of);
   }
 
   public Training start(Network network, Dataset<Row> frame, Dataset<Row> validation) {
     return open(
-        launch(network, frame),
+        context(network, frame),
         network,
         () -> read(network, frame, columns(frame)),
         () -> readValidation(network, validation, columns(frame)));
   }
 
-  private List<Source> readValidation(
+  private List<RowSource> readValidation(
       Network network, Dataset<Row> validation, Map<String, String> columns) {
     // As in Trainer, validation needs all that training has, except for the weights.
     columns(validation).forEach(columns::putIfAbsent);
@@ -182,7 +198,7 @@ public final class SparkTrainer {
 
   public Training start(Network network, DistributedTensor features, DistributedTensor labels) {
     return open(
-        launch(network, features), network, () -> read(network, features, labels), List::of);
+        context(network, features), network, () -> read(network, features, labels), List::of);
   }
 
   public Training start(
@@ -192,7 +208,7 @@ public final class SparkTrainer {
       DistributedTensor validationFeatures,
       DistributedTensor validationLabels) {
     return open(
-        launch(network, features),
+        context(network, features),
         network,
         () -> read(network, features, labels),
         () -> read(network, validationFeatures, validationLabels));
@@ -203,43 +219,45 @@ public final class SparkTrainer {
    * bit for bit, for the same shard count. With no rows they are NaN.
    */
   public Evaluation evaluate(Network network, Dataset<Row> frame) {
-    return launch(network, frame)
-        .evaluate(() -> read(network, frame, columns(frame)), Networks.BRIDGE.values(network));
+    return context(network, frame)
+        .evaluate(
+            () -> read(network, frame, columns(frame)), NetworkAccess.NETWORKS.values(network));
   }
 
   public Evaluation evaluate(
       Network network, DistributedTensor features, DistributedTensor labels) {
-    return launch(network, features)
-        .evaluate(() -> read(network, features, labels), Networks.BRIDGE.values(network));
+    return context(network, features)
+        .evaluate(() -> read(network, features, labels), NetworkAccess.NETWORKS.values(network));
   }
 
   private Training open(
-      Launch launch,
+      FitContext fit,
       Network network,
-      Supplier<List<Source>> training,
-      Supplier<List<Source>> validation) {
+      Supplier<List<RowSource>> training,
+      Supplier<List<RowSource>> validation) {
     try {
-      List<Source> rows = launch.read(training);
-      List<Source> held = launch.read(validation);
-      return Loops.BRIDGE.start(
+      List<RowSource> rows = fit.read(training);
+      List<RowSource> held = fit.read(validation);
+      return TrainerAccess.TRAINERS.start(
           trainer,
           network,
-          launch.settings().taskSlots(),
-          shards -> SparkGradients.open(launch, shards, rows, held));
+          fit.config().taskSlots(),
+          shards -> SparkGradientSource.open(fit, shards, rows, held));
     } catch (Throwable e) { // Spark throws checked exceptions without declaring them.
-      launch.turn().end(() -> {});
+      fit.lock().end(() -> {});
       throw e;
     }
   }
 
-  private Launch launch(Network network, Dataset<Row> frame) {
+  private FitContext context(Network network, Dataset<Row> frame) {
     SparkSession session = frame.sparkSession();
-    return Launch.of(trainer, network, session.sparkContext(), Settings.of(session), maxWorkers);
+    return FitContext.of(
+        trainer, network, session.sparkContext(), FitConfig.of(session, clock), maxWorkers);
   }
 
-  private Launch launch(Network network, DistributedTensor features) {
-    SparkContext context = features.sparkSession().sparkContext();
-    return Launch.of(trainer, network, context, Settings.of(context), maxWorkers);
+  private FitContext context(Network network, DistributedTensor features) {
+    SparkContext spark = features.sparkSession().sparkContext();
+    return FitContext.of(trainer, network, spark, FitConfig.of(spark, clock), maxWorkers);
   }
 
   /** The frame's column for each input, the label and the weight. */
@@ -255,13 +273,13 @@ public final class SparkTrainer {
     return columns;
   }
 
-  private static List<Source> read(
+  private static List<RowSource> read(
       Network network, Dataset<Row> frame, Map<String, String> columns) {
-    return List.of(FrameRows.read(frame, columns, Networks.BRIDGE.plan(network)));
+    return List.of(FrameRows.read(frame, columns, NetworkAccess.NETWORKS.plan(network)));
   }
 
-  private static List<Source> read(
+  private static List<RowSource> read(
       Network network, DistributedTensor features, DistributedTensor labels) {
-    return BlockRows.read(features, labels, Networks.BRIDGE.plan(network));
+    return BlockRows.read(features, labels, NetworkAccess.NETWORKS.plan(network));
   }
 }

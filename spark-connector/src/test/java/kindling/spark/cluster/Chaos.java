@@ -97,7 +97,7 @@ final class Chaos {
     SparkSession spark = cluster.spark;
     Trainer trainer = problem.trainer().onStep(step -> arm(problem, blows, step.number()));
     arm(problem, blows, 0);
-    Fit fit = Fit.start(spark, trainer, problem.training(spark));
+    BackgroundFit fit = BackgroundFit.start(spark, trainer, problem.training(spark));
     List<ProcessHandle> frozen = new ArrayList<>();
     try {
       for (Blow blow : blows) {

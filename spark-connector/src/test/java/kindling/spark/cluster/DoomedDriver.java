@@ -15,9 +15,9 @@ final class DoomedDriver {
     Problem problem = new Problem(Path.of(arguments[1]));
     Trainer trainer = problem.trainer().checkpoints(Path.of(arguments[2]), INTERVAL);
     try (Cluster cluster = new Cluster(arguments[0], 2, 1, Map.of())) {
-      Fit.start(
+      BackgroundFit.start(
               cluster.spark,
-              Fit.arming(Phase.STEP, problem, trainer),
+              BackgroundFit.arming(Phase.STEP, problem, trainer),
               problem.training(cluster.spark))
           .outcome();
     }

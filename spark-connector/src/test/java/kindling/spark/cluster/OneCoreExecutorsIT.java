@@ -36,15 +36,15 @@ class OneCoreExecutorsIT extends SharedCluster {
   private static final Duration PROMPTLY = Duration.ofSeconds(5);
 
   enum Stop {
-    CANCEL("cancelled", Fit::cancel),
-    INTERRUPT("interrupted", Fit::interrupt);
+    CANCEL("cancelled", BackgroundFit::cancel),
+    INTERRUPT("interrupted", BackgroundFit::interrupt);
 
     final String word;
 
     @SuppressWarnings("ImmutableEnumChecker")
-    final Consumer<Fit> action;
+    final Consumer<BackgroundFit> action;
 
-    Stop(String word, Consumer<Fit> action) {
+    Stop(String word, Consumer<BackgroundFit> action) {
       this.word = word;
       this.action = action;
     }
@@ -59,7 +59,7 @@ class OneCoreExecutorsIT extends SharedCluster {
   @EnumSource
   @Tag("quick")
   void aKilledExecutorChangesNoBit(Phase phase) {
-    Fit fit = Fit.heldIn(phase, spark, problem);
+    BackgroundFit fit = BackgroundFit.heldIn(phase, spark, problem);
     Jvms.kill(List.of(holder(phase)));
     assertEquals(problem.undisturbed(), fit.outcome());
     assertTasksWereLost();
@@ -68,7 +68,7 @@ class OneCoreExecutorsIT extends SharedCluster {
   @Test
   @Tag("quick")
   void losingAllExecutorsChangesNoBit() {
-    Fit fit = Fit.heldIn(Phase.STEP, spark, problem);
+    BackgroundFit fit = BackgroundFit.heldIn(Phase.STEP, spark, problem);
     List<ProcessHandle> all = cluster.executors();
     assertEquals(2, all.size());
     Jvms.kill(all);
@@ -81,7 +81,7 @@ class OneCoreExecutorsIT extends SharedCluster {
   @EnumSource(names = {"LAYOUT", "STEP"})
   void aFrozenExecutorChangesNoBit(Phase phase) {
     spark.conf().set("spark.kindling.stepDeadline", "1s");
-    Fit fit = Fit.heldIn(phase, spark, problem);
+    BackgroundFit fit = BackgroundFit.heldIn(phase, spark, problem);
     ProcessHandle frozen = holder(phase);
     Jvms.freeze(frozen);
     try {
@@ -109,7 +109,9 @@ class OneCoreExecutorsIT extends SharedCluster {
                     Waits.until("the stalled worker goes on", wire::holderHasLeft);
                   }
                 });
-    Fit fit = Fit.start(spark, Fit.arming(phase, problem, releasing), problem.training(spark));
+    BackgroundFit fit =
+        BackgroundFit.start(
+            spark, BackgroundFit.arming(phase, problem, releasing), problem.training(spark));
     assertEquals(problem.undisturbed(), fit.outcome());
     assertTrue(wire.holderHasLeft());
   }
@@ -124,7 +126,9 @@ class OneCoreExecutorsIT extends SharedCluster {
               .trainer()
               .epochs(1000)
               .stopWhen(step -> steps.visits().stream().distinct().count() > 1);
-      Fit fit = Fit.start(spark, Fit.arming(Phase.STEP, problem, trainer), problem.training(spark));
+      BackgroundFit fit =
+          BackgroundFit.start(
+              spark, BackgroundFit.arming(Phase.STEP, problem, trainer), problem.training(spark));
       fit.awaitHolder(steps);
       assertEquals(1, steps.visits().stream().distinct().count());
       other.release();
@@ -145,12 +149,12 @@ class OneCoreExecutorsIT extends SharedCluster {
   void stoppingInAnyPhaseLeavesTheLastWholeStep(Stop stop) {
     for (Phase phase : Phase.values()) {
       Problem own = new Problem(folder.resolve("in-" + phase));
-      Fit fit = Fit.heldIn(phase, spark, own);
+      BackgroundFit fit = BackgroundFit.heldIn(phase, spark, own);
       assertStops(stop, fit);
       long whole =
           switch (phase) {
             case LAYOUT -> 0;
-            case STEP -> Fit.HELD_AFTER;
+            case STEP -> BackgroundFit.HELD_AFTER;
             case VALIDATION -> 2 * Problem.STEPS_PER_EPOCH;
           };
       assertEquals(own.bitsAfter(whole), Problem.bits(fit.network), phase.name());
@@ -159,12 +163,12 @@ class OneCoreExecutorsIT extends SharedCluster {
     }
   }
 
-  private static void assertStops(Stop stop, Fit fit) {
+  private static void assertStops(Stop stop, BackgroundFit fit) {
     stop.action.accept(fit);
     assertStopped(stop, fit);
   }
 
-  private static void assertStopped(Stop stop, Fit fit) {
+  private static void assertStopped(Stop stop, BackgroundFit fit) {
     Throwable failure = fit.failureWithin(PROMPTLY);
     assertInstanceOf(KindlingException.class, failure);
     assertTrue(failure.getMessage().contains(stop.word), failure.getMessage());
@@ -174,7 +178,7 @@ class OneCoreExecutorsIT extends SharedCluster {
   @EnumSource
   void aFitThatWaitsForASlotStops(Stop stop) {
     try (Blocker ignored = new Blocker(cluster, 2, folder)) {
-      Fit fit = Fit.start(spark, problem);
+      BackgroundFit fit = BackgroundFit.start(spark, problem);
       fit.awaitJob();
       assertStops(stop, fit);
     }
@@ -194,7 +198,7 @@ class OneCoreExecutorsIT extends SharedCluster {
                     other.complete(new Blocker(cluster, 2, folder));
                   }
                 });
-    Fit fit = Fit.start(spark, crowded, problem.training(spark));
+    BackgroundFit fit = BackgroundFit.start(spark, crowded, problem.training(spark));
     Waits.until("another job has the slots", other::isDone);
     try (Blocker ignored = other.join()) {
       Waits.until("the listener has returned", () -> fit.steps() == 3);
@@ -207,8 +211,8 @@ class OneCoreExecutorsIT extends SharedCluster {
   @EnumSource
   @Tag("quick")
   void aFitThatWaitsForItsTurnStopsAndTheOtherGoesOn(Stop stop) {
-    Fit first = Fit.heldIn(Phase.STEP, spark, problem);
-    Fit second = Fit.start(spark, new Problem(folder.resolve("second")));
+    BackgroundFit first = BackgroundFit.heldIn(Phase.STEP, spark, problem);
+    BackgroundFit second = BackgroundFit.start(spark, new Problem(folder.resolve("second")));
     second.awaitJob();
     assertStops(stop, second);
     problem.wire(Phase.STEP).release();
@@ -230,7 +234,7 @@ class OneCoreExecutorsIT extends SharedCluster {
                     LockSupport.parkNanos(10_000_000);
                   }
                 });
-    Fit fit = Fit.start(spark, busy, problem.training(spark));
+    BackgroundFit fit = BackgroundFit.start(spark, busy, problem.training(spark));
     Waits.until(
         "the workers have left",
         () -> problem.wire(Phase.STEP).visits().size() >= 3 * 4 && cluster.runningTasks() == 0);
@@ -255,7 +259,8 @@ class OneCoreExecutorsIT extends SharedCluster {
                   }
                 });
     assertEquals(
-        problem.undisturbed(), Fit.start(spark, counting, problem.training(spark)).outcome());
+        problem.undisturbed(),
+        BackgroundFit.start(spark, counting, problem.training(spark)).outcome());
     assertEquals(List.of(8L, 16L), counts);
   }
 
@@ -264,7 +269,7 @@ class OneCoreExecutorsIT extends SharedCluster {
   void theWaitForASlotHasALimitAndAMessage() {
     spark.conf().set("spark.kindling.timeout", "1s");
     try (Blocker ignored = new Blocker(cluster, 2, folder)) {
-      String message = Fit.start(spark, problem).failure().getMessage();
+      String message = BackgroundFit.start(spark, problem).failure().getMessage();
       assertTrue(
           message.endsWith(
               " has waited for a free task slot for 1.0 s; spark.kindling.timeout sets this limit"),
@@ -292,7 +297,8 @@ class OneCoreExecutorsIT extends SharedCluster {
   @Tag("quick")
   void aUsersErrorReachesTheCallerOnceWithItsCause() {
     Throwable failure =
-        Fit.start(spark, problem.trainer(new FailingLoss()), problem.training(spark)).failure();
+        BackgroundFit.start(spark, problem.trainer(new FailingLoss()), problem.training(spark))
+            .failure();
     assertInstanceOf(BadLoss.class, failure);
     assertEquals("the reason", failure.getCause().getMessage());
     assertEquals(0, failure.getSuppressed().length);
@@ -303,17 +309,17 @@ class OneCoreExecutorsIT extends SharedCluster {
   @Test
   void inputThatChangesWhenComputedAgainFailsWithAdvice() {
     Tripwire wire = problem.wire(Phase.STEP);
-    Fit fit =
-        Fit.start(
+    BackgroundFit fit =
+        BackgroundFit.start(
             spark,
-            Fit.arming(Phase.STEP, problem, problem.trainer()),
+            BackgroundFit.arming(Phase.STEP, problem, problem.trainer()),
             Problem.frame(spark, Problem.rows(spark, 90).mapPartitions(new Fickle(wire))));
     fit.awaitHolder(wire);
     Jvms.kill(cluster.executors());
     Throwable failure = fit.failure();
     assertInstanceOf(DataException.class, failure);
     assertTrue(failure.getMessage().endsWith("sort the input by a unique key, or checkpoint it"));
-    assertEquals(problem.bitsAfter(Fit.HELD_AFTER), Problem.bits(fit.network));
+    assertEquals(problem.bitsAfter(BackgroundFit.HELD_AFTER), Problem.bits(fit.network));
   }
 
   /** The same rows, in another order once the wire has held a task. */

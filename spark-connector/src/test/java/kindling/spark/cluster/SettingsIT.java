@@ -40,8 +40,9 @@ class SettingsIT {
     try (Cluster cluster = Cluster.start(kind, 2, 2, eager)) {
       cluster.awaitWhole();
       // Spark goes by that threshold only in a stage that would fit on one executor.
-      Trainer trainer = Fit.arming(Phase.STEP, problem, problem.trainer().shards(2));
-      Fit fit = Fit.start(cluster.spark, trainer, problem.training(cluster.spark));
+      Trainer trainer = BackgroundFit.arming(Phase.STEP, problem, problem.trainer().shards(2));
+      BackgroundFit fit =
+          BackgroundFit.start(cluster.spark, trainer, problem.training(cluster.spark));
       Tripwire wire = problem.wire(Phase.STEP);
       fit.awaitHolder(wire);
       int stage = cluster.context.statusTracker().getActiveStageIds()[0];
@@ -69,7 +70,7 @@ class SettingsIT {
             "spark.dynamicAllocation.maxExecutors", "2");
     try (Cluster cluster = Cluster.start(kind, 2, 1, dynamic)) {
       assertEquals(List.of(), cluster.executors());
-      Fit fit = Fit.heldIn(Phase.STEP, cluster.spark, problem);
+      BackgroundFit fit = BackgroundFit.heldIn(Phase.STEP, cluster.spark, problem);
       Waits.until("both executors hold a worker", () -> cluster.runningTasks() == 2);
       problem.wire(Phase.STEP).release();
       assertEquals(problem.undisturbed(), fit.outcome());
@@ -102,7 +103,7 @@ class SettingsIT {
       cluster.awaitWhole();
       // Spark's own connections are made by now, so only the fit's go through the relay.
       cluster.context.conf().set("spark.driver.port", "" + relay.port());
-      assertEquals(problem.undisturbed(), Fit.start(cluster.spark, problem).outcome());
+      assertEquals(problem.undisturbed(), BackgroundFit.start(cluster.spark, problem).outcome());
       long eachWay = (long) Problem.STEPS * Problem.bits(Problem.network()).size() * Float.BYTES;
       assertTrue(relay.bytes() > 2 * eachWay, relay.bytes() + " bytes went through the relay");
       float[] first = Problem.network().parameters().get("0.weight").toFloatArray();
@@ -142,8 +143,9 @@ class SettingsIT {
     try (Cluster cluster = Cluster.start(kind, 1, 1, Map.of())) {
       assertEquals(
           again.undisturbed(),
-          Fit.start(cluster.spark, resuming, again.training(cluster.spark)).outcome());
+          BackgroundFit.start(cluster.spark, resuming, again.training(cluster.spark)).outcome());
     }
-    assertEquals(Fit.HELD_AFTER / DoomedDriver.INTERVAL * DoomedDriver.INTERVAL + 1, steps.get(0));
+    assertEquals(
+        BackgroundFit.HELD_AFTER / DoomedDriver.INTERVAL * DoomedDriver.INTERVAL + 1, steps.get(0));
   }
 }

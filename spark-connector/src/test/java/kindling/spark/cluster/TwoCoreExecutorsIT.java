@@ -26,7 +26,7 @@ class TwoCoreExecutorsIT extends SharedCluster {
   @ParameterizedTest
   @EnumSource
   void aJobThatSparkGivesUpIsStartedAgain(Phase phase) {
-    Fit fit = Fit.heldIn(phase, spark, problem);
+    BackgroundFit fit = BackgroundFit.heldIn(phase, spark, problem);
     Jvms.kill(List.of(holder(phase)));
     assertEquals(problem.undisturbed(), fit.outcome());
     cluster.drain();
@@ -36,8 +36,10 @@ class TwoCoreExecutorsIT extends SharedCluster {
   @Test
   void aWorkerThatStallsBesideAnotherChangesNoBit() {
     spark.conf().set("spark.kindling.stepDeadline", "500ms");
-    Fit fit = Fit.heldIn(Phase.STEP, spark, problem);
-    Waits.until("steps are made without it", () -> fit.steps() > Fit.HELD_AFTER || fit.hasEnded());
+    BackgroundFit fit = BackgroundFit.heldIn(Phase.STEP, spark, problem);
+    Waits.until(
+        "steps are made without it",
+        () -> fit.steps() > BackgroundFit.HELD_AFTER || fit.hasEnded());
     problem.wire(Phase.STEP).release();
     assertEquals(problem.undisturbed(), fit.outcome());
   }
@@ -45,7 +47,7 @@ class TwoCoreExecutorsIT extends SharedCluster {
   @Test
   void aFrozenExecutorChangesNoBit() {
     spark.conf().set("spark.kindling.stepDeadline", "1s");
-    Fit fit = Fit.heldIn(Phase.VALIDATION, spark, problem);
+    BackgroundFit fit = BackgroundFit.heldIn(Phase.VALIDATION, spark, problem);
     ProcessHandle frozen = holder(Phase.VALIDATION);
     Jvms.freeze(frozen);
     try {
@@ -87,7 +89,7 @@ class TwoCoreExecutorsIT extends SharedCluster {
   @Test
   void aStepThatKillsEveryExecutorEndsTheFit() {
     String message =
-        Fit.start(spark, problem.trainer(new Crashing()), problem.training(spark))
+        BackgroundFit.start(spark, problem.trainer(new Crashing()), problem.training(spark))
             .failure()
             .getMessage();
     assertTrue(

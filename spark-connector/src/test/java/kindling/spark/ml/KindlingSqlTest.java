@@ -21,7 +21,7 @@ import kindling.nn.Layer;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.nn.internal.Categorical;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.Sessions;
 import kindling.tensor.Tensor;
@@ -161,7 +161,7 @@ class KindlingSqlTest {
                 Categorical.listed("city", List.of("Oslo"))),
             "y");
     Network table =
-        Networks.BRIDGE.prepared(
+        NetworkAccess.NETWORKS.prepared(
             Network.of(
                 1, concat(identity(), sequential(input("city"), embedding(2, 2))), linear(3, 1)),
             columns);

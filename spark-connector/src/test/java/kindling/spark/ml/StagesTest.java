@@ -20,7 +20,7 @@ import kindling.KindlingException;
 import kindling.nn.Init;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.Sessions;
 import kindling.spark.io.internal.BucketFileSystem;
@@ -367,7 +367,7 @@ class StagesTest {
     assertFalse(loaded.getStandardization());
     Network trained = loaded.setStandardization(true).fit(frame).network();
     assertArrayEquals(weights(start), weights(trained));
-    assertTrue(Networks.BRIDGE.preparation(trained).isPresent());
+    assertTrue(NetworkAccess.NETWORKS.preparation(trained).isPresent());
 
     barelyTraining()
         .setLayers(linear(2, 2).weightInit(Init.constant(3)))
@@ -491,12 +491,13 @@ class StagesTest {
         network.predict(Tensor.of(new double[] {0.300001, 0.300001}, 1, 2)).toDoubleArray(),
         1e-5);
     assertEquals(
-        List.of(1.0, 1.0), Networks.BRIDGE.preparation(network).orElseThrow().target().scales());
+        List.of(1.0, 1.0),
+        NetworkAccess.NETWORKS.preparation(network).orElseThrow().target().scales());
   }
 
   private static NetworkTransformer echoing(String first, String second) {
     return new NetworkTransformer(
-        Networks.BRIDGE.prepared(
+        NetworkAccess.NETWORKS.prepared(
             Network.of(0, identity()),
             new Preparation(
                 List.of(

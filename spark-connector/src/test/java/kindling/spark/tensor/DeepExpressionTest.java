@@ -17,6 +17,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import kindling.DType;
 import kindling.KindlingException;
 import kindling.spark.Sessions;
+import kindling.spark.tensor.internal.lineage.Expression;
+import kindling.spark.tensor.internal.lineage.Lineage;
 import kindling.tensor.Tensor;
 import org.apache.spark.SparkException;
 import org.apache.spark.api.java.JavaPairRDD;

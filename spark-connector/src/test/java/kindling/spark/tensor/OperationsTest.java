@@ -24,6 +24,7 @@ import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.optim.Optimizer;
 import kindling.spark.Sessions;
+import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.train.SparkTrainer;
 import kindling.tensor.ArithmeticOps;
 import kindling.tensor.ComparisonOps;
@@ -199,10 +200,10 @@ class OperationsTest {
   @Test
   void aGramProductHasTheSameBitsInAnyPartitions() {
     DistributedTensor x = normal(1, new long[] {111, 3}, 3, 3).to(DType.F32);
-    Spread other = new Spread(37, 4);
+    BlockRuns other = new BlockRuns(37, 4);
     DistributedTensor moved =
         DistributedTensor.shuffled(
-            List.of(x), x.grid, other, x.dtype(), built -> Flow.spreadAs(built.get(0), other));
+            List.of(x), x.grid, other, x.dtype(), built -> BlockTasks.inRuns(built.get(0), other));
     Tensor gram = x.t().matmul(x).collect();
     assertClose(gram, moved.t().matmul(moved), 0, "in runs of 4");
     assertClose(gram, moved.t().matmul(x), 0, "across spreads");

@@ -23,6 +23,15 @@ import kindling.nn.Network;
 import kindling.optim.Optimizer;
 import kindling.spark.Sessions;
 import kindling.spark.tensor.DistributedTensor;
+import kindling.spark.train.internal.data.RowIndex;
+import kindling.spark.train.internal.data.RowSource;
+import kindling.spark.train.internal.driver.FitContext;
+import kindling.spark.train.internal.jobs.CancellationWatch;
+import kindling.spark.train.internal.jobs.ContextLock;
+import kindling.spark.train.internal.jobs.Failures;
+import kindling.spark.train.internal.jobs.FitClock;
+import kindling.spark.train.internal.jobs.FitConfig;
+import kindling.spark.train.internal.jobs.JobLabel;
 import kindling.tensor.Tensor;
 import kindling.train.Metric;
 import kindling.train.Trainer;
@@ -67,6 +76,7 @@ class DisturbedFitTest {
     Loss stalling =
         (output, target) -> {
           if (TaskContext.get() != null && CALLS.incrementAndGet() == 20) {
+            TestClock.skipWaits();
             pass(gate);
           }
           return Loss.crossEntropy().perExample(output, target);
@@ -83,10 +93,13 @@ class DisturbedFitTest {
                 gate.countDown();
               }
             });
-    try (SparkSession spark =
-        Sessions.of("local[2]", Map.of("spark.kindling.stepDeadline", "200ms"))) {
+    try (SparkSession spark = Sessions.of("local[2]")) {
       assertArrayEquals(
-          expected, Fits.onSpark(SparkTrainer.of(releasing), Fits.network(), data.frame(spark, 3)));
+          expected,
+          Fits.onSpark(
+              SparkTrainer.of(releasing).clock(TestClock.stopped()),
+              Fits.network(),
+              data.frame(spark, 3)));
     }
     assertTrue(CALLS.get() > 20);
   }
@@ -101,6 +114,7 @@ class DisturbedFitTest {
     @Override
     public double[] measure(Tensor output, Tensor target, Tensor weights) {
       if (CALLS.incrementAndGet() <= batches) {
+        TestClock.skipWaits();
         pass(gate);
       }
       return new double[] {output.size(0)};
@@ -125,11 +139,10 @@ class DisturbedFitTest {
   void aValidationOutlivesManyStalledWorkers() throws IOException {
     CALLS.set(0);
     gate = new CountDownLatch(1);
-    try (SparkSession spark =
-        Sessions.of(
-            "local[7]",
-            Map.of("spark.kindling.stepDeadline", "500ms", "spark.kindling.timeout", "6s"))) {
-      SparkTrainer trainer = SparkTrainer.of(Fits.trainer().shards(7).metrics(new Stalling(5)));
+    try (SparkSession spark = Sessions.of("local[7]", Map.of("spark.kindling.timeout", "6min"))) {
+      SparkTrainer trainer =
+          SparkTrainer.of(Fits.trainer().shards(7).metrics(new Stalling(5)))
+              .clock(TestClock.stopped());
       assertEquals(
           Map.of("rows", 90.0), trainer.evaluate(Fits.network(), data.frame(spark, 2)).metrics());
     } finally {
@@ -231,7 +244,9 @@ class DisturbedFitTest {
     try (SparkSession spark = Sessions.of("local[2]")) {
       SparkContext context = spark.sparkContext();
       context.setJobGroup("fit", "a fit", false);
-      Launch launch = Launch.of(Fits.trainer(), Fits.network(), context, Settings.of(spark), 2);
+      FitContext fit =
+          FitContext.of(
+              Fits.trainer(), Fits.network(), context, FitConfig.of(spark, FitClock.SYSTEM), 2);
       gate = new CountDownLatch(1);
       Supplier<Long> twoJobs =
           () -> {
@@ -240,9 +255,9 @@ class DisturbedFitTest {
             return spark.range(1).javaRDD().filter(row -> gate.await(1, TimeUnit.HOURS)).count();
           };
       Supplier<Long> layout =
-          () -> launch.supervise("layout", () -> JobLabel.run(context, "layout", twoJobs));
+          () -> fit.supervise("layout", () -> JobLabel.run(context, "layout", twoJobs));
       String message =
-          assertThrows(KindlingException.class, () -> launch.turn().during(layout)).getMessage();
+          assertThrows(KindlingException.class, () -> fit.lock().during(layout)).getMessage();
       assertTrue(message.contains("cancelled job group fit"), message);
     }
   }
@@ -250,19 +265,20 @@ class DisturbedFitTest {
   @Test
   void aFitWaitsForItsTurnOnlyWhileTheHolderMakesProgress() throws IOException {
     try (SparkSession spark = Sessions.of("local[1]")) {
-      Settings settings = Settings.of(spark);
       AtomicLong minutes = new AtomicLong();
-      Turn holder =
-          new Turn(spark.sparkContext(), settings, () -> TimeUnit.MINUTES.toNanos(minutes.get()));
+      ContextLock holder =
+          new ContextLock(
+              spark.sparkContext(),
+              FitConfig.of(spark, () -> TimeUnit.MINUTES.toNanos(minutes.get())));
       // Each look at the waiter's clock takes six minutes, and the holder works for the first hour.
-      Clock hurried =
+      FitClock hurried =
           () -> {
             if (minutes.addAndGet(6) <= 60) {
               holder.noteProgress();
             }
             return TimeUnit.MINUTES.toNanos(minutes.get());
           };
-      Turn waiter = new Turn(spark.sparkContext(), settings, hurried);
+      ContextLock waiter = new ContextLock(spark.sparkContext(), FitConfig.of(spark, hurried));
       String message =
           holder
               .during(() -> assertThrows(KindlingException.class, () -> waiter.during(() -> 0)))
@@ -315,8 +331,8 @@ class DisturbedFitTest {
                     return List.<Object>of(new byte[] {first}, new byte[] {(byte) (1 - first)})
                         .iterator();
                   });
-      Census census = Census.take(new Source(List.of(), records, () -> {}));
-      Exception failure = assertThrows(Exception.class, () -> census.numbered().count());
+      RowIndex index = RowIndex.build(new RowSource(List.of(), records, () -> {}));
+      Exception failure = assertThrows(Exception.class, () -> index.numbered().count());
       assertTrue(
           Failures.ofJob("counting", failure)
               .getMessage()

@@ -14,10 +14,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.spark.Sessions;
 import kindling.spark.io.internal.RowFormat;
 import kindling.spark.tensor.DistributedTensor;
+import kindling.spark.train.internal.data.AnyShardRdd;
+import kindling.spark.train.internal.data.FrameRows;
+import kindling.spark.train.internal.data.RowSource;
+import kindling.spark.train.internal.data.ShardReader;
+import kindling.spark.train.internal.data.Shards;
 import kindling.train.Trainer;
 import kindling.train.internal.Lanes;
 import org.apache.spark.SparkEnv;
@@ -61,11 +66,11 @@ class ShardsTest {
 
   /** Lays out the rows for {@code workers} tasks. */
   static Shards layOut(SparkSession spark, Fits data, Trainer trainer, int workers) {
-    Source rows =
+    RowSource rows =
         FrameRows.read(
             data.frame(spark, 2),
             Map.of("features", "features", "label", "label"),
-            Networks.BRIDGE.plan(Fits.network()));
+            NetworkAccess.NETWORKS.plan(Fits.network()));
     int shards = trainer.shards().orElseThrow();
     return Shards.layOut("test", List.of(rows), workers, count -> Lanes.of(trainer, count, shards))
         .orElseThrow();

@@ -21,12 +21,16 @@ import kindling.DeviceException;
 import kindling.KindlingException;
 import kindling.nn.Loss;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.Optimizer;
 import kindling.spark.Sessions;
 import kindling.spark.ml.KindlingSql;
 import kindling.spark.tensor.DistributedTensor;
+import kindling.spark.train.internal.data.AnyShardRdd;
+import kindling.spark.train.internal.data.ShardCache;
+import kindling.spark.train.internal.data.Shards;
+import kindling.spark.train.internal.worker.DriverClient;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.train.Metric;
@@ -132,9 +136,9 @@ class SparkTrainerIT {
     long trained = (4000 + 1) * 3 * Float.BYTES;
     assertEquals(
         Map.of(
-            DriverLink.Traffic.RECEIVED,
+            DriverClient.Traffic.RECEIVED,
             2 * frozen + 5 * trained,
-            DriverLink.Traffic.SENT,
+            DriverClient.Traffic.SENT,
             5 * (trained + 2 * Double.BYTES)),
         bytes);
   }
@@ -189,7 +193,7 @@ class SparkTrainerIT {
                   .map(i -> blocks.getLocations(new RDDBlockId(shards.records().id(), i)).size())
                   .sum();
       assertEquals(8, copies.getAsInt());
-      Plan plan = Networks.BRIDGE.plan(Fits.network());
+      Plan plan = NetworkAccess.NETWORKS.plan(Fits.network());
       assertEquals(shards.fingerprint(plan, 2), shards.fingerprint(plan, 1));
       assertEquals(12, copies.getAsInt());
       shards.records().unpersist(true);

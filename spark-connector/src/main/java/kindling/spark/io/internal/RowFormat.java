@@ -13,14 +13,15 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.DataException;
+import kindling.Device;
 import kindling.Layout;
-import kindling.backend.Backend;
 import kindling.backend.Strided;
 import kindling.backend.cpu.CpuStorage;
 import kindling.backend.cpu.ElementBytes;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
 import kindling.tensor.internal.RawBytes;
+import kindling.tensor.internal.TensorAccess;
+import kindling.tensor.internal.TensorMemory;
 
 /**
  * How a source's rows are stored. Each field is an int, then little-endian values: {@link #DENSE}
@@ -80,11 +81,10 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
   }
 
   /** Adds a tensor {@code [rows, ...]} with unspecified contents for each input. */
-  public void allocate(Backend backend, long rows, Map<String, Tensor> tensors) {
+  public void allocate(Device device, long rows, Map<String, Tensor> tensors) {
     for (int i = 0; i < fields.size(); i++) {
       Field field = fields.get(i);
-      tensors.put(
-          field.input(), Bridge.TENSORS.tensor(backend.allocate(field.dtype(), shape(i, rows))));
+      tensors.put(field.input(), TensorMemory.allocate(device, field.dtype(), shape(i, rows)));
     }
   }
 
@@ -97,7 +97,7 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
       int width = (int) (Layout.of(shape).count() / rows.length);
       if (wanted.test(field.input())) {
         Tensor tensor = RawBytes.allocate(field.dtype(), shape);
-        read(rows, done, Bridge.TENSORS.data(tensor), width);
+        read(rows, done, TensorAccess.TENSORS.data(tensor), width);
         batch.put(field.input(), tensor);
       }
       for (int row = 0; row < rows.length; row++) {

@@ -4,7 +4,7 @@ import java.util.Arrays;
 import java.util.Optional;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.StructField;
@@ -30,7 +30,7 @@ sealed interface Inputs permits TensorInputs, TableInputs {
   NamedTensors take();
 
   static Inputs of(Network network, StructField argument) {
-    Optional<Preparation> preparation = Networks.BRIDGE.preparation(network);
+    Optional<Preparation> preparation = NetworkAccess.NETWORKS.preparation(network);
     boolean rawColumns =
         preparation.filter(own -> !own.columns().isEmpty()).isPresent()
             && argument.dataType() instanceof StructType columns

@@ -7,10 +7,10 @@ import kindling.DType;
 import kindling.Device;
 import kindling.backend.cpu.ElementBytes;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.Bridge;
 import kindling.tensor.internal.RawBytes;
+import kindling.tensor.internal.TensorAccess;
 
 /** What the Python package asks of the JVM besides the public classes: weights as bytes. */
 public final class PythonSide {
@@ -21,7 +21,10 @@ public final class PythonSide {
     long[] sizes = shape.stream().mapToLong(Number::longValue).toArray();
     Tensor tensor = RawBytes.allocate(doubles ? DType.F64 : DType.F32, sizes);
     ElementBytes.get(
-        ByteBuffer.wrap(bytes), Bridge.TENSORS.data(tensor), 0, Math.toIntExact(tensor.numel()));
+        ByteBuffer.wrap(bytes),
+        TensorAccess.TENSORS.data(tensor),
+        0,
+        Math.toIntExact(tensor.numel()));
     return tensor;
   }
 
@@ -29,7 +32,7 @@ public final class PythonSide {
   public static byte[] bytes(Tensor tensor) {
     Tensor dense = tensor.to(Device.CPU).to(DType.promote(tensor.dtype(), DType.F32)).copy();
     ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(dense.nbytes()));
-    ElementBytes.put(Bridge.TENSORS.data(dense), 0, (int) dense.numel(), out);
+    ElementBytes.put(TensorAccess.TENSORS.data(dense), 0, (int) dense.numel(), out);
     return out.array();
   }
 
@@ -40,6 +43,6 @@ public final class PythonSide {
 
   /** The weights that {@link Network#saveWeights} writes. */
   public static Map<String, Tensor> stateDict(Network network) {
-    return Networks.BRIDGE.stateDict(network);
+    return NetworkAccess.NETWORKS.stateDict(network);
   }
 }

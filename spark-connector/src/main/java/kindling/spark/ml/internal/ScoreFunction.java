@@ -8,7 +8,7 @@ import kindling.DType;
 import kindling.Device;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.tensor.internal.ExecutorClasses;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -57,7 +57,7 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
   private transient @Nullable Map<DataType, RowScorer> scorers;
 
   private ScoreFunction(SparkSession spark, Network source, Device device) {
-    ExecutorClasses.require(spark.sparkContext(), "a layer", Networks.BRIDGE.plan(source));
+    ExecutorClasses.require(spark.sparkContext(), "a layer", NetworkAccess.NETWORKS.plan(source));
     network =
         JavaSparkContext.fromSparkContext(spark.sparkContext())
             .broadcast(new SharedNetwork(source.to(Device.CPU)));
@@ -79,7 +79,10 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
   public static ArrayType resultType(Network network) {
     boolean wide =
         network.dtype() == DType.F64
-            || Networks.BRIDGE.preparation(network).filter(Preparation::scalesOutput).isPresent();
+            || NetworkAccess.NETWORKS
+                .preparation(network)
+                .filter(Preparation::scalesOutput)
+                .isPresent();
     return DataTypes.createArrayType(wide ? DataTypes.DoubleType : DataTypes.FloatType, false);
   }
 

@@ -12,7 +12,7 @@ import kindling.DataException;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.nn.internal.InputUse;
-import kindling.nn.internal.Networks;
+import kindling.nn.internal.NetworkAccess;
 import kindling.spark.io.internal.CellEncoder;
 import kindling.spark.io.internal.RowFormat;
 import kindling.tensor.Tensor;
@@ -63,7 +63,8 @@ final class TensorInputs implements Inputs {
                 ? DataTypes.createStructField(input, DataTypes.DoubleType, true)
                 : columns[place];
         encoders.add(
-            new CellEncoder(input, column, Networks.BRIDGE.plan(network).floatingType(input)));
+            new CellEncoder(
+                input, column, NetworkAccess.NETWORKS.plan(network).floatingType(input)));
         places.add(place);
       } else {
         unread.add(input);
@@ -74,7 +75,7 @@ final class TensorInputs implements Inputs {
   private static Set<String> read(Network network, List<String> names) {
     Map<String, Integer> anyRanks = new HashMap<>();
     names.forEach(name -> anyRanks.put(name, 0));
-    return Networks.BRIDGE.inputUses(network.layer(), anyRanks).entrySet().stream()
+    return NetworkAccess.NETWORKS.inputUses(network.layer(), anyRanks).entrySet().stream()
         .filter(input -> input.getValue().kind() != InputUse.Kind.UNUSED)
         .map(Map.Entry::getKey)
         .collect(Collectors.toSet());

@@ -66,6 +66,23 @@ public final class TaskDevice {
     }
   }
 
+  /**
+   * Whether a share of {@code reserve} of a GPU's memory would stay available beside these bytes.
+   */
+  public static boolean hasRoom(Device gpu, double bytes, double reserve) {
+    long capacity =
+        Cuda.cards().stream()
+            .filter(card -> card.device().equals(gpu))
+            .mapToLong(Card::bytes)
+            .sum();
+    return Cuda.backend(gpu.index()).availableBytes() - bytes >= reserve * capacity;
+  }
+
+  /** Gives the memory that this JVM has cached on a GPU back to its driver. */
+  public static void returnCachedMemory(Device gpu) {
+    Cuda.backend(gpu.index()).emptyCache();
+  }
+
   /** Returned and not thrown, so that Spark neither retries nor wraps it. */
   private static List<String> problems(Device requested) {
     try {

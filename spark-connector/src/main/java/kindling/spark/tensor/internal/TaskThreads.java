@@ -1,12 +1,26 @@
 package kindling.spark.tensor.internal;
 
+import java.util.function.BooleanSupplier;
 import kindling.backend.cpu.Threads;
+import kindling.backend.cpu.WarmUp;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
 
-/** Holds a task's kernels to its share of the executor, which is {@code spark.task.cpus}. */
+/**
+ * The threads on which a task's kernels run. Its share of the executor is {@code spark.task.cpus}.
+ */
 public final class TaskThreads {
   private TaskThreads() {}
+
+  /** Has the JIT compile the commonest kernels on a spare thread, once in a JVM. */
+  public static void warmUp() {
+    WarmUp.begin();
+  }
+
+  /** Works on other threads' kernels until {@code done}, for at most {@code nanos}. */
+  public static void lendUntil(BooleanSupplier done, long nanos) {
+    Threads.lendUntil(done, nanos);
+  }
 
   /** Limits the calling task until it ends, and so also whatever it does with the blocks later. */
   @SuppressWarnings("deprecation") // Spark before 4.3 has nothing in place of cpus().

@@ -1,0 +1,10 @@
+package kindling.benchmarks;
+
+import kindling.tensor.Tensor;
+
+/** What a workload trains on. */
+sealed interface LabelledRows permits FashionImages, Tokens {
+  Tensor features();
+
+  Tensor labels();
+}

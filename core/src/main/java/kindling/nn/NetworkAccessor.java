@@ -1,0 +1,56 @@
+package kindling.nn;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import kindling.io.internal.Location;
+import kindling.nn.internal.InputUse;
+import kindling.nn.internal.NetworkAccess;
+import kindling.nn.internal.Plan;
+import kindling.nn.internal.Preparation;
+import kindling.tensor.Tensor;
+
+final class NetworkAccessor implements NetworkAccess {
+  @Override
+  public Plan plan(Network network) {
+    return network.blueprint;
+  }
+
+  @Override
+  public List<Tensor> values(Network network) {
+    return network.values;
+  }
+
+  @Override
+  public void hold(Network network, List<Tensor> values) {
+    network.values = values;
+  }
+
+  @Override
+  public Network prepared(Network network, Preparation preparation) {
+    return new Network(
+        new Blueprint(network.layer(), network.dtype(), preparation, network.blueprint.frozen()),
+        network.seed,
+        network.values);
+  }
+
+  @Override
+  public Optional<Preparation> preparation(Network network) {
+    return Optional.ofNullable(network.blueprint.preparation());
+  }
+
+  @Override
+  public Map<String, Tensor> stateDict(Network network) {
+    return Rescaling.folded(network, "state_dict");
+  }
+
+  @Override
+  public Map<String, Tensor> rescaled(Network network, Map<String, Tensor> weights, Location file) {
+    return StateDicts.rescaled(network, weights, file);
+  }
+
+  @Override
+  public Map<String, InputUse> inputUses(Layer root, Map<String, Integer> ranks) {
+    return InputTracer.trace(root, ranks);
+  }
+}

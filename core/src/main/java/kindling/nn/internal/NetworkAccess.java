@@ -1,0 +1,42 @@
+package kindling.nn.internal;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import kindling.internal.Accessors;
+import kindling.io.internal.Location;
+import kindling.nn.Layer;
+import kindling.nn.Network;
+import kindling.tensor.Tensor;
+
+/** The package-private side of networks. */
+public interface NetworkAccess {
+  NetworkAccess NETWORKS = Accessors.open(NetworkAccess.class, Network.class, "NetworkAccessor");
+
+  Plan plan(Network network);
+
+  /** The network's own tensors, one for each slot of its plan. */
+  List<Tensor> values(Network network);
+
+  /** Makes the network use other tensors. */
+  void hold(Network network, List<Tensor> values);
+
+  /**
+   * A network on the same tensors that prepares its {@code features} input first, and saves how.
+   */
+  Network prepared(Network network, Preparation preparation);
+
+  Optional<Preparation> preparation(Network network);
+
+  /** The weights with which the bare layers give what the network does, or a refusal. */
+  Map<String, Tensor> stateDict(Network network);
+
+  /**
+   * Weights that were read from a model's or a checkpoint's file, one for each slot, converted to
+   * the network's standardization.
+   */
+  Map<String, Tensor> rescaled(Network network, Map<String, Tensor> weights, Location file);
+
+  /** What the layers do with each input, given the number of axes in a row of each. */
+  Map<String, InputUse> inputUses(Layer root, Map<String, Integer> ranks);
+}

@@ -1,0 +1,39 @@
+package kindling.train;
+
+import java.util.Map;
+import java.util.function.IntFunction;
+import kindling.Device;
+import kindling.nn.Network;
+import kindling.nn.internal.Plan;
+import kindling.train.internal.GradientSource;
+import kindling.train.internal.Measures;
+import kindling.train.internal.Metrics;
+import kindling.train.internal.Objective;
+import kindling.train.internal.ShardMeasures;
+import kindling.train.internal.TrainerAccess;
+
+final class TrainerAccessor implements TrainerAccess {
+  @Override
+  public Training start(
+      Trainer trainer, Network network, int slots, IntFunction<GradientSource> open) {
+    return new Training(trainer, network, Device.CPU, slots, open);
+  }
+
+  @Override
+  public History runToEnd(Training training) {
+    return training.runToEnd();
+  }
+
+  @Override
+  public ShardMeasures measures(Trainer trainer, Plan plan, Map<String, String> columns) {
+    return new ShardMeasures(
+        new Objective(plan, trainer.loss(), columns),
+        Metrics.suited(
+            trainer.loss(), InBatchMetric.beside(trainer.loss(), trainer.options.metrics)));
+  }
+
+  @Override
+  public Evaluation evaluation(ShardMeasures how, Measures measures) {
+    return Evaluation.of(how.metrics(), measures);
+  }
+}

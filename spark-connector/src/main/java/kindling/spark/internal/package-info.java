@@ -1,0 +1,2 @@
+/** Internal: what every part of the connector needs of Spark. */
+package kindling.spark.internal;

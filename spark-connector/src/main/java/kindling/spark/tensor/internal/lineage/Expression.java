@@ -1,0 +1,118 @@
+package kindling.spark.tensor.internal.lineage;
+
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import kindling.DType;
+import kindling.Device;
+import kindling.spark.tensor.internal.grid.BlockRuns;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.tensor.Tensor;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The driver's record of how a tensor is computed, back to its sources or a checkpoint. It keeps no
+ * RDD of an operation alive, so it may be any number of operations deep. {@link Lineage} has the
+ * RDDs.
+ */
+public final class Expression {
+  /** A tensor up to this size costs little to store. */
+  private static final long CHEAP_BYTES = 32L << 20;
+
+  /**
+   * Makes an operation's RDD from its inputs', and may run jobs on them. It must not refer to a
+   * {@code DistributedTensor}, which would keep that tensor's cached blocks for good.
+   */
+  @FunctionalInterface
+  public interface Builder extends Function<List<Lineage>, JavaRDD<Tensor>> {}
+
+  /**
+   * An operation and its inputs.
+   *
+   * @param extent of the lineage, as the next operation finds it
+   * @param cut whether the result is stored in a {@link Snapshot}
+   */
+  public record Step(List<Expression> inputs, Builder builder, LineageSize extent, boolean cut) {
+    public static Step source(Grid grid, DType dtype, Supplier<JavaRDD<Tensor>> blocks) {
+      return new Step(
+          List.of(), inputs -> blocks.get(), LineageSize.source(blockBytes(grid, dtype)), false);
+    }
+
+    /**
+     * An operation on other tensors, which is cut if its lineage has grown too large.
+     *
+     * @param shuffles whether the inputs come through a shuffle or the driver
+     * @param cached whether the result is to be stored in any case
+     */
+    public static Step of(
+        List<Expression> inputs,
+        Builder builder,
+        Grid grid,
+        DType dtype,
+        boolean shuffles,
+        boolean cached) {
+      List<LineageSize> before = inputs.stream().map(x -> x.step.extent()).toList();
+      long blockBytes = blockBytes(grid, dtype);
+      LineageSize extent =
+          shuffles ? LineageSize.shuffled(before, blockBytes) : LineageSize.pipelined(before);
+      boolean cut = extent.needsCut(cached || grid.elements() <= CHEAP_BYTES / dtype.bytes());
+      return new Step(inputs, builder, cut ? LineageSize.source(blockBytes) : extent, cut);
+    }
+
+    private static long blockBytes(Grid grid, DType dtype) {
+      return grid.blockElements() * dtype.bytes();
+    }
+  }
+
+  public final SparkSession spark;
+  public final Grid grid;
+  public final BlockRuns runs;
+  public final DType dtype;
+  public final Device device;
+
+  /** All the values, where the driver has them. */
+  public final @Nullable Tensor local;
+
+  /** All the values, for every executor. Only a small tensor is asked for them. */
+  public final WeakMemo<Broadcast<Tensor>> shared = new WeakMemo<>();
+
+  /** The lineage that a tensor still uses, which a replay then shares. */
+  public final WeakMemo<Lineage> lineage = new WeakMemo<>();
+
+  /** A checkpoint replaces it. */
+  public volatile Step step;
+
+  public Expression(
+      SparkSession spark,
+      Grid grid,
+      BlockRuns runs,
+      DType dtype,
+      Device device,
+      @Nullable Tensor local,
+      Step step) {
+    this.spark = spark;
+    this.grid = grid.fitting(dtype);
+    this.runs = runs;
+    this.dtype = dtype;
+    this.device = device;
+    this.local = local;
+    this.step = step;
+  }
+
+  double bytes() {
+    return (double) grid.elements() * dtype.bytes();
+  }
+
+  @Override
+  public String toString() {
+    return "DistributedTensor("
+        + dtype
+        + ", "
+        + grid
+        + (device.isCuda() ? ", " + device : "")
+        + ")";
+  }
+}

@@ -1,0 +1,21 @@
+package kindling.spark.train.internal.data;
+
+import java.util.List;
+import kindling.spark.io.internal.RowFormat;
+import org.apache.spark.api.java.JavaRDD;
+
+/**
+ * Some of the data's columns, as encoded rows. A partition's records are of plain types, which
+ * every serializer knows:
+ *
+ * <ul>
+ *   <li>{@code byte[]}: the next row, as {@link RowFormat} reads it;
+ *   <li>{@code long[][]}: the shape of each field, before the first row;
+ *   <li>{@code Long}: the next row's number, where the order of partitions does not give it;
+ *   <li>{@code String}: what is wrong with the next row. It ends the partition, and is not thrown,
+ *       so that Spark neither retries nor logs a user's mistake.
+ * </ul>
+ *
+ * @param restore computes again what executors have lost of the input, where Spark alone cannot
+ */
+public record RowSource(List<RowFormat.Field> fields, JavaRDD<Object> records, Runnable restore) {}

@@ -1,0 +1,373 @@
+package kindling.spark.train.internal.driver;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.List;
+import java.util.function.BiFunction;
+import kindling.nn.internal.Plan;
+import kindling.spark.train.internal.data.Shards;
+import kindling.spark.train.internal.exchange.WeightServer;
+import kindling.spark.train.internal.exchange.WeightSource;
+import kindling.spark.train.internal.jobs.ContextLock;
+import kindling.spark.train.internal.jobs.Failures;
+import kindling.spark.train.internal.jobs.FitClock;
+import kindling.spark.train.internal.jobs.FitConfig;
+import kindling.spark.train.internal.protocol.ChunkLayout;
+import kindling.spark.train.internal.protocol.DriverReply;
+import kindling.spark.train.internal.protocol.DriverReply.AskAgain;
+import kindling.spark.train.internal.protocol.DriverReply.Discard;
+import kindling.spark.train.internal.protocol.DriverReply.Noted;
+import kindling.spark.train.internal.protocol.DriverReply.Stop;
+import kindling.spark.train.internal.protocol.WeightChunks;
+import kindling.spark.train.internal.protocol.WorkOrder;
+import kindling.spark.train.internal.protocol.WorkerRequest;
+import kindling.spark.train.internal.protocol.WorkerRequest.AwaitTicket;
+import kindling.spark.train.internal.protocol.WorkerRequest.FetchWeights;
+import kindling.spark.train.internal.protocol.WorkerRequest.Heartbeat;
+import kindling.spark.train.internal.protocol.WorkerRequest.PushGradients;
+import kindling.spark.train.internal.protocol.WorkerRequest.PushMeasures;
+import kindling.spark.train.internal.protocol.WorkerRequest.Ready;
+import kindling.spark.train.internal.protocol.WorkerRequest.ReportError;
+import kindling.spark.train.internal.protocol.WorkerRequest.WeightsReceived;
+import kindling.spark.train.internal.transport.Transport.Call;
+import kindling.spark.train.internal.worker.Workload;
+import kindling.tensor.Tensor;
+import kindling.tensor.internal.PoolScope;
+import kindling.tensor.internal.TensorMemory;
+import kindling.train.internal.Measures;
+import kindling.train.internal.Meter;
+import kindling.train.internal.ShardMeasures;
+import kindling.train.internal.Sums;
+import org.apache.spark.api.java.JavaRDD;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Has the workers compute a step or a validation, and gathers what they send. It all happens on the
+ * caller's thread, in {@link #runAttempts}, which assigns the shards and then answers one request
+ * after another in {@link #handle}.
+ *
+ * <p>Each shard counts exactly once. When a worker dies or misses its deadline, a step's attempt is
+ * discarded whole and made again, and a validation goes on from its first shard that has not been
+ * merged. No worker starts before there is work.
+ */
+final class Aggregator implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Aggregator.class);
+  private static final long POLL_MILLIS = 50;
+
+  /**
+   * A step or a validation, which may take several attempts.
+   *
+   * @param homes the executor that caches each shard
+   * @param shards how many shards, from the first on, have rows in it
+   */
+  private record Goal(
+      String name,
+      boolean validation,
+      long step,
+      List<Long> homes,
+      int shards,
+      List<Tensor> weights,
+      BiFunction<WorkOrder.Header, ShardAssignment, Attempt> newAttempt) {}
+
+  private final ContextLock lock;
+  private final Plan plan;
+  private final FitConfig config;
+  private final FitClock clock;
+  private final int expectedWorkers;
+  private final ChunkLayout chunks;
+  private final WorkerRegistry workers;
+  private final WeightSource weightSource;
+  private final WorkerJobs jobs;
+  private @Nullable Attempt attempt;
+  private long attemptCount;
+  private long weightBytes;
+  private long gradientBytes;
+  private long lastStepNanos;
+  private long lastKeepAlive;
+
+  /**
+   * The step's deadline counts from here: the attempt's start, or the awaited worker's last news.
+   */
+  private long awaitedSince;
+
+  /** The fit's timeout counts from here: the goal's start, or any worker's last news. */
+  private long stalledSince;
+
+  /** {@code shards} has the training shards, if there are any, and then the validation shards. */
+  Aggregator(JavaRDD<byte[]> shards, Workload workload, int tasks, ContextLock lock) {
+    this.lock = lock;
+    plan = workload.plan();
+    config = workload.config();
+    clock = config.clock();
+    expectedWorkers = config.workers(tasks);
+    WeightChunks allChunks = WeightChunks.of(plan, config.chunkBytes());
+    chunks = allChunks.trained();
+    workers = new WorkerRegistry(clock);
+    weightSource = new WeightServer(allChunks, config.aggregatorBytes());
+    jobs = new WorkerJobs(shards, workload, tasks);
+    lastKeepAlive = clock.nanos();
+  }
+
+  /** The gradients of one batch, summed over all shards. */
+  Sums sums(Shards rows, long batch, List<Tensor> weights, Meter meter) {
+    weightBytes = 0;
+    gradientBytes = 0;
+    try (PoolScope ignored = PoolScope.open()) {
+      Sums total = Sums.allocate(plan);
+      Goal goal =
+          new Goal(
+              "batch " + (batch + 1),
+              /* validation= */ false,
+              batch,
+              rows.homes(),
+              rows.lanes().shardsIn(batch),
+              weights,
+              (header, assignment) ->
+                  new StepAttempt(
+                      header,
+                      assignment,
+                      chunks,
+                      config.aggregatorBytes(),
+                      total,
+                      config.sharesMemory()));
+      StepAttempt step = (StepAttempt) reach(goal);
+      lastStepNanos = step.ageNanos();
+      step.report(meter);
+      meter.weightBytes += weightBytes;
+      meter.gradientBytes += gradientBytes;
+      total.tensors().forEach(Tensor::keep);
+      return total;
+    }
+  }
+
+  /** The loss and the metrics over all rows. */
+  Measures measure(Shards rows, ShardMeasures how, List<Tensor> weights) {
+    ValidationAttempt.Merged merged = new ValidationAttempt.Merged(how);
+    reach(
+        new Goal(
+            "the evaluation",
+            /* validation= */ true,
+            0,
+            rows.homes(),
+            rows.lanes().shardsIn(0),
+            weights,
+            (header, assignment) -> new ValidationAttempt(header, assignment, merged)));
+    return merged.total();
+  }
+
+  /** Gives the attempt that was completed. */
+  @CanIgnoreReturnValue
+  private Attempt reach(Goal goal) {
+    try {
+      runAttempts(goal);
+      return requireNonNull(attempt);
+    } catch (InterruptedException e) {
+      throw Failures.interrupted(e);
+    } finally {
+      if (!isComplete()) {
+        // After an error the user's own loop may go on or not, so no worker may be left waiting.
+        dismissWorkers();
+      }
+      attempt = null;
+    }
+  }
+
+  private boolean isComplete() {
+    return attempt != null && attempt.isComplete();
+  }
+
+  private void runAttempts(Goal goal) throws InterruptedException {
+    stalledSince = clock.nanos();
+    StepDeadline deadline =
+        new StepDeadline(config.stepDeadline(), config.timeout(), lastStepNanos);
+    // Events from between the steps go first, so that a worker that has just arrived gets shards.
+    for (WorkerJobs.Event event = jobs.poll(0); event != null; event = jobs.poll(0)) {
+      handle(event, goal.weights());
+    }
+    while (!isComplete()) {
+      lock.cancellation.check();
+      if (jobs.needsStart()) {
+        dismissWorkers();
+        jobs.start();
+      }
+      if (attempt == null && workers.haveArrived(expectedWorkers)) {
+        begin(goal);
+      }
+      WorkerJobs.Event event = jobs.poll(POLL_MILLIS);
+      if (event != null) {
+        handle(event, goal.weights());
+      }
+      long now = clock.nanos();
+      weightBytes += weightSource.answerDue(now);
+      deadline.noteReturns(workers::isOnTime);
+      if (event == null && now - awaitedSince > deadline.nanos()) {
+        dropLateWorkers(goal, deadline, now);
+      }
+      requireProgress(goal, now);
+      keepWorkersAlive(now);
+    }
+  }
+
+  private void begin(Goal goal) {
+    ShardAssignment assignment = workers.assign(goal.homes(), goal.shards());
+    if (assignment != null) {
+      WorkOrder.Header header =
+          new WorkOrder.Header(
+              ++attemptCount,
+              goal.validation(),
+              goal.step(),
+              version(goal.weights(), false),
+              version(goal.weights(), true));
+      attempt = goal.newAttempt().apply(header, assignment);
+      awaitedSince = clock.nanos();
+      workers.dispatch(attempt, goal.weights());
+    }
+  }
+
+  /** Counts the writes to the frozen weights, which a listener may make, or to all others. */
+  private long version(List<Tensor> weights, boolean frozen) {
+    long writes = 0;
+    for (int slot = 0; slot < weights.size(); slot++) {
+      if (plan.slots().get(slot).frozen() == frozen) {
+        writes += TensorMemory.writeCount(weights.get(slot));
+      }
+    }
+    return writes;
+  }
+
+  private void dropLateWorkers(Goal goal, StepDeadline deadline, long now) {
+    if (attempt == null || attempt.isComplete()) {
+      return;
+    }
+    List<Long> late = workers.markLate(attempt.awaited(), !goal.validation());
+    if (!late.isEmpty()) {
+      LOG.warn(
+          "Tasks {} missed the deadline of {}; assigning their shards again", late, goal.name());
+      discardAttempt(new Discard());
+      deadline.missedBy(late);
+      stalledSince = now;
+    }
+  }
+
+  private void requireProgress(Goal goal, long now) {
+    if (now - stalledSince > config.timeout().toNanos() && !isComplete()) {
+      throw Failures.timedOut(
+          goal.name()
+              + " has waited "
+              + (attempt == null ? "for a free task slot" : "for tasks " + attempt.awaited()),
+          config.timeout());
+    }
+  }
+
+  /** A worker that hears nothing gives up its slot, so each that waits is told to ask again. */
+  private void keepWorkersAlive(long now) {
+    long patience = Math.min(config.idleTimeout().toNanos(), config.timeout().toNanos());
+    if (now - lastKeepAlive > patience / 4) {
+      workers.replyToIdle(new AskAgain());
+      if (attempt != null) {
+        attempt.replyToWaiting(new AskAgain());
+      }
+      lastKeepAlive = now;
+    }
+  }
+
+  private void handle(WorkerJobs.Event event, List<Tensor> weights) {
+    if (event instanceof WorkerJobs.TaskDied death) {
+      workers.remove(death.worker());
+      if (attempt != null && attempt.needs(death.worker())) {
+        discardAttempt(new Discard());
+      }
+      return;
+    }
+    Call call = ((WorkerJobs.Called) event).call();
+    WorkerRequest request = call.request();
+    if (jobs.isRetired(call.job())) {
+      call.reply(new Stop());
+    } else if (request instanceof Ready ready) {
+      workers.register(call, ready.executor());
+      if (attempt != null) {
+        workers.dispatch(call.worker(), attempt, weights);
+      }
+    } else if (request instanceof WeightsReceived receipt) {
+      weightSource.received(receipt.executor(), receipt.received());
+      call.reply(new Noted());
+    } else if (attempt != null
+        && request instanceof WorkerRequest.InAttempt own
+        && own.attempt() == attempt.header.attempt()) {
+      handleInAttempt(call, attempt, weights);
+    } else {
+      call.reply(new Discard());
+    }
+  }
+
+  private void handleInAttempt(Call call, Attempt current, List<Tensor> weights) {
+    WorkerRequest request = call.request();
+    if (request instanceof FetchWeights fetch) {
+      weightSource.received(fetch.executor(), fetch.received());
+      weightSource.request(fetch, weights, call.replies());
+      noteProgress(true);
+    } else if (request instanceof PushGradients push) {
+      long limitBefore = current.ticketLimit();
+      gradientBytes += push.sums().bytes();
+      ((StepAttempt) current).push(push, call);
+      if (current.ticketLimit() > limitBefore) {
+        noteProgress(true);
+      }
+    } else if (request instanceof PushMeasures push) {
+      ((ValidationAttempt) current).push(push, call);
+      noteProgress(true);
+    } else if (request instanceof AwaitTicket wait) {
+      if (current.header.validation()) {
+        // In a validation, a worker waits for a ticket only when it has measured all its shards.
+        workers.markComputed(call.worker());
+      }
+      current.awaitTicket(wait.ticket(), call);
+    } else if (request instanceof Heartbeat) {
+      noteProgress(current.awaited().contains(call.worker()));
+      current.grant(call);
+    } else if (request instanceof ReportError report) {
+      call.reply(new Discard());
+      throw Failures.unpack(report.error());
+    } else {
+      throw new AssertionError("the aggregator does not handle " + request);
+    }
+  }
+
+  /**
+   * A large exchange or validation may take any time, so its limits count from its last progress.
+   *
+   * @param awaited whether the progress is in what the attempt waits for next
+   */
+  private void noteProgress(boolean awaited) {
+    lock.noteProgress();
+    stalledSince = clock.nanos();
+    if (awaited) {
+      awaitedSince = stalledSince;
+    }
+  }
+
+  private void discardAttempt(DriverReply reply) {
+    weightSource.abandon(reply);
+    if (attempt != null) {
+      attempt.abandon(reply);
+      attempt = null;
+    }
+  }
+
+  /** Has the workers give up their slots. New ones start when there is work again. */
+  void dismissWorkers() {
+    jobs.retire();
+    discardAttempt(new Stop());
+    workers.dismiss();
+  }
+
+  @Override
+  public void close() {
+    try (jobs) {
+      dismissWorkers();
+    }
+  }
+}

@@ -1,0 +1,86 @@
+package kindling.spark.train.internal.driver;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import kindling.spark.train.internal.protocol.DriverReply;
+import kindling.spark.train.internal.protocol.DriverReply.Granted;
+import kindling.spark.train.internal.protocol.Subtree;
+import kindling.spark.train.internal.protocol.WorkOrder;
+import kindling.spark.train.internal.transport.Transport.Call;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One attempt at a step or a validation: which worker computes what, and which tickets have been
+ * granted. {@link WorkOrder} explains the tickets.
+ */
+abstract sealed class Attempt permits StepAttempt, ValidationAttempt {
+  /** One worker's lists for its order. The workers of one executor may share {@code toSend}. */
+  record Share(List<Subtree> toSend, List<Subtree> toCompute) {}
+
+  final WorkOrder.Header header;
+
+  /** All that the executors send, in the order of their indices. */
+  final List<Subtree> subtrees = new ArrayList<>();
+
+  /** The shares of the workers that have not got their orders yet. */
+  final Map<Long, Share> shares = new HashMap<>();
+
+  /** The calls that wait for a ticket, by that ticket. */
+  private final Map<Long, Call> waiting = new HashMap<>();
+
+  Attempt(WorkOrder.Header header) {
+    this.header = header;
+  }
+
+  /** Hands out a worker's order, once. */
+  final @Nullable WorkOrder takeOrder(long worker) {
+    Share own = shares.remove(worker);
+    return own == null
+        ? null
+        : new WorkOrder(header, ticketLimit(), subtrees.size(), own.toSend(), own.toCompute());
+  }
+
+  final void awaitTicket(long ticket, Call call) {
+    if (ticket < ticketLimit()) {
+      grant(call);
+    } else {
+      waiting.put(ticket, call);
+    }
+  }
+
+  final void grant(Call call) {
+    call.reply(new Granted(ticketLimit()));
+  }
+
+  /** Answers whoever waits for the ticket that has just been granted. */
+  final void grantNewestTicket() {
+    Call due = waiting.remove(ticketLimit() - 1);
+    if (due != null) {
+      grant(due);
+    }
+  }
+
+  /** Answers all who wait for a ticket, without granting it. */
+  final void replyToWaiting(DriverReply reply) {
+    waiting.values().forEach(call -> call.reply(reply));
+    waiting.clear();
+  }
+
+  /** Answers every call that is still held. */
+  void abandon(DriverReply reply) {
+    replyToWaiting(reply);
+  }
+
+  /** Tickets below it are granted. */
+  abstract long ticketLimit();
+
+  /** Whether the attempt cannot end without this worker. */
+  abstract boolean needs(long worker);
+
+  /** The workers that have a part in what must come next. */
+  abstract List<Long> awaited();
+
+  abstract boolean isComplete();
+}

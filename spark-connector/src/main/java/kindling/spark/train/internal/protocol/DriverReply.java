@@ -1,0 +1,30 @@
+package kindling.spark.train.internal.protocol;
+
+/**
+ * The driver's answer to a {@link WorkerRequest}. A new reply needs a line in {@link MessageCodec}.
+ */
+public sealed interface DriverReply {
+  /**
+   * Compute your part of a step or a validation.
+   *
+   * @param weights the driver's own tensors for a worker in its JVM; any other worker gets none
+   *     here, and fetches them in chunks
+   */
+  record Work(WorkOrder order, Payload weights) implements DriverReply {}
+
+  record WeightChunk(Payload values) implements DriverReply {}
+
+  /** Everything with a ticket below {@code ticketLimit} may be sent. */
+  record Granted(long ticketLimit) implements DriverReply {}
+
+  record Noted() implements DriverReply {}
+
+  /** There is nothing yet, but the driver is alive. */
+  record AskAgain() implements DriverReply {}
+
+  /** The attempt has ended, so drop its work. */
+  record Discard() implements DriverReply {}
+
+  /** End the task, and so free its slot. */
+  record Stop() implements DriverReply {}
+}

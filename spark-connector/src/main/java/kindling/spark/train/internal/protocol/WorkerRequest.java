@@ -1,0 +1,60 @@
+package kindling.spark.train.internal.protocol;
+
+/**
+ * What a worker asks of the driver. Each request gets one {@link DriverReply}; any of them may get
+ * {@link DriverReply.Stop}. A new request needs a line in {@link MessageCodec}.
+ */
+public sealed interface WorkerRequest {
+  /** Belongs to one attempt, and gets {@link DriverReply.Discard} once that attempt has ended. */
+  sealed interface InAttempt extends WorkerRequest {
+    long attempt();
+  }
+
+  /** Asks for work. Gets {@link DriverReply.Work} or {@link DriverReply.AskAgain}. */
+  record Ready(long executor) implements WorkerRequest {}
+
+  /**
+   * Asks for a chunk of the weights. Gets {@link DriverReply.WeightChunk}.
+   *
+   * @param received how many chunks have reached the executor since it last said so
+   */
+  record FetchWeights(long attempt, long executor, int received, int chunk) implements InAttempt {}
+
+  /** Reports received chunks when there is none left to ask for. Gets {@link DriverReply.Noted}. */
+  record WeightsReceived(long executor, int received) implements WorkerRequest {}
+
+  /**
+   * Waits for leave to send what has this ticket. Gets {@link DriverReply.Granted} or {@link
+   * DriverReply.AskAgain}.
+   */
+  record AwaitTicket(long attempt, long ticket) implements InAttempt {}
+
+  /**
+   * Sends one chunk of a subtree's summed gradients. Gets {@link DriverReply.Granted} once the
+   * driver has finished reading it.
+   *
+   * @param times of the executor's workers, on its last chunk; on others, {@link WorkerTimes#NONE}
+   */
+  record PushGradients(long attempt, long ticket, WorkerTimes times, Payload sums)
+      implements InAttempt {}
+
+  /**
+   * Sends a run of one validation shard's {@link FlatMeasures}. Gets {@link DriverReply.Granted}.
+   *
+   * @param offset where these values begin among the shard's
+   * @param length how many values the shard has in all
+   */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  record PushMeasures(long attempt, long ticket, int offset, int length, double[] values)
+      implements InAttempt {}
+
+  /** Says that a long validation is making progress. Gets {@link DriverReply.Granted}. */
+  record Heartbeat(long attempt) implements InAttempt {}
+
+  /** Reports a serialized error from a layer, the loss or a metric, which ends the fit. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  record ReportError(long attempt, byte[] error) implements InAttempt {}
+
+  /** Says that the driver left this worker idle. All workers of its job then free their slots. */
+  record Leave() implements WorkerRequest {}
+}

@@ -1,0 +1,51 @@
+package kindling.spark.train.internal.worker;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import kindling.nn.NamedTensors;
+import kindling.spark.train.internal.data.ShardReader;
+import kindling.spark.train.internal.protocol.Subtree;
+import kindling.spark.train.internal.protocol.WorkOrder;
+import kindling.tensor.Tensor;
+import kindling.train.internal.Measures;
+import kindling.train.internal.Meter;
+import kindling.train.internal.ShardGradient;
+import kindling.train.internal.Sums;
+
+/** Computes on the weights where they are. */
+record CpuRunner() implements DeviceRunner {
+  @Override
+  public List<Sums> sums(
+      ShardGradient gradient,
+      WorkOrder order,
+      List<Tensor> weights,
+      Map<Integer, ShardReader> readers,
+      Meter meter,
+      List<GradientChunker> chunkers) {
+    IntFunction<NamedTensors> batches =
+        shard -> Objects.requireNonNull(readers.get(shard)).batch(order.step());
+    List<Sums> sums = new ArrayList<>();
+    for (Subtree part : order.toCompute()) {
+      sums.add(
+          gradient.sum(
+              order.step(),
+              part.start(),
+              part.end(),
+              weights,
+              batches,
+              meter,
+              chunkers.get(sums.size())));
+    }
+    return sums;
+  }
+
+  @Override
+  public Measures measure(
+      WorkOrder order, List<Tensor> weights, Function<List<Tensor>, Measures> pass) {
+    return pass.apply(weights);
+  }
+}

@@ -1,0 +1,43 @@
+package kindling.spark.train.internal.worker;
+
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import kindling.spark.train.internal.data.ShardReader;
+import kindling.spark.train.internal.protocol.WorkOrder;
+import kindling.tensor.Tensor;
+import kindling.train.internal.Measures;
+import kindling.train.internal.Meter;
+import kindling.train.internal.ShardGradient;
+import kindling.train.internal.Sums;
+
+/** Computes for a worker on one device. Weights come from the host, and sums go back to it. */
+sealed interface DeviceRunner extends AutoCloseable permits CpuRunner, GpuRunner {
+  /**
+   * The summed gradients of each subtree that the order has to compute. They also go to that
+   * subtree's chunker, as early as they can be. {@code readers} has the order's shards.
+   */
+  List<Sums> sums(
+      ShardGradient gradient,
+      WorkOrder order,
+      List<Tensor> weights,
+      Map<Integer, ShardReader> readers,
+      Meter meter,
+      List<GradientChunker> chunkers);
+
+  /** Runs a pass over a validation shard, and gives that pass the weights on this device. */
+  Measures measure(WorkOrder order, List<Tensor> weights, Function<List<Tensor>, Measures> pass);
+
+  /** Whether a shard's rows for a step are here already, so that its reader need not move. */
+  default boolean holds(int shard, long step) {
+    return false;
+  }
+
+  /** Gives up the rows that are held, for good. Returns whether that made any room. */
+  default boolean evictRows() {
+    return false;
+  }
+
+  @Override
+  default void close() {}
+}

@@ -1,0 +1,97 @@
+package kindling.spark.train.internal.worker;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import kindling.KindlingException;
+import kindling.spark.train.internal.jobs.Failures;
+import kindling.spark.train.internal.jobs.FitConfig;
+import kindling.spark.train.internal.protocol.DriverReply;
+import kindling.spark.train.internal.protocol.WorkerRequest;
+import kindling.spark.train.internal.protocol.WorkerRequest.PushMeasures;
+import kindling.spark.train.internal.protocol.WorkerRequest.ReportError;
+import kindling.spark.train.internal.transport.Transport;
+import org.apache.spark.SparkContext;
+import org.apache.spark.TaskContext;
+import org.apache.spark.util.LongAccumulator;
+import org.jspecify.annotations.Nullable;
+
+/** A worker's connection to the driver, with waits that end when the task is killed. */
+public final class DriverClient {
+  private static final long POLL_MILLIS = 100;
+
+  /** The bytes of tensors that a fit's workers exchange with the driver, for Spark's UI. */
+  public record Traffic(LongAccumulator received, LongAccumulator sent) implements Serializable {
+    public static final String RECEIVED = "Kindling: bytes from the driver";
+    public static final String SENT = "Kindling: bytes to the driver";
+
+    public static Traffic of(SparkContext context) {
+      return new Traffic(context.longAccumulator(RECEIVED), context.longAccumulator(SENT));
+    }
+  }
+
+  final Transport.Connection connection;
+  private final TaskContext task;
+  private final Traffic traffic;
+  private final Duration limit;
+
+  DriverClient(
+      Transport.Connection connection, TaskContext task, Traffic traffic, FitConfig config) {
+    this.connection = connection;
+    this.task = task;
+    this.traffic = traffic;
+    limit = config.timeout().multipliedBy(2);
+  }
+
+  CompletableFuture<DriverReply> send(WorkerRequest request) {
+    if (request instanceof PushMeasures push) {
+      traffic.sent().add((long) Double.BYTES * push.values().length);
+    }
+    CompletableFuture<DriverReply> reply = new CompletableFuture<>();
+    connection.ask(request, reply::complete, reply::completeExceptionally);
+    return reply;
+  }
+
+  @CanIgnoreReturnValue
+  DriverReply ask(WorkerRequest request) {
+    return await(send(request));
+  }
+
+  /**
+   * Sends an error to the fit's caller. Spark is not told, since another try would fail the same
+   * way.
+   */
+  void report(long attempt, Throwable error) {
+    task.killTaskIfInterrupted();
+    ask(new ReportError(attempt, Failures.pack(error)));
+  }
+
+  @CanIgnoreReturnValue
+  <T> T await(CompletableFuture<T> answer) {
+    T message = await(answer, limit);
+    if (message == null) {
+      throw Failures.timedOut("a worker has had no answer from the driver", limit);
+    }
+    return message;
+  }
+
+  <T> @Nullable T await(CompletableFuture<T> answer, Duration patience) {
+    for (long left = patience.toMillis(); left > 0; left -= POLL_MILLIS) {
+      try {
+        return answer.get(Math.min(left, POLL_MILLIS), TimeUnit.MILLISECONDS);
+      } catch (TimeoutException e) {
+        task.killTaskIfInterrupted();
+      } catch (InterruptedException e) {
+        task.killTaskIfInterrupted();
+        throw Failures.interrupted(e);
+      } catch (ExecutionException e) {
+        throw new KindlingException("a worker lost its connection to the driver", e.getCause());
+      }
+    }
+    return null;
+  }
+}

@@ -1,0 +1,252 @@
+package kindling.spark.train.internal.worker;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
+import kindling.Device;
+import kindling.DeviceException;
+import kindling.KindlingException;
+import kindling.nn.NamedTensors;
+import kindling.nn.internal.Plan;
+import kindling.spark.tensor.internal.TaskDevice;
+import kindling.spark.train.internal.data.ShardReader;
+import kindling.spark.train.internal.protocol.Subtree;
+import kindling.spark.train.internal.protocol.WorkOrder;
+import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorMemory;
+import kindling.train.internal.Measures;
+import kindling.train.internal.Meter;
+import kindling.train.internal.ShardGradient;
+import kindling.train.internal.Sums;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Computes on a GPU. In a step the weights go up once, into the same buffers, and the sums come
+ * down once; frozen weights go up only at first. Training shards stay on the card where they fit,
+ * and all other batches are uploaded.
+ */
+final class GpuRunner implements DeviceRunner {
+  private final List<Plan.Slot> slots;
+  private final Supplier<Device> choice;
+  private final double reserve;
+  private final List<Tensor> weights = new ArrayList<>();
+
+  /**
+   * The shards that this worker computes. One that did not fit is empty, so that it is not tried in
+   * every step.
+   */
+  private final Map<Integer, Optional<GpuShard>> shards = new HashMap<>();
+
+  private @Nullable Device device;
+  private boolean evicted;
+  private long frozenVersion = WorkOrder.NO_VERSION;
+
+  /** The attempt whose weights are on the card. Attempts are counted from one. */
+  private long loadedAttempt;
+
+  /** The device is chosen in the first step, whose errors go to the caller and are not retried. */
+  GpuRunner(Plan plan, Supplier<Device> choice, double reserve) {
+    slots = plan.slots();
+    this.choice = choice;
+    this.reserve = reserve;
+  }
+
+  @Override
+  public List<Sums> sums(
+      ShardGradient gradient,
+      WorkOrder order,
+      List<Tensor> host,
+      Map<Integer, ShardReader> readers,
+      Meter meter,
+      List<GradientChunker> chunkers) {
+    Meter launches = new Meter();
+    long start = System.nanoTime();
+    List<Sums> all =
+        onCard(order, host, gpu -> compute(gradient, order, host, readers, gpu, launches));
+    meter.data += launches.data;
+    meter.compute += System.nanoTime() - start - launches.data;
+    // The card reports a fault only once the pass has ended, so nothing goes out before that.
+    for (int part = 0; part < all.size(); part++) {
+      List<Tensor> sums = all.get(part).tensors();
+      long before = meter.exchange;
+      for (int slot = 0; slot < sums.size(); slot++) {
+        chunkers.get(part).accept(sums.get(slot), slot);
+      }
+      meter.compute += meter.exchange - before;
+    }
+    return all;
+  }
+
+  @Override
+  public Measures measure(
+      WorkOrder order, List<Tensor> host, Function<List<Tensor>, Measures> pass) {
+    return onCard(
+        order,
+        host,
+        gpu -> {
+          try {
+            Measures measures = pass.apply(weights);
+            gpu.synchronize();
+            return measures;
+          } catch (DeviceException e) {
+            throw e;
+          } catch (KindlingException fault) {
+            throw located(
+                fault,
+                () -> {
+                  Measures unused = pass.apply(host);
+                });
+          }
+        });
+  }
+
+  private <T> T onCard(WorkOrder order, List<Tensor> host, Function<Device, T> work) {
+    if (device == null) {
+      device = choice.get();
+      forgetFaults(device);
+    }
+    Device gpu = device;
+    try {
+      upload(order, host, gpu);
+      return work.apply(gpu);
+    } catch (RuntimeException e) {
+      forgetFaults(gpu);
+      throw e;
+    }
+  }
+
+  /**
+   * Clears this thread's pending GPU fault, which would otherwise reach the next task that Spark
+   * runs on it.
+   */
+  private static void forgetFaults(Device gpu) {
+    try {
+      gpu.synchronize();
+    } catch (KindlingException e) {
+      // It belongs to work that has been given up. A broken card fails the next call too.
+    }
+  }
+
+  private List<Sums> compute(
+      ShardGradient gradient,
+      WorkOrder order,
+      List<Tensor> host,
+      Map<Integer, ShardReader> readers,
+      Device gpu,
+      Meter meter) {
+    place(readers, gpu);
+    IntFunction<NamedTensors> batches =
+        shard -> batch(shard, order.step(), Objects.requireNonNull(readers.get(shard)));
+    List<Sums> all = new ArrayList<>();
+    for (Subtree piece : order.toCompute()) {
+      Sums sums = gradient.sum(order.step(), piece.start(), piece.end(), weights, batches, meter);
+      try {
+        // Also reports a fault on which no sum depends, as the CPU would have.
+        gpu.synchronize();
+        all.add(new Sums(sums.tensors().stream().map(sum -> sum.to(Device.CPU)).toList()));
+      } catch (DeviceException e) {
+        throw e;
+      } catch (KindlingException fault) {
+        throw located(
+            fault,
+            () ->
+                gradient
+                    .sum(order.step(), piece.start(), piece.end(), host, batches, meter)
+                    .release());
+      } finally {
+        sums.release();
+      }
+    }
+    return all;
+  }
+
+  /**
+   * The card reports a bad label or index after the pass has ended, too late to name its layer and
+   * column. The same pass on the host stops at that place, and serves only for its message.
+   */
+  private static KindlingException located(KindlingException fault, Runnable passOnHost) {
+    try {
+      passOnHost.run();
+      return fault;
+    } catch (KindlingException e) {
+      return e.getClass() == fault.getClass() ? e : fault;
+    }
+  }
+
+  private void upload(WorkOrder order, List<Tensor> host, Device gpu) {
+    if (loadedAttempt == order.attempt()) {
+      return;
+    }
+    for (int slot = 0; slot < host.size(); slot++) {
+      Tensor value = host.get(slot);
+      if (slot == weights.size()) {
+        weights.add(TensorMemory.allocate(gpu, value.dtype(), value.shape()));
+      }
+      if (!slots.get(slot).frozen() || frozenVersion != order.header().frozenVersion()) {
+        TensorMemory.upload(value, weights.get(slot));
+      }
+    }
+    frozenVersion = order.header().frozenVersion();
+    loadedAttempt = order.attempt();
+  }
+
+  /** Frees the shards that went to other workers, and makes room for the new ones. */
+  private void place(Map<Integer, ShardReader> readers, Device gpu) {
+    shards.forEach(
+        (shard, resident) -> {
+          if (!readers.containsKey(shard)) {
+            resident.ifPresent(GpuShard::release);
+          }
+        });
+    shards.keySet().retainAll(readers.keySet());
+    if (!evicted) {
+      readers.forEach(
+          (shard, reader) ->
+              shards.computeIfAbsent(shard, unused -> GpuShard.ifRoom(reader, gpu, reserve)));
+    }
+  }
+
+  private NamedTensors batch(int shard, long step, ShardReader reader) {
+    return resident(shard)
+        .map(rows -> rows.batch(step, reader))
+        .orElseGet(() -> reader.batch(step));
+  }
+
+  private Optional<GpuShard> resident(int shard) {
+    return shards.getOrDefault(shard, Optional.empty());
+  }
+
+  @Override
+  public boolean holds(int shard, long step) {
+    return resident(shard).filter(rows -> rows.holds(step)).isPresent();
+  }
+
+  @Override
+  public boolean evictRows() {
+    boolean any = shards.values().stream().anyMatch(Optional::isPresent);
+    releaseRows();
+    evicted = true;
+    return any;
+  }
+
+  private void releaseRows() {
+    shards.values().forEach(resident -> resident.ifPresent(GpuShard::release));
+    shards.clear();
+  }
+
+  @Override
+  public void close() {
+    releaseRows();
+    weights.forEach(TensorMemory::release);
+    if (device != null) {
+      // Other executors and programs may be waiting for the card's memory.
+      TaskDevice.returnCachedMemory(device);
+    }
+  }
+}

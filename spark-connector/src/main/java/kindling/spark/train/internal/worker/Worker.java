@@ -1,0 +1,240 @@
+package kindling.spark.train.internal.worker;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
+import kindling.DeviceException;
+import kindling.nn.internal.Plan;
+import kindling.spark.tensor.internal.TaskDevice;
+import kindling.spark.tensor.internal.TaskThreads;
+import kindling.spark.train.internal.data.ShardReader;
+import kindling.spark.train.internal.jobs.ExecutorNumber;
+import kindling.spark.train.internal.jobs.FitConfig;
+import kindling.spark.train.internal.protocol.DriverReply;
+import kindling.spark.train.internal.protocol.DriverReply.AskAgain;
+import kindling.spark.train.internal.protocol.DriverReply.Stop;
+import kindling.spark.train.internal.protocol.DriverReply.Work;
+import kindling.spark.train.internal.protocol.Payload;
+import kindling.spark.train.internal.protocol.Subtree;
+import kindling.spark.train.internal.protocol.WorkOrder;
+import kindling.spark.train.internal.protocol.WorkerRequest.Leave;
+import kindling.spark.train.internal.protocol.WorkerRequest.Ready;
+import kindling.spark.train.internal.protocol.WorkerTimes;
+import kindling.spark.train.internal.transport.Transport;
+import kindling.tensor.Tensor;
+import kindling.train.internal.Meter;
+import kindling.train.internal.Sums;
+import org.apache.spark.TaskContext;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Spark task that stays for the whole fit. In a loop it asks the driver for work, and computes
+ * the shards that it is given. A step's gradients go to its executor's {@link GradientReducer}, and
+ * a validation is left to a {@link ValidationRunner}.
+ */
+public final class Worker {
+  /** A worker that lends its thread does not see that its task has been killed. */
+  private static final long LONGEST_LOAN_NANOS = 1_000_000_000;
+
+  /**
+   * All that a worker knows when it starts.
+   *
+   * @param job which of the fit's jobs it belongs to
+   */
+  public record Setup(
+      Transport.Address address, int job, Workload workload, DriverClient.Traffic traffic)
+      implements Serializable {}
+
+  private final Workload workload;
+  private final IntFunction<Iterator<byte[]>> openShard;
+  private final DriverClient driver;
+  private final DeviceRunner runner;
+  private final ExecutorState executor;
+  private Map<Integer, ShardReader> readers = Map.of();
+
+  /** Of the last step, whose sums the reducer may still be reading. */
+  private @Nullable GradientReducer reducer;
+
+  private List<Sums> lastSums = List.of();
+
+  private Worker(
+      Workload workload,
+      IntFunction<Iterator<byte[]>> openShard,
+      DriverClient driver,
+      DeviceRunner runner,
+      ExecutorState executor) {
+    this.workload = workload;
+    this.openShard = openShard;
+    this.driver = driver;
+    this.runner = runner;
+    this.executor = executor;
+  }
+
+  /** The task's whole life. It returns when the driver says so, or leaves the worker idle. */
+  public static void run(Setup setup, TaskContext task, IntFunction<Iterator<byte[]>> openShard) {
+    Workload workload = setup.workload();
+    FitConfig config = workload.config();
+    TaskThreads.limit();
+    try (Transport.Connection connection =
+            setup.address().connect(task.taskAttemptId(), setup.job(), !config.simulated());
+        ExecutorState executor =
+            ExecutorState.join(
+                setup, config.simulated() ? task.taskAttemptId() : ExecutorNumber.current());
+        DeviceRunner runner =
+            workload.device().isCuda()
+                ? new GpuRunner(
+                    workload.plan(),
+                    () -> TaskDevice.of(workload.device(), task),
+                    config.gpuReserve())
+                : new CpuRunner()) {
+      DriverClient driver = new DriverClient(connection, task, setup.traffic(), config);
+      Worker worker = new Worker(workload, openShard, driver, runner, executor);
+      while (worker.serveOneOrder()) {
+        task.killTaskIfInterrupted();
+      }
+      // Only now, because a task's accumulators are not safe from the transport's threads.
+      setup.traffic().sent().add(executor.sent.getAndSet(0));
+      setup.traffic().received().add(executor.received.getAndSet(0));
+    }
+  }
+
+  /** Returns whether to go on. */
+  private boolean serveOneOrder() {
+    DriverReply reply = askForWork();
+    if (reply == null) {
+      // The driver is busy elsewhere, perhaps with a job that needs this slot.
+      driver.ask(new Leave());
+      return false;
+    }
+    if (reply instanceof Work work) {
+      releaseLastSums();
+      carryOut(work);
+    } else if (reply instanceof AskAgain && reducer != null) {
+      reducer.throwIfFailed();
+    }
+    return !(reply instanceof Stop);
+  }
+
+  /** Null if the driver says nothing within the idle timeout. */
+  private @Nullable DriverReply askForWork() {
+    CompletableFuture<DriverReply> reply = driver.send(new Ready(executor.number));
+    Duration patience = workload.config().idleTimeout();
+    if (workload.config().sharesMemory()) {
+      // Lend this idle thread to a slower worker, then to the optimizer. The loan has a time limit,
+      // because a listener could keep it for ever.
+      long start = System.nanoTime();
+      TaskThreads.lendUntil(reply::isDone, Math.min(patience.toNanos() / 2, LONGEST_LOAN_NANOS));
+      patience = patience.minusNanos(Math.min(patience.toNanos() / 2, System.nanoTime() - start));
+    }
+    return reply.isDone() ? driver.await(reply) : driver.await(reply, patience);
+  }
+
+  private void carryOut(Work work) {
+    WorkOrder order = work.order();
+    Meter meter = new Meter();
+    long start = System.nanoTime();
+    List<Tensor> weights =
+        work.weights() instanceof Payload.Shared inDriver
+            ? shaped(inDriver.tensors())
+            : driver.await(executor.weights.forOrder(order, driver.connection));
+    meter.exchange = System.nanoTime() - start;
+    boolean attemptHasEnded = weights.isEmpty() && !workload.plan().slots().isEmpty();
+    if (attemptHasEnded) {
+      return;
+    }
+    if (order.header().validation()) {
+      new ValidationRunner(workload, driver, runner, openShard, order).run(weights);
+      return;
+    }
+    reducer = executor.reducer(order, driver.connection);
+    if (reducer != null) {
+      computeStep(requireNonNull(workload.steps()), order, weights, reducer, meter);
+    }
+  }
+
+  private List<Tensor> shaped(List<Tensor> flat) {
+    List<Tensor> weights = new ArrayList<>(flat.size());
+    for (Plan.Slot slot : workload.plan().slots()) {
+      weights.add(flat.get(weights.size()).reshape(slot.sizes()));
+    }
+    return weights;
+  }
+
+  private void computeStep(
+      Workload.Steps steps,
+      WorkOrder order,
+      List<Tensor> weights,
+      GradientReducer to,
+      Meter meter) {
+    long start = System.nanoTime();
+    openShards(steps, order);
+    meter.data += System.nanoTime() - start;
+    List<GradientChunker> chunkers =
+        order.toCompute().stream()
+            .map(part -> new GradientChunker(to, part, executor.chunks, weights.size(), meter))
+            .toList();
+    try {
+      lastSums = runner.sums(steps.gradient(), order, weights, readers, meter, chunkers);
+    } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {
+      to.throwIfFailed();
+      if (e instanceof DeviceException && runner.evictRows()) {
+        // The step may have needed the GPU memory that the rows took.
+        computeStep(steps, order, weights, to, meter);
+      } else {
+        driver.report(order.attempt(), e);
+      }
+      return;
+    }
+    to.addTimes(WorkerTimes.of(meter));
+    chunkers.forEach(GradientChunker::finish);
+  }
+
+  /**
+   * Gives the last step's sums back to the pool. After a discarded attempt another thread may still
+   * be reading them, so they are then left to the garbage collector.
+   */
+  private void releaseLastSums() {
+    if (reducer != null && reducer.isDelivered()) {
+      lastSums.forEach(Sums::release);
+    }
+    lastSums = List.of();
+    reducer = null;
+  }
+
+  /** Moves a reader to the order's step for each of its shards, and closes all other readers. */
+  private void openShards(Workload.Steps steps, WorkOrder order) {
+    Map<Integer, ShardReader> assigned = new HashMap<>();
+    for (Subtree part : order.toCompute()) {
+      for (int shard = part.start(); shard < part.end(); shard++) {
+        ShardReader reader = readers.get(shard);
+        assigned.put(shard, reader != null ? reader : newReader(steps, shard));
+      }
+    }
+    readers.forEach(
+        (shard, reader) -> {
+          if (!assigned.containsKey(shard)) {
+            reader.close();
+          }
+        });
+    readers = assigned;
+    assigned.forEach(
+        (shard, reader) -> {
+          if (!runner.holds(shard, order.step())) {
+            reader.moveTo(order.step());
+          }
+        });
+  }
+
+  private ShardReader newReader(Workload.Steps steps, int shard) {
+    return new ShardReader(
+        steps.gradient().lanes(), shard, steps.formats(), () -> openShard.apply(shard));
+  }
+}
