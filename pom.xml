@@ -164,7 +164,7 @@
             <quiet>true</quiet>
             <detectOfflineLinks>false</detectOfflineLinks>
             <additionalOptions>--add-modules=jdk.incubator.vector</additionalOptions>
-            <excludePackageNames>*.internal:kindling.backend:kindling.backend.*:kindling.spark.cli</excludePackageNames>
+            <excludePackageNames>*.internal:kindling.backend:kindling.backend.*:kindling.spark.cli:kindling.spark.table.*</excludePackageNames>
           </configuration>
           <executions>
             <execution>

@@ -37,12 +37,13 @@ class ArchitectureTest {
           Set.of("kindling.spark.internal"),
           Set.of("kindling.spark.tensor", "kindling.spark.io"),
           Set.of("kindling.spark.train", "kindling.spark.display", "kindling.spark.data"),
+          Set.of("kindling.spark.table"),
           Set.of("kindling.spark.cli", "kindling.spark.ml"));
 
   /** Our internal packages, and the libraries that the one jar relocates. */
   private static final Pattern HIDDEN =
       Pattern.compile(
-          "(kindling\\.backend|kindling(\\..+)?\\.internal|com\\.google\\.gson|picocli|me\\.tongfei)(\\..+)?");
+          "(kindling\\.backend|kindling\\.spark\\.table|kindling(\\..+)?\\.internal|com\\.google\\.gson|picocli|me\\.tongfei)(\\..+)?");
 
   private static final JavaClasses CLASSES =
       new ClassFileImporter()

@@ -1,16 +1,16 @@
 package kindling.spark.cli;
 
-import static kindling.spark.cli.Wording.quoted;
+import static kindling.spark.internal.MessageText.quoted;
 
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import kindling.DataException;
-import kindling.KindlingException;
-import kindling.nn.internal.ColumnNames;
+import java.util.Locale;
+import kindling.spark.table.prepare.ColumnSettings;
+import kindling.spark.table.prepare.ProblemType;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.TypeConversionException;
 
 /** The options that say what columns are. */
 final class ColumnOptions {
@@ -23,9 +23,9 @@ final class ColumnOptions {
   @Option(
       names = "--task",
       paramLabel = "TASK",
-      converter = Task.Name.class,
+      converter = ProblemTypeConverter.class,
       description = "classification or regression. Default: told from the labels.")
-  @Nullable Task task;
+  @Nullable ProblemType task;
 
   @Option(
       names = "--categorical",
@@ -42,49 +42,22 @@ final class ColumnOptions {
       description = "The column that says how much each training row counts.")
   @Nullable String weight;
 
-  /** The role of each column that the options name, by its place. */
-  Map<Integer, Role> roles(List<String> columns, int labelPlace) {
-    Map<Integer, Role> roles = new HashMap<>(Map.of(labelPlace, Role.LABEL));
-    assign(roles, columns, "--weight", weight == null ? List.of() : List.of(weight), Role.WEIGHT);
-    assign(roles, columns, "--ignore", split(ignore, columns), Role.IGNORED);
-    assign(roles, columns, "--categorical", split(categorical, columns), Role.CATEGORY);
-    return roles;
+  /** These options as settings, with the label to use where {@code --label} is absent. */
+  ColumnSettings settings(String defaultLabel) {
+    return new ColumnSettings(
+        label == null ? defaultLabel : label, task, categorical, ignore, weight);
   }
 
-  /** A name with a comma in it can be given by itself. */
-  private static List<String> split(List<String> lists, List<String> columns) {
-    return lists.stream()
-        .flatMap(
-            list -> (columns.contains(list) ? List.of(list) : List.of(list.split(","))).stream())
-        .toList();
-  }
-
-  private static void assign(
-      Map<Integer, Role> roles,
-      List<String> columns,
-      String option,
-      List<String> names,
-      Role role) {
-    for (String name : names) {
-      int place = place(option, name, columns);
-      Role earlier = roles.put(place, role);
-      if (earlier != null && earlier != role) {
-        throw new KindlingException(
-            option
-                + ": column "
-                + quoted(columns.get(place))
-                + " is already "
-                + (earlier == Role.IGNORED ? "" : "the ")
-                + earlier.words());
-      }
-    }
-  }
-
-  static int place(String option, String name, List<String> columns) {
-    try {
-      return ColumnNames.locate(List.of(name), columns)[0];
-    } catch (DataException e) {
-      throw new DataException(option + ": " + e.getMessage(), e);
+  static final class ProblemTypeConverter implements ITypeConverter<ProblemType> {
+    @Override
+    public ProblemType convert(String text) {
+      return switch (text.toLowerCase(Locale.ROOT)) {
+        case "classification" -> ProblemType.CLASSIFICATION;
+        case "regression" -> ProblemType.REGRESSION;
+        default ->
+            throw new TypeConversionException(
+                quoted(text) + " is not classification or regression");
+      };
     }
   }
 }

@@ -11,6 +11,7 @@ import kindling.backend.cpu.Provider;
 import kindling.backend.cpu.Threads;
 import kindling.backend.cuda.Card;
 import kindling.backend.cuda.Cuda;
+import kindling.spark.internal.MessageText;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import picocli.CommandLine.Command;
@@ -67,7 +68,7 @@ final class DoctorCommand implements Callable<Integer> {
         card.name(),
         card.capability() / 10,
         card.capability() % 10,
-        Wording.counted(card.multiprocessors(), "multiprocessor"),
+        MessageText.counted(card.multiprocessors(), "multiprocessor"),
         card.bytes() >> 20);
   }
 

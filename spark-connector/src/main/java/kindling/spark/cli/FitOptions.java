@@ -89,7 +89,7 @@ final class FitOptions {
   @Option(
       names = "--device",
       paramLabel = "DEVICE",
-      converter = DeviceName.class,
+      converter = DeviceConverter.class,
       description = "Where tasks compute: cpu, cuda or cuda:N. Default: ${DEFAULT-VALUE}.")
   Device device = Device.CPU;
 

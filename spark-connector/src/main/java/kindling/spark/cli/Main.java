@@ -92,8 +92,8 @@ public final class Main {
     }
   }
 
-  Session openSession(@Nullable String master) {
-    Session session = Session.open(master, verbose);
+  CommandSession openSession(@Nullable String master) {
+    CommandSession session = CommandSession.open(master, verbose);
     conf = session.context().getConf();
     return session;
   }

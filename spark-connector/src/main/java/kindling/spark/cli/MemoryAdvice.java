@@ -30,7 +30,7 @@ final class MemoryAdvice {
     if (!executorExited && !mentions(causes, FULL_HEAP)) {
       return Optional.empty();
     }
-    boolean oneJvm = Session.isOneJvm(conf.get("spark.master", "local"));
+    boolean oneJvm = CommandSession.isOneJvm(conf.get("spark.master", "local"));
     boolean inTask =
         executorExited
             || causes.stream()

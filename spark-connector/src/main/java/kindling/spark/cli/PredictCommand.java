@@ -8,6 +8,8 @@ import java.util.concurrent.Callable;
 import java.util.function.Consumer;
 import kindling.Device;
 import kindling.nn.internal.Preparation;
+import kindling.spark.internal.MessageText;
+import kindling.spark.table.read.RawTable;
 import kindling.spark.tensor.internal.TaskDevice;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -64,7 +66,7 @@ final class PredictCommand implements Callable<Integer> {
   @Option(
       names = "--device",
       paramLabel = "DEVICE",
-      converter = DeviceName.class,
+      converter = DeviceConverter.class,
       description = "Where tasks compute: cpu, cuda or cuda:N. Default: ${DEFAULT-VALUE}.")
   Device device = Device.CPU;
 
@@ -74,19 +76,20 @@ final class PredictCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     PrintWriter stdout = spec.commandLine().getOut();
     Consumer<String> notes = spec.commandLine().getErr()::println;
-    try (Session session = main.openSession(master)) {
+    try (CommandSession session = main.openSession(master)) {
       TaskDevice.check(device, session.context().sc());
-      OutFolder folder = out == null ? null : new OutFolder(session.path(out), force, FILE, null);
+      OutputFolder folder =
+          out == null ? null : new OutputFolder(session.path(out), force, FILE, null);
       if (folder != null) {
-        folder.check(OutFolder.LEAST_BYTES);
+        folder.check(OutputFolder.LEAST_BYTES);
       }
       SavedModel saved = SavedModel.load("--model", session.path(model));
       List<String> needed =
           saved.preparation().columns().stream().map(Preparation.Column::name).toList();
-      RawTable table = RawTable.open(session, data, read, needed, notes);
-      try (Predictions predictions =
-          new Predictions(session.context(), saved, table, device, notes)) {
-        String scored = "scored " + Wording.counted(predictions.score(), "row");
+      RawTable table = read.open(session, data, needed, notes);
+      try (CsvPredictions predictions =
+          new CsvPredictions(session.context(), saved, table, device, notes)) {
+        String scored = "scored " + MessageText.counted(predictions.score(), "row");
         if (folder == null) {
           predictions.writeTo(text -> print(stdout, text));
           notes.accept(scored);

@@ -1,11 +1,17 @@
 package kindling.spark.cli;
 
-import static kindling.spark.cli.Wording.quoted;
+import static kindling.spark.internal.MessageText.quoted;
 
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import java.util.Locale;
-import kindling.DataException;
+import java.util.function.Consumer;
+import kindling.spark.table.read.DecimalMark;
+import kindling.spark.table.read.FileFormat;
+import kindling.spark.table.read.RawTable;
+import kindling.spark.table.read.ReadSettings;
+import kindling.spark.table.read.TableReader;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
@@ -16,66 +22,62 @@ final class ReadOptions {
   @Option(
       names = "--format",
       paramLabel = "FORMAT",
-      converter = FormatName.class,
-      description = "csv, tsv, jsonl, parquet or libsvm. Default: by the file's name.")
-  @Nullable Format format;
+      converter = FormatConverter.class,
+      description = FileFormat.NAMES + ". Default: by the file's name.")
+  @Nullable FileFormat format;
 
   @Option(
       names = "--separator",
       paramLabel = "CHAR",
-      converter = Separator.class,
+      converter = SeparatorConverter.class,
       description = "One character, or tab. Default: the one of , ; | and tab in the header.")
   @Nullable Character separator;
 
   @Option(
       names = "--decimal",
       paramLabel = "point|comma",
-      converter = Mark.class,
+      converter = DecimalMarkConverter.class,
       description = "The decimal mark. Default: the one that the numbers show.")
   @Nullable DecimalMark decimal;
 
   @Option(
       names = "--skip-lines",
       paramLabel = "N",
-      converter = Count.class,
+      converter = CountConverter.class,
       description = "Lines to leave out at the top. Default: those above a CSV file's header.")
   @Nullable Integer skipLines;
 
   @Option(
       names = "--encoding",
       paramLabel = "NAME",
-      converter = Encoding.class,
+      converter = EncodingConverter.class,
       description = "Of a text file, such as windows-1252 or UTF-16. Default: UTF-8.")
   Charset encoding = StandardCharsets.UTF_8;
 
-  /** Refuses an option that would do nothing. */
-  void requireFitFor(Format found) {
-    boolean parquet = found == Format.PARQUET;
-    refuse("--separator", separator != null && found != Format.CSV && found != Format.TSV, found);
-    refuse("--decimal comma", decimal == DecimalMark.COMMA && found == Format.LIBSVM, found);
-    refuse("--skip-lines", skipLines != null && parquet, found);
-    refuse("--encoding", !encoding.equals(StandardCharsets.UTF_8) && parquet, found);
-  }
-
-  private static void refuse(String option, boolean unfit, Format found) {
-    if (unfit) {
-      throw new DataException(
-          option + " does not apply to " + found + "; leave it out, or give --format");
+  /** Reads the table at a path with these options, or the embedded digits if the path is null. */
+  RawTable open(
+      CommandSession session,
+      @Nullable String path,
+      List<String> expected,
+      Consumer<String> notes) {
+    if (path == null) {
+      return TableReader.readEmbedded(
+          session.spark(), "the embedded digits", "/kindling/spark/cli/digits.csv", notes);
     }
+    ReadSettings settings = new ReadSettings(format, separator, decimal, skipLines, encoding);
+    return TableReader.read(session.spark(), path, settings, expected, notes);
   }
 
-  static final class FormatName implements ITypeConverter<Format> {
+  static final class FormatConverter implements ITypeConverter<FileFormat> {
     @Override
-    public Format convert(String text) {
-      return Format.named(text)
+    public FileFormat convert(String text) {
+      return FileFormat.named(text)
           .orElseThrow(
-              () ->
-                  new TypeConversionException(
-                      quoted(text) + " is not csv, tsv, jsonl, parquet or libsvm"));
+              () -> new TypeConversionException(quoted(text) + " is not " + FileFormat.NAMES));
     }
   }
 
-  static final class Separator implements ITypeConverter<Character> {
+  static final class SeparatorConverter implements ITypeConverter<Character> {
     @Override
     public Character convert(String text) {
       if (text.equalsIgnoreCase("tab") || text.equals("\\t")) {
@@ -89,7 +91,7 @@ final class ReadOptions {
     }
   }
 
-  static final class Mark implements ITypeConverter<DecimalMark> {
+  static final class DecimalMarkConverter implements ITypeConverter<DecimalMark> {
     @Override
     public DecimalMark convert(String text) {
       return switch (text.toLowerCase(Locale.ROOT)) {
@@ -100,7 +102,7 @@ final class ReadOptions {
     }
   }
 
-  static final class Count implements ITypeConverter<Integer> {
+  static final class CountConverter implements ITypeConverter<Integer> {
     @Override
     public Integer convert(String text) {
       if (!text.matches("\\d{1,9}")) {
@@ -110,7 +112,7 @@ final class ReadOptions {
     }
   }
 
-  static final class Encoding implements ITypeConverter<Charset> {
+  static final class EncodingConverter implements ITypeConverter<Charset> {
     @Override
     public Charset convert(String text) {
       try {

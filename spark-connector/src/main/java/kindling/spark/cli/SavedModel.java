@@ -5,6 +5,7 @@ import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.io.internal.SparkPath;
+import kindling.spark.table.prepare.ProblemType;
 
 /** A model that {@code train} saved. */
 record SavedModel(Network network, Preparation preparation) {
@@ -32,7 +33,9 @@ record SavedModel(Network network, Preparation preparation) {
     }
   }
 
-  Task task() {
-    return preparation.target().classes().isEmpty() ? Task.REGRESSION : Task.CLASSIFICATION;
+  ProblemType task() {
+    return preparation.target().classes().isEmpty()
+        ? ProblemType.REGRESSION
+        : ProblemType.CLASSIFICATION;
   }
 }

@@ -1,7 +1,7 @@
 package kindling.spark.cli;
 
-import static kindling.spark.cli.Wording.counted;
-import static kindling.spark.cli.Wording.decimal;
+import static kindling.spark.internal.MessageText.counted;
+import static kindling.spark.internal.MessageText.decimal;
 
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -9,14 +9,19 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicLong;
 import kindling.KindlingException;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
+import kindling.spark.internal.MessageText;
 import kindling.spark.io.internal.SparkPath;
+import kindling.spark.table.prepare.ColumnSettings;
+import kindling.spark.table.prepare.DefaultNetwork;
+import kindling.spark.table.prepare.EncodedTable;
+import kindling.spark.table.prepare.LabelEncoder;
+import kindling.spark.table.prepare.PreparedTable;
 import kindling.spark.tensor.internal.TaskDevice;
 import kindling.spark.train.SparkTrainer;
 import kindling.tensor.Tensor;
@@ -85,7 +90,7 @@ final class TrainCommand implements Callable<Integer> {
   private final boolean terminal;
 
   /** The lines that say what was trained, for the report. */
-  private final List<String> account = new ArrayList<>();
+  private final List<String> reportLines = new ArrayList<>();
 
   TrainCommand(boolean terminal) {
     this.terminal = terminal;
@@ -94,53 +99,53 @@ final class TrainCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     fit.check();
-    try (Session session = main.openSession(master)) {
+    try (CommandSession session = main.openSession(master)) {
       TaskDevice.check(fit.device, session.context().sc());
       SparkPath checkpoints =
           fit.checkpoints == null ? null : checkpoints(session.path(fit.checkpoints));
-      OutFolder folder = out == null ? null : outFolder(session.path(out), checkpoints);
+      OutputFolder folder = out == null ? null : outFolder(session.path(out), checkpoints);
       SavedModel earlier = fit.init == null ? null : earlier(session.path(fit.init));
       Network given =
           earlier != null
               ? earlier.network()
-              : fit.network != null
-                  ? Architecture.described(session.path(fit.network), fit.seed)
-                  : null;
-      Intake intake = intake(session, earlier == null ? null : earlier.preparation());
-      describe(intake);
-      Preparation preparation = intake.preparation();
+              : fit.network != null ? NetworkFile.read(session.path(fit.network), fit.seed) : null;
+      PreparedTable prepared = prepare(session, earlier == null ? null : earlier.preparation());
+      describe(prepared);
+      Preparation preparation = prepared.preparation();
       Network network =
-          NetworkAccess.NETWORKS.prepared(first(given, preparation), preparation.withRawOutput());
+          NetworkAccess.NETWORKS.prepared(
+              initialNetwork(given, preparation), preparation.withRawOutput());
       if (folder != null) {
         folder.check(
-            OutFolder.LEAST_BYTES
+            OutputFolder.LEAST_BYTES
                 + network.parameters().values().stream()
                     .mapToLong(each -> each.numel() * each.dtype().bytes())
                     .sum());
       }
-      try (Table table = intake.table()) {
+      try (EncodedTable table = prepared.encode()) {
         table.load();
-        History history = train(session, network, table, intake.labels(), checkpoints);
+        History history = train(session, network, table, prepared.labels(), checkpoints);
         if (given == null) {
-          Architecture.centreUnseen(network, preparation, intake::hasGaps);
+          DefaultNetwork.centreUnseen(network, preparation, prepared::hasGaps);
         }
         Network trained = NetworkAccess.NETWORKS.prepared(network, preparation);
         if (folder != null) {
           folder.save(trained);
           print("saved the model to " + folder.folder());
         }
-        Scores scores =
-            Scores.of(
+        HeldOutScores scores =
+            HeldOutScores.of(
                 session.context(),
                 trained,
                 fit.device,
                 table.heldOut(),
-                intake.labels(),
-                intake.statistics().guess());
+                prepared.labels(),
+                prepared.statistics().guess());
         if (folder != null) {
           byte[] page =
-              Report.page(intake, account, history, scores).getBytes(StandardCharsets.UTF_8);
-          print("wrote " + folder.write(Report.FILE, bytes -> bytes.write(page)));
+              HtmlReport.page(prepared, reportLines, history, scores)
+                  .getBytes(StandardCharsets.UTF_8);
+          print("wrote " + folder.write(HtmlReport.FILE, bytes -> bytes.write(page)));
         }
         scores.lines().forEach(this::print);
       }
@@ -149,23 +154,23 @@ final class TrainCommand implements Callable<Integer> {
   }
 
   private static SparkPath checkpoints(SparkPath folder) {
-    folder.refuseIfOnlyLocal(OutFolder.CHECKPOINT, "a checkpoint");
+    folder.refuseIfOnlyLocal(OutputFolder.CHECKPOINT, "a checkpoint");
     try {
       // The trainer tries a folder that has one, unless the fit is finished and writes no more.
-      if (folder.child(OutFolder.CHECKPOINT).opens()) {
+      if (folder.child(OutputFolder.CHECKPOINT).opens()) {
         return folder;
       }
     } catch (IOException e) {
       // The trial below says what is wrong with the folder.
     }
-    OutFolder.requireRoom("--checkpoints", folder, OutFolder.LEAST_BYTES);
+    OutputFolder.requireRoom("--checkpoints", folder, OutputFolder.LEAST_BYTES);
     return folder;
   }
 
-  private OutFolder outFolder(SparkPath path, @Nullable SparkPath checkpoints) {
+  private OutputFolder outFolder(SparkPath path, @Nullable SparkPath checkpoints) {
     path.refuseIfOnlyLocal(SavedModel.WEIGHTS, "a model");
-    OutFolder folder = new OutFolder(path, force, "model", checkpoints);
-    folder.check(OutFolder.LEAST_BYTES);
+    OutputFolder folder = new OutputFolder(path, force, "model", checkpoints);
+    folder.check(OutputFolder.LEAST_BYTES);
     return folder;
   }
 
@@ -177,44 +182,41 @@ final class TrainCommand implements Callable<Integer> {
     return model;
   }
 
-  private Intake intake(Session session, @Nullable Preparation earlier) {
-    String label =
-        Objects.requireNonNullElse(
-            columns.label, earlier == null ? "label" : earlier.target().label());
-    List<String> needed = earlier == null ? List.of(label) : Intake.needed(earlier, label);
-    return new Intake(
-        RawTable.open(session, data, read, needed, err()::println),
-        label,
-        validation == null
-            ? null
-            : names -> RawTable.open(session, validation, read, names, err()::println),
-        columns,
+  private PreparedTable prepare(CommandSession session, @Nullable Preparation earlier) {
+    ColumnSettings settings =
+        columns.settings(earlier == null ? "label" : earlier.target().label());
+    String label = settings.label();
+    List<String> needed = earlier == null ? List.of(label) : PreparedTable.needed(earlier, label);
+    return new PreparedTable(
+        read.open(session, data, needed, err()::println),
+        validation == null ? null : names -> read.open(session, validation, names, err()::println),
+        settings,
         earlier,
         fit.seed,
         err()::println);
   }
 
-  private void describe(Intake intake) {
-    print(intake.whatWasRead());
-    intake.schema().lines().forEach(this::print);
-    if (!intake.labels().isRegression()) {
-      print("classes " + Wording.listed(intake.labels().classes(), CLASSES_SHOWN));
+  private void describe(PreparedTable prepared) {
+    print(TableSummary.whatWasRead(prepared));
+    prepared.schema().summary().lines().forEach(this::print);
+    if (!prepared.labels().isRegression()) {
+      print("classes " + MessageText.listed(prepared.labels().classes(), CLASSES_SHOWN));
     }
-    print(intake.howItWasSplit());
+    print(TableSummary.howItWasSplit(prepared));
   }
 
-  private Network first(@Nullable Network given, Preparation preparation) {
+  private Network initialNetwork(@Nullable Network given, Preparation preparation) {
     if (given != null && fit.network != null) {
-      Architecture.requireFit(given, preparation);
+      NetworkFile.requireFit(given, preparation);
     }
     Network network =
-        given != null ? given : Architecture.perceptron(preparation, fit.hidden(), fit.seed);
+        given != null ? given : DefaultNetwork.perceptron(preparation, fit.hidden(), fit.seed);
     int embeddings = preparation.categoricals().size();
-    tell(
+    printAndReport(
         "network "
             + (given != null
                 ? "from " + (fit.init != null ? fit.init : fit.network)
-                : Architecture.shape(preparation, fit.hidden())
+                : DefaultNetwork.shape(preparation, fit.hidden())
                     + " with ReLU"
                     + (embeddings > 0 ? " and " + counted(embeddings, "embedding") : ""))
             + ", "
@@ -225,10 +227,10 @@ final class TrainCommand implements Callable<Integer> {
   }
 
   private History train(
-      Session session,
+      CommandSession session,
       Network network,
-      Table table,
-      Labels labels,
+      EncodedTable table,
+      LabelEncoder labels,
       @Nullable SparkPath checkpoints) {
     AtomicLong taken = new AtomicLong();
     History history;
@@ -250,7 +252,7 @@ final class TrainCommand implements Callable<Integer> {
           e);
     }
     if (taken.get() < history.steps()) {
-      tell("resumed from the checkpoint at step " + (history.steps() - taken.get()));
+      printAndReport("resumed from the checkpoint at step " + (history.steps() - taken.get()));
     }
     double loss = history.epochLosses().get(history.epochLosses().size() - 1);
     double evenGuess = labels.isRegression() ? 1 : Math.log(labels.classes().size());
@@ -265,7 +267,7 @@ final class TrainCommand implements Callable<Integer> {
               evenGuess,
               fit.init == null ? "" : ", or leave out --init if the data is on another scale"));
     }
-    tell(
+    printAndReport(
         "trained "
             + counted(history.epochLosses().size(), "epoch")
             + " in "
@@ -276,8 +278,8 @@ final class TrainCommand implements Callable<Integer> {
     return history;
   }
 
-  private void tell(String line) {
-    account.add(line);
+  private void printAndReport(String line) {
+    reportLines.add(line);
     print(line);
   }
 

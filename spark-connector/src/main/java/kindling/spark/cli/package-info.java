@@ -1,2 +1,6 @@
-/** Internal: may change in any release. The command line, which starts at {@link Main}. */
+/**
+ * Internal: the command line's options, messages and report. It starts at {@link
+ * kindling.spark.cli.Main}, and leaves reading and preparing a table to {@code
+ * kindling.spark.table}.
+ */
 package kindling.spark.cli;

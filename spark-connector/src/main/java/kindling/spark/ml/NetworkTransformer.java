@@ -5,6 +5,7 @@ import java.util.List;
 import kindling.Device;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
+import kindling.spark.internal.rows.FrameColumns;
 import kindling.spark.ml.internal.ScoreFunction;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
@@ -39,7 +40,7 @@ public final class NetworkTransformer extends Transformer
    * otherwise.
    */
   public NetworkTransformer(Network network) {
-    this(Defaults.uid("networkTransformer"));
+    this(ParamDefaults.uid("networkTransformer"));
     state = new StageFolder.State(network.to(Device.CPU), 0);
     if (network.device().isCuda()) {
       set(device(), "cuda:" + network.device().index());
@@ -49,7 +50,7 @@ public final class NetworkTransformer extends Transformer
   /** For Spark, which copies and loads stages through it. The transformer has no network. */
   public NetworkTransformer(String uid) {
     this.uid = uid;
-    Defaults.scoring(this);
+    ParamDefaults.scoring(this);
     setDefault(outputCol(), "output");
   }
 
@@ -108,9 +109,9 @@ public final class NetworkTransformer extends Transformer
     TrainedColumns columns = columns(schema);
     if (columns.raw().isEmpty()) {
       (getInputCols().length > 0 ? List.of(getInputCols()) : List.of(columns.features()))
-          .forEach(name -> Columns.find(schema, name));
+          .forEach(name -> FrameColumns.find(schema, name));
     }
-    return Columns.append(schema, getOutputCol(), ScoreFunction.resultType(state.required()));
+    return StageColumns.append(schema, getOutputCol(), ScoreFunction.resultType(state.required()));
   }
 
   @Override
@@ -119,10 +120,11 @@ public final class NetworkTransformer extends Transformer
     TrainedColumns columns = columns(data.schema());
     Column input =
         columns.raw().isEmpty()
-            ? Columns.input(data, this, columns.features())
-            : functions.struct(columns.raw().stream().map(Columns::named).toArray(Column[]::new));
-    Column output = ScoreFunction.column(data, state.required(), Columns.device(this), input);
-    return Columns.append(data.toDF(), getOutputCol(), output, Metadata.empty());
+            ? StageColumns.input(data, this, columns.features())
+            : functions.struct(
+                columns.raw().stream().map(FrameColumns::named).toArray(Column[]::new));
+    Column output = ScoreFunction.column(data, state.required(), StageColumns.device(this), input);
+    return StageColumns.append(data.toDF(), getOutputCol(), output, Metadata.empty());
   }
 
   @Override

@@ -26,7 +26,7 @@ public final class NeuralClassificationModel extends NeuralModel<NeuralClassific
   /** For Spark, which copies and loads stages through it. The model has no network. */
   public NeuralClassificationModel(String uid) {
     super(uid);
-    Defaults.classifying(this);
+    ParamDefaults.classifying(this);
   }
 
   @CanIgnoreReturnValue
@@ -59,55 +59,61 @@ public final class NeuralClassificationModel extends NeuralModel<NeuralClassific
 
   /** One row's logits. Those of two classes are shifted so that they add up to zero. */
   public Vector predictRaw(Vector features) {
-    return Vectors.dense(Decision.raw(output(features)));
+    return Vectors.dense(ClassPredictor.raw(output(features)));
   }
 
   public Vector predictProbability(Vector features) {
-    return Vectors.dense(Decision.probabilities(output(features)));
+    return Vectors.dense(ClassPredictor.probabilities(output(features)));
   }
 
   public double predict(Vector features) {
-    return Decision.of(this, numClasses()).choose(Decision.probabilities(output(features)));
+    return ClassPredictor.of(this, numClasses())
+        .choose(ClassPredictor.probabilities(output(features)));
   }
 
   static StructType outputs(NeuralClassifierParams stage, StructType schema) {
-    StructType raw = Columns.append(schema, stage.getRawPredictionCol(), SQLDataTypes.VectorType());
-    StructType likely = Columns.append(raw, stage.getProbabilityCol(), SQLDataTypes.VectorType());
-    return Columns.append(likely, stage.getPredictionCol(), DataTypes.DoubleType);
+    StructType raw =
+        StageColumns.append(schema, stage.getRawPredictionCol(), SQLDataTypes.VectorType());
+    StructType likely =
+        StageColumns.append(raw, stage.getProbabilityCol(), SQLDataTypes.VectorType());
+    return StageColumns.append(likely, stage.getPredictionCol(), DataTypes.DoubleType);
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    Columns.requireNumbers(schema, Columns.inputs(this));
+    StageColumns.requireNumbers(schema, StageColumns.inputs(this));
     return outputs(this, schema);
   }
 
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
     transformSchema(data.schema());
-    Decision decision = Decision.of(this, numClasses());
-    Column logits = Columns.output(data, this, state.required());
+    ClassPredictor decision = ClassPredictor.of(this, numClasses());
+    Column logits = StageColumns.output(data, this, state.required());
     Metadata sized = new AttributeGroup("classes", numClasses()).toMetadata();
     Metadata nominal = NominalAttribute.defaultAttr().withNumValues(numClasses()).toMetadata();
     DataType vector = SQLDataTypes.VectorType();
     Dataset<Row> frame = data.toDF();
     frame =
-        Columns.append(
+        StageColumns.append(
             frame,
             getRawPredictionCol(),
-            Outputs.map(logits, vector, raw -> Vectors.dense(Decision.raw(raw))),
+            OutputColumns.map(logits, vector, raw -> Vectors.dense(ClassPredictor.raw(raw))),
             sized);
     frame =
-        Columns.append(
+        StageColumns.append(
             frame,
             getProbabilityCol(),
-            Outputs.map(logits, vector, raw -> Vectors.dense(Decision.probabilities(raw))),
+            OutputColumns.map(
+                logits, vector, raw -> Vectors.dense(ClassPredictor.probabilities(raw))),
             sized);
-    return Columns.append(
+    return StageColumns.append(
         frame,
         getPredictionCol(),
-        Outputs.map(
-            logits, DataTypes.DoubleType, raw -> decision.choose(Decision.probabilities(raw))),
+        OutputColumns.map(
+            logits,
+            DataTypes.DoubleType,
+            raw -> decision.choose(ClassPredictor.probabilities(raw))),
         nominal);
   }
 

@@ -5,6 +5,7 @@ import kindling.DataException;
 import kindling.internal.Numbers;
 import kindling.nn.Loss;
 import kindling.nn.Network;
+import kindling.spark.internal.rows.FrameColumns;
 import kindling.spark.train.internal.jobs.CancellationWatch;
 import kindling.train.History;
 import org.apache.spark.ml.attribute.Attribute;
@@ -26,12 +27,12 @@ public final class NeuralClassifier
   private static final int MOST_CLASSES = 100_000;
 
   public NeuralClassifier() {
-    this(Defaults.uid("neuralClassifier"));
+    this(ParamDefaults.uid("neuralClassifier"));
   }
 
   public NeuralClassifier(String uid) {
     super(uid);
-    Defaults.classifying(this);
+    ParamDefaults.classifying(this);
   }
 
   @CanIgnoreReturnValue
@@ -60,8 +61,8 @@ public final class NeuralClassifier
 
   @Override
   public StructType transformSchema(StructType schema) {
-    Fit.check(this, schema);
-    StructField label = Columns.find(schema, getLabelCol());
+    EstimatorFit.check(this, schema);
+    StructField label = FrameColumns.find(schema, getLabelCol());
     if (!(label.dataType() instanceof org.apache.spark.sql.types.NumericType
         || label.dataType().equals(DataTypes.BooleanType))) {
       throw new DataException(
@@ -77,7 +78,7 @@ public final class NeuralClassifier
   }
 
   private NeuralClassificationModel train(Dataset<?> data) {
-    Fit fit = new Fit(this, initial, data);
+    EstimatorFit fit = new EstimatorFit(this, initial, data);
     double classes = Math.max(2, Math.floor(fit.greatestLabel()) + 1);
     if (fit.label.dataType() instanceof org.apache.spark.sql.types.NumericType
         && Attribute.fromStructField(fit.label) instanceof NominalAttribute nominal
@@ -97,7 +98,7 @@ public final class NeuralClassifier
     Network network = fit.network((long) classes);
     boolean own = initial == null && getLayers().isEmpty();
     if (own) {
-      Decision unused = Decision.of(this, (int) classes);
+      ClassPredictor unused = ClassPredictor.of(this, (int) classes);
     }
     History history =
         fit.train(network, Loss.crossEntropy(), label -> label.cast(DataTypes.DoubleType));

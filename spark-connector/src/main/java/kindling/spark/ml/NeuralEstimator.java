@@ -181,7 +181,7 @@ public abstract sealed class NeuralEstimator<
   @CanIgnoreReturnValue
   public E setInitialModel(Network network) {
     initial = network.to(Device.CPU);
-    Defaults.initialModel(this, network);
+    ParamDefaults.initialModel(this, network);
     return self();
   }
 

@@ -25,7 +25,7 @@ public final class NeuralRegressionModel extends NeuralModel<NeuralRegressionMod
   /** For Spark, which copies and loads stages through it. The model has no network. */
   public NeuralRegressionModel(String uid) {
     super(uid);
-    Defaults.regressing(this);
+    ParamDefaults.regressing(this);
   }
 
   public int numOutputs() {
@@ -54,8 +54,8 @@ public final class NeuralRegressionModel extends NeuralModel<NeuralRegressionMod
 
   @Override
   public StructType transformSchema(StructType schema) {
-    Columns.requireNumbers(schema, Columns.inputs(this));
-    return Columns.append(
+    StageColumns.requireNumbers(schema, StageColumns.inputs(this));
+    return StageColumns.append(
         schema,
         getPredictionCol(),
         state.outputs() > 0 ? SQLDataTypes.VectorType() : DataTypes.DoubleType);
@@ -64,14 +64,14 @@ public final class NeuralRegressionModel extends NeuralModel<NeuralRegressionMod
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
     transformSchema(data.schema());
-    Column output = Columns.output(data, this, state.required());
-    return Columns.append(
+    Column output = StageColumns.output(data, this, state.required());
+    return StageColumns.append(
         data.toDF(),
         getPredictionCol(),
         state.outputs() > 0
-            ? Outputs.map(
+            ? OutputColumns.map(
                 output, SQLDataTypes.VectorType(), values -> Vectors.dense(finite(values)))
-            : Outputs.map(output, DataTypes.DoubleType, values -> finite(values)[0]),
+            : OutputColumns.map(output, DataTypes.DoubleType, values -> finite(values)[0]),
         Metadata.empty());
   }
 

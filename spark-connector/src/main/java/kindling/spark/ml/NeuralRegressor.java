@@ -7,6 +7,8 @@ import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
+import kindling.spark.internal.rows.FrameColumns;
+import kindling.spark.table.prepare.Standardizer;
 import kindling.spark.train.internal.jobs.CancellationWatch;
 import kindling.train.History;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -25,12 +27,12 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
   private static final long serialVersionUID = 1;
 
   public NeuralRegressor() {
-    this(Defaults.uid("neuralRegressor"));
+    this(ParamDefaults.uid("neuralRegressor"));
   }
 
   public NeuralRegressor(String uid) {
     super(uid);
-    Defaults.regressing(this);
+    ParamDefaults.regressing(this);
   }
 
   @CanIgnoreReturnValue
@@ -46,15 +48,15 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
 
   @Override
   public StructType transformSchema(StructType schema) {
-    Fit.check(this, schema);
-    StructField label = Columns.find(schema, getLabelCol());
+    EstimatorFit.check(this, schema);
+    StructField label = FrameColumns.find(schema, getLabelCol());
     if (label.dataType() instanceof ArrayType array && array.elementType() instanceof ArrayType) {
       throw new DataException(
           "column \""
               + label.name()
               + "\" must hold a number, a vector or a flat array; flatten it");
     }
-    return Columns.append(
+    return StageColumns.append(
         schema,
         getPredictionCol(),
         isSeveral(label) ? SQLDataTypes.VectorType() : DataTypes.DoubleType);
@@ -67,8 +69,8 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
   }
 
   private NeuralRegressionModel train(Dataset<?> data) {
-    Fit fit = new Fit(this, initial, data);
-    int width = Math.max(1, fit.labels.width);
+    EstimatorFit fit = new EstimatorFit(this, initial, data);
+    int width = Math.max(1, fit.labels.width());
     Network start = fit.network(width);
     Preparation before =
         NetworkAccess.NETWORKS

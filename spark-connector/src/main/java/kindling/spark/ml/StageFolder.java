@@ -242,7 +242,7 @@ final class StageFolder {
     Network network =
         json.flag("hasNetwork") ? Network.load(part(folder, NETWORK).locationText()) : null;
     if (version == 1 && stage instanceof NeuralParams fitting) {
-      Defaults.ofFormatOne(fitting, network);
+      ParamDefaults.ofFormatOne(fitting, network);
     }
     if (version > 1 && network != null) {
       network.freeze(json.strings("frozen").toArray(String[]::new));

@@ -10,7 +10,7 @@ import kindling.DataException;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.ColumnNames;
 import kindling.nn.internal.Preparation;
-import kindling.spark.ml.internal.ScoreFunction;
+import kindling.spark.internal.rows.FrameColumns;
 import org.apache.spark.ml.attribute.AttributeGroup;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.types.StructField;
@@ -44,7 +44,7 @@ record TrainedColumns(List<String> raw, String features) {
       }
       StructField assembled =
           column(schema, otherwise)
-              .filter(field -> !ScoreFunction.isCell(field.dataType()))
+              .filter(field -> !FrameColumns.isCell(field.dataType()))
               .orElseThrow(() -> missing);
       if (preparation.categoricals().isEmpty() && holds(assembled, names, available)) {
         return new TrainedColumns(List.of(), otherwise);
@@ -62,7 +62,7 @@ record TrainedColumns(List<String> raw, String features) {
     List<String> names = preparation.columns().stream().map(Preparation.Column::name).toList();
     if (!names.isEmpty()
         && vectorName(names).isEmpty()
-        && !holds(Columns.find(schema, features), names, schema.fieldNames())) {
+        && !holds(FrameColumns.find(schema, features), names, schema.fieldNames())) {
       throw new DataException(
           "the initial model was trained on the columns "
               + Fields.brief(names.toString())

@@ -7,10 +7,10 @@ import kindling.Device;
 import kindling.ShapeException;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
+import kindling.spark.tensor.internal.BroadcastNetwork;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Tensor;
 import kindling.tensor.ValueAndGrad;
-import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
 
 /** Fitting and scoring over blocks. */
@@ -64,16 +64,15 @@ public sealed interface DistributedModelOps permits DistributedTensor {
     Grid grid =
         new Grid(sample.shape(), sample.shape()).with(0, rows.size(0), rows.grid.blockSize(0));
     SparkSession spark = rows.spark;
+    Device device = rows.device();
     return BlockTasks.zip(
         List.of(rows),
         grid,
         sample.dtype(),
         () -> {
           Transfers.requireClasses(spark, "a layer", NetworkAccess.NETWORKS.plan(copy));
-          Broadcast<Network> shared = Transfers.broadcast(spark, copy);
-          return (number, blocks) ->
-              (blocks[0].device().isCuda() ? shared.value().to(blocks[0].device()) : shared.value())
-                  .predict(blocks[0]);
+          BroadcastNetwork shared = new BroadcastNetwork(spark.sparkContext(), copy, device);
+          return (number, blocks) -> shared.predict(blocks[0]);
         });
   }
 }

@@ -6,6 +6,7 @@ import kindling.DType;
 import kindling.Device;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
+import kindling.spark.tensor.internal.BroadcastNetwork;
 import kindling.tensor.Conv;
 import kindling.tensor.Pool;
 import kindling.tensor.Tensor;
@@ -37,7 +38,8 @@ public final class KindlingRegistrator implements KryoRegistrator {
             Pool.class,
             Fingerprint.class,
             long[][].class,
-            Object[].class)
+            Object[].class,
+            BroadcastNetwork.Copies.class)
         .forEach(kryo::register);
     for (String name : NAMED) {
       try {

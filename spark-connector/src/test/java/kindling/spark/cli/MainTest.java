@@ -73,7 +73,7 @@ class MainTest {
 
   @Test
   void localModeIsOnLoopbackWithKryoAndNoUi() {
-    SparkConf conf = Session.settings(new SparkConf(false), null);
+    SparkConf conf = CommandSession.settings(new SparkConf(false), null);
     assertEquals("local[*]", conf.get("spark.master"));
     assertEquals("127.0.0.1", conf.get("spark.driver.bindAddress"));
     assertEquals("false", conf.get("spark.ui.enabled"));
@@ -84,7 +84,7 @@ class MainTest {
   void aFullHeapIsNamedWithTheSettingThatHelps() {
     Error full = new OutOfMemoryError("Java heap space");
     Exception inTask = new SparkException("Job aborted", full);
-    SparkConf local = Session.settings(new SparkConf(false), null);
+    SparkConf local = CommandSession.settings(new SparkConf(false), null);
     SparkConf cluster =
         new SparkConf(false)
             .setMaster("yarn")
@@ -115,9 +115,9 @@ class MainTest {
   @Test
   void submittedMasterHoldsUnlessTheOptionIsGiven() {
     SparkConf submitted = new SparkConf(false).setMaster("yarn");
-    assertEquals("yarn", Session.settings(submitted, null).get("spark.master"));
-    assertFalse(Session.settings(submitted, null).contains("spark.driver.bindAddress"));
-    assertEquals("local[3]", Session.settings(submitted, "local[3]").get("spark.master"));
+    assertEquals("yarn", CommandSession.settings(submitted, null).get("spark.master"));
+    assertFalse(CommandSession.settings(submitted, null).contains("spark.driver.bindAddress"));
+    assertEquals("local[3]", CommandSession.settings(submitted, "local[3]").get("spark.master"));
   }
 
   @Test

@@ -22,6 +22,7 @@ import kindling.nn.Network;
 import kindling.nn.Prediction;
 import kindling.nn.TableScorer;
 import kindling.spark.Sessions;
+import kindling.spark.table.prepare.HoldOutSplit;
 import kindling.tensor.Tensor;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
@@ -226,7 +227,7 @@ class MixedTableTest {
     assertEquals("x,label,prediction", scored.get(0));
     double[] errors =
         IntStream.range(0, 100)
-            .filter(HoldOut.of(7, 100)::contains)
+            .filter(HoldOutSplit.of(7, 100)::contains)
             .mapToDouble(
                 i -> Double.parseDouble(scored.get(i + 1).split(",", -1)[2]) - price.apply(i))
             .toArray();

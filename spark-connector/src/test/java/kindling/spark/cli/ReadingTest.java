@@ -22,6 +22,8 @@ import kindling.DataException;
 import kindling.nn.internal.CellText;
 import kindling.nn.internal.ColumnNames;
 import kindling.spark.Sessions;
+import kindling.spark.table.read.DecimalMark;
+import kindling.spark.table.read.RawTable;
 import org.apache.parquet.example.data.simple.SimpleGroup;
 import org.apache.parquet.hadoop.example.ExampleParquetWriter;
 import org.apache.parquet.io.LocalOutputFile;
@@ -50,7 +52,7 @@ class ReadingTest {
       List.of("12.5|Oslo|yes", "-3|Köln|no", "1234.25||label");
 
   private static SparkSession spark;
-  private static Session session;
+  private static CommandSession session;
 
   @TempDir Path folder;
   private final List<String> notes = new ArrayList<>();
@@ -59,7 +61,7 @@ class ReadingTest {
   @BeforeAll
   static void start() {
     spark = Sessions.of("local[2]", Sessions.KRYO);
-    session = Session.open(null, false);
+    session = CommandSession.open(null, false);
   }
 
   @AfterAll
@@ -77,7 +79,7 @@ class ReadingTest {
 
   private RawTable open(Path path, String... options) {
     ReadOptions parsed = CommandLine.populateCommand(new ReadOptions(), options);
-    return RawTable.open(session, path.toString(), parsed, expected, notes::add);
+    return parsed.open(session, path.toString(), expected, notes::add);
   }
 
   /** Each row's cells, as a model takes them, joined by bars. */
@@ -106,7 +108,7 @@ class ReadingTest {
 
   @Test
   void noPathGivesTheDigits() {
-    RawTable digits = RawTable.open(session, null, new ReadOptions(), expected, notes::add);
+    RawTable digits = new ReadOptions().open(session, null, expected, notes::add);
     assertEquals(65, digits.columns().size());
     assertEquals(1797, digits.rows().count());
   }

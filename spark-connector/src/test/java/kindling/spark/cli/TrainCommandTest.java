@@ -24,6 +24,7 @@ import kindling.DeviceException;
 import kindling.nn.Network;
 import kindling.spark.Sessions;
 import kindling.spark.io.internal.BucketFileSystem;
+import kindling.spark.table.prepare.HoldOutSplit;
 import kindling.tensor.Tensor;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
@@ -72,7 +73,7 @@ class TrainCommandTest {
   }
 
   private static List<double[]> side(boolean heldOut) {
-    HoldOut holdOut = HoldOut.of(7, ROWS);
+    HoldOutSplit holdOut = HoldOutSplit.of(7, ROWS);
     return IntStream.range(0, ROWS)
         .filter(row -> holdOut.contains(row) == heldOut)
         .mapToObj(row -> TABLE[row])
@@ -158,10 +159,10 @@ class TrainCommandTest {
   @Test
   void seedChoosesAFifthOfTheRows() {
     List<Long> one =
-        LongStream.range(0, 1797).filter(HoldOut.of(1, 1797)::contains).boxed().toList();
+        LongStream.range(0, 1797).filter(HoldOutSplit.of(1, 1797)::contains).boxed().toList();
     assertEquals(359, one.size());
     assertNotEquals(
-        one, LongStream.range(0, 1797).filter(HoldOut.of(2, 1797)::contains).boxed().toList());
+        one, LongStream.range(0, 1797).filter(HoldOutSplit.of(2, 1797)::contains).boxed().toList());
   }
 
   @Test

@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import kindling.nn.internal.NetworkAccess;
 import kindling.spark.Sessions;
-import kindling.spark.io.internal.RowFormat;
+import kindling.spark.internal.rows.RowFormat;
 import kindling.spark.tensor.DistributedTensor;
 import kindling.spark.train.internal.data.AnyShardRdd;
 import kindling.spark.train.internal.data.FrameRows;

@@ -5,12 +5,10 @@ import java.util.List;
 import java.util.Map;
 import kindling.DType;
 import kindling.Device;
-import kindling.backend.cpu.ElementBytes;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.RawBytes;
-import kindling.tensor.internal.TensorAccess;
 
 /** What the Python package asks of the JVM besides the public classes: weights as bytes. */
 public final class PythonSide {
@@ -20,11 +18,7 @@ public final class PythonSide {
   public static Tensor tensor(byte[] bytes, boolean doubles, List<Number> shape) {
     long[] sizes = shape.stream().mapToLong(Number::longValue).toArray();
     Tensor tensor = RawBytes.allocate(doubles ? DType.F64 : DType.F32, sizes);
-    ElementBytes.get(
-        ByteBuffer.wrap(bytes),
-        TensorAccess.TENSORS.data(tensor),
-        0,
-        Math.toIntExact(tensor.numel()));
+    RawBytes.get(ByteBuffer.wrap(bytes), tensor);
     return tensor;
   }
 
@@ -32,7 +26,7 @@ public final class PythonSide {
   public static byte[] bytes(Tensor tensor) {
     Tensor dense = tensor.to(Device.CPU).to(DType.promote(tensor.dtype(), DType.F32)).copy();
     ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(dense.nbytes()));
-    ElementBytes.put(TensorAccess.TENSORS.data(dense), 0, (int) dense.numel(), out);
+    RawBytes.put(dense, 0, (int) dense.numel(), out);
     return out.array();
   }
 

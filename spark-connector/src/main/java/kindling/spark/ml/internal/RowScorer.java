@@ -3,14 +3,10 @@ package kindling.spark.ml.internal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import kindling.Device;
-import kindling.backend.Scope;
-import kindling.backend.cpu.Threads;
-import kindling.nn.NamedTensors;
 import kindling.nn.Network;
-import kindling.spark.tensor.internal.TaskDevice;
+import kindling.spark.tensor.internal.BroadcastNetwork;
 import kindling.tensor.Tensor;
-import org.apache.spark.TaskContext;
+import kindling.tensor.internal.PoolScope;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 import org.apache.spark.sql.catalyst.util.ArrayData;
@@ -25,25 +21,25 @@ final class RowScorer {
   /** Of inputs as tensors, which for sparse vectors is far more than their rows take. */
   private static final long BATCH_BYTES = 16 << 20;
 
-  private final SharedNetwork network;
-  private final Device requested;
-  private final Inputs inputs;
+  private final BroadcastNetwork network;
+
+  private final InputBatch inputs;
   private final boolean wide;
   private List<@Nullable ArrayData> results = new ArrayList<>();
 
   /** The places in the results of the rows that are held. */
   private final List<Integer> pending = new ArrayList<>();
 
-  RowScorer(SharedNetwork network, Device requested, StructField argument, boolean wide) {
+  RowScorer(BroadcastNetwork network, StructField argument, boolean wide) {
     this.network = network;
-    this.requested = requested;
+
     this.wide = wide;
-    inputs = Inputs.of(network.onHost, argument);
+    inputs = InputBatch.of(network.onHost(), argument);
   }
 
   /** Throws if the network cannot take such a column. */
   static void check(Network network, StructField argument) {
-    Inputs unused = Inputs.of(network, argument);
+    InputBatch unused = InputBatch.of(network, argument);
   }
 
   /** Adds one result, even if it throws: those of the rows that failed stay null. */
@@ -71,14 +67,10 @@ final class RowScorer {
     return taken;
   }
 
-  @SuppressWarnings("deprecation") // Spark before 4.3 has nothing in place of cpus().
   private void score() {
-    // Spark evaluates a query over constants on the driver, outside any task.
-    TaskContext task = TaskContext.get();
-    try (Scope ignored = Scope.open()) {
-      NamedTensors batch = inputs.take();
-      Network here = network.on(task == null ? Device.CPU : TaskDevice.of(requested, task));
-      Tensor output = Threads.limitedTo(task == null ? 1 : task.cpus(), () -> here.predict(batch));
+
+    try (PoolScope ignored = PoolScope.open()) {
+      Tensor output = network.predict(inputs.take());
       int width = Math.toIntExact(output.numel() / pending.size());
       double[] doubles = wide ? output.toDoubleArray() : new double[0];
       float[] floats = wide ? new float[0] : output.toFloatArray();

@@ -10,9 +10,8 @@ import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
+import kindling.spark.tensor.internal.BroadcastNetwork;
 import kindling.spark.tensor.internal.ExecutorClasses;
-import org.apache.spark.api.java.JavaSparkContext;
-import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -28,7 +27,6 @@ import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
-import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
 import scala.jdk.javaapi.CollectionConverters;
@@ -46,9 +44,8 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
     implements Serializable {
   private static final long serialVersionUID = 1;
 
-  final Broadcast<SharedNetwork> network;
-  final Device device;
-  final ArrayType resultType;
+  private final BroadcastNetwork network;
+  private final ArrayType resultType;
   private final boolean wide;
 
   /** What errors call an argument that is not a struct. */
@@ -58,10 +55,7 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
 
   private ScoreFunction(SparkSession spark, Network source, Device device) {
     ExecutorClasses.require(spark.sparkContext(), "a layer", NetworkAccess.NETWORKS.plan(source));
-    network =
-        JavaSparkContext.fromSparkContext(spark.sparkContext())
-            .broadcast(new SharedNetwork(source.to(Device.CPU)));
-    this.device = device;
+    network = new BroadcastNetwork(spark.sparkContext(), source.to(Device.CPU), device);
     resultType = resultType(source);
     wide = resultType.elementType().equals(DataTypes.DoubleType);
     column = NamedTensors.FEATURES;
@@ -70,7 +64,7 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
   /** The same function, for an argument whose name is known. */
   ScoreFunction(ScoreFunction original, String column) {
     network = original.network;
-    device = original.device;
+
     resultType = original.resultType;
     wide = original.wide;
     this.column = column;
@@ -84,14 +78,6 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
                 .filter(Preparation::scalesOutput)
                 .isPresent();
     return DataTypes.createArrayType(wide ? DataTypes.DoubleType : DataTypes.FloatType, false);
-  }
-
-  /** Whether a column holds single values, as a table's does. */
-  public static boolean isCell(DataType type) {
-    return !(type instanceof ArrayType
-        || type instanceof StructType
-        || type instanceof org.apache.spark.sql.types.MapType
-        || type instanceof org.apache.spark.sql.types.UserDefinedType);
   }
 
   /** Takes a copy of the weights, which goes to each executor once. */
@@ -115,7 +101,7 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
   }
 
   RowScorer scorer(StructField argument) {
-    return new RowScorer(network.value(), device, argument, wide);
+    return new RowScorer(network, argument, wide);
   }
 
   @Override

@@ -1,6 +1,7 @@
 package kindling.spark.tensor.internal;
 
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import kindling.backend.cpu.Threads;
 import kindling.backend.cpu.WarmUp;
 import org.apache.spark.TaskContext;
@@ -20,6 +21,13 @@ public final class TaskThreads {
   /** Works on other threads' kernels until {@code done}, for at most {@code nanos}. */
   public static void lendUntil(BooleanSupplier done, long nanos) {
     Threads.lendUntil(done, nanos);
+  }
+
+  /** Runs work within the calling task's limit, or on one thread outside a task. */
+  @SuppressWarnings("deprecation") // Spark before 4.3 has nothing in place of cpus().
+  static <T> T limited(Supplier<T> work) {
+    TaskContext task = TaskContext.get();
+    return Threads.limitedTo(task == null ? 1 : task.cpus(), work);
   }
 
   /** Limits the calling task until it ends, and so also whatever it does with the blocks later. */

@@ -8,7 +8,7 @@ import kindling.DType;
 import kindling.ShapeException;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.Plan;
-import kindling.spark.io.internal.RowFormat;
+import kindling.spark.internal.rows.RowFormat;
 import kindling.spark.tensor.BlockIndex;
 import kindling.spark.tensor.DistributedTensor;
 import kindling.tensor.Tensor;

@@ -4,7 +4,7 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import kindling.DataException;
-import kindling.spark.io.internal.RowFormat;
+import kindling.spark.internal.rows.RowFormat;
 import kindling.train.internal.Finite;
 import org.apache.spark.api.java.JavaRDD;
 import scala.Tuple2;

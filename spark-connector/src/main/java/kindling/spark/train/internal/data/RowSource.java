@@ -1,7 +1,7 @@
 package kindling.spark.train.internal.data;
 
 import java.util.List;
-import kindling.spark.io.internal.RowFormat;
+import kindling.spark.internal.rows.RowFormat;
 import org.apache.spark.api.java.JavaRDD;
 
 /**

@@ -13,7 +13,7 @@ import java.util.stream.DoubleStream;
 import java.util.stream.LongStream;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.Plan;
-import kindling.spark.io.internal.RowFormat;
+import kindling.spark.internal.rows.RowFormat;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.PoolScope;
 import kindling.train.internal.Extremes;

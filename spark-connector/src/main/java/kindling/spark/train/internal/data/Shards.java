@@ -13,7 +13,7 @@ import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import kindling.DataException;
 import kindling.nn.internal.Plan;
-import kindling.spark.io.internal.RowFormat;
+import kindling.spark.internal.rows.RowFormat;
 import kindling.spark.tensor.internal.TaskThreads;
 import kindling.spark.train.internal.jobs.ExecutorNumber;
 import kindling.spark.train.internal.jobs.Failures;

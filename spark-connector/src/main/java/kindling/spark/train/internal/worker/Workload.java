@@ -4,7 +4,7 @@ import java.io.Serializable;
 import java.util.List;
 import kindling.Device;
 import kindling.nn.internal.Plan;
-import kindling.spark.io.internal.RowFormat;
+import kindling.spark.internal.rows.RowFormat;
 import kindling.spark.train.internal.jobs.FitConfig;
 import kindling.train.internal.Lanes;
 import kindling.train.internal.ShardGradient;

@@ -1,0 +1,121 @@
+package kindling.spark.cli;
+
+import static kindling.spark.internal.MessageText.decimal;
+
+import com.esotericsoftware.kryo.DefaultSerializer;
+import com.esotericsoftware.kryo.serializers.JavaSerializer;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.PrimitiveIterator;
+import java.util.function.Predicate;
+import kindling.display.internal.Charts;
+import kindling.display.internal.Charts.Confusion;
+import kindling.spark.internal.MessageText;
+import kindling.spark.table.prepare.BatchIterator;
+import kindling.spark.table.prepare.EncodedBatch;
+import kindling.spark.tensor.internal.BroadcastNetwork;
+import kindling.tensor.Tensor;
+import kindling.train.internal.Finite;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.mllib.evaluation.BinaryClassificationMetrics;
+import scala.Tuple2;
+
+/** How often a classifier took each class for each other. */
+@DefaultSerializer(JavaSerializer.class)
+final class ClassificationErrors implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  private record Pair(int actual, int predicted) implements Serializable {}
+
+  private final Map<Pair, Long> counts = new HashMap<>();
+
+  private ClassificationErrors(BroadcastNetwork network, Iterator<EncodedBatch> batches) {
+    while (batches.hasNext()) {
+      EncodedBatch batch = batches.next();
+      PrimitiveIterator.OfDouble labels = Arrays.stream(batch.labels()).iterator();
+      Tensor logits = HeldOutScores.outputs(network, batch);
+      if (!Finite.all(logits)) {
+        throw HeldOutScores.overflow();
+      }
+      for (int predicted : logits.argmax(1).toIntArray()) {
+        counts.merge(new Pair((int) labels.nextDouble(), predicted), 1L, Long::sum);
+      }
+    }
+  }
+
+  private ClassificationErrors merge(ClassificationErrors other) {
+    other.counts.forEach((pair, rows) -> counts.merge(pair, rows, Long::sum));
+    return this;
+  }
+
+  private double share(Predicate<Pair> test) {
+    return (double) counts.keySet().stream().filter(test).mapToLong(counts::get).sum()
+        / (double) counts.values().stream().mapToLong(Long::longValue).sum();
+  }
+
+  static HeldOutScores scores(
+      JavaRDD<EncodedBatch> heldOut, BroadcastNetwork network, List<String> classes, int majority) {
+    ClassificationErrors all =
+        heldOut
+            .mapPartitions(
+                batches -> List.of(new ClassificationErrors(network, batches)).iterator())
+            .treeReduce(ClassificationErrors::merge);
+    List<String> lines = new ArrayList<>();
+    lines.add(
+        "majority-class baseline "
+            + decimal(all.share(pair -> pair.actual() == majority))
+            + " (always "
+            + MessageText.quoted(classes.get(majority))
+            + ")");
+    if (classes.size() == 2) {
+      double positives = all.share(pair -> pair.actual() == 1);
+      lines.addAll(
+          positives > 0 && positives < 1
+              ? areas(heldOut, network, classes.get(1))
+              : List.of("no AUCs: the held-out rows have only one of the two classes"));
+    }
+    lines.add("held-out accuracy " + decimal(all.share(pair -> pair.actual() == pair.predicted())));
+    List<Confusion> cells = new ArrayList<>();
+    all.counts.forEach(
+        (pair, rows) -> cells.add(new Confusion(pair.actual(), pair.predicted(), rows)));
+    return new HeldOutScores(lines, Charts.confusion(classes, cells));
+  }
+
+  /** Under the ROC curve and the precision-recall curve, as MLlib computes them. */
+  private static List<String> areas(
+      JavaRDD<EncodedBatch> heldOut, BroadcastNetwork network, String positive) {
+    JavaRDD<Tuple2<Double, Double>> margins =
+        heldOut
+            .mapPartitions(
+                batches -> BatchIterator.mapped(batches, batch -> margins(network, batch)))
+            .flatMap(List::iterator);
+    BinaryClassificationMetrics metrics = new BinaryClassificationMetrics(margins.rdd(), 0);
+    try {
+      return List.of(
+          "held-out ROC AUC " + decimal(metrics.areaUnderROC()),
+          "held-out PR AUC "
+              + decimal(metrics.areaUnderPR())
+              + " (for "
+              + MessageText.quoted(positive)
+              + ")");
+    } finally {
+      metrics.unpersist();
+    }
+  }
+
+  /** Ranks by the difference of logits: probabilities would tie where they round to one. */
+  private static List<Tuple2<Double, Double>> margins(
+      BroadcastNetwork network, EncodedBatch batch) {
+    Tensor logits = HeldOutScores.outputs(network, batch);
+    List<Tuple2<Double, Double>> margins = new ArrayList<>();
+    for (double margin : logits.select(1, 1).sub(logits.select(1, 0)).toDoubleArray()) {
+      margins.add(new Tuple2<>(margin, batch.labels()[margins.size()]));
+    }
+    return margins;
+  }
+}

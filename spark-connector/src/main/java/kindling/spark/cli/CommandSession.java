@@ -1,0 +1,122 @@
+package kindling.spark.cli;
+
+import java.util.Objects;
+import kindling.KindlingException;
+import kindling.spark.internal.MessageText;
+import kindling.spark.io.internal.SparkPath;
+import org.apache.logging.log4j.Level;
+import org.apache.logging.log4j.core.appender.ConsoleAppender;
+import org.apache.logging.log4j.core.config.Configurator;
+import org.apache.logging.log4j.core.config.builder.api.ConfigurationBuilderFactory;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.SparkException;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.serializer.KryoSerializer;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/** A command's SparkSession. One that was already running is borrowed, and left as it was. */
+final class CommandSession implements AutoCloseable {
+  private final SparkSession spark;
+  private final boolean owned;
+
+  private CommandSession(SparkSession spark, boolean owned) {
+    this.spark = spark;
+    this.owned = owned;
+  }
+
+  static CommandSession open(@Nullable String master, boolean verbose) {
+    if (SparkEnv.get() != null) {
+      return new CommandSession(SparkSession.builder().getOrCreate(), false);
+    }
+    if (!verbose) {
+      quietLog();
+    }
+    SparkConf conf = settings(new SparkConf(), master);
+    try {
+      return new CommandSession(SparkSession.builder().config(conf).getOrCreate(), true);
+    } catch (Exception e) {
+      // Scala throws SparkException without declaring it.
+      if (e instanceof SparkException) {
+        throw new KindlingException(
+            "Spark did not start on the master "
+                + MessageText.quoted(conf.get("spark.master"))
+                + ": "
+                + e.getMessage(),
+            e);
+      }
+      throw e;
+    }
+  }
+
+  /** Adds our defaults to what spark-submit has set. */
+  static SparkConf settings(SparkConf submitted, @Nullable String masterOption) {
+    String master =
+        Objects.requireNonNullElse(masterOption, submitted.get("spark.master", "local[*]"));
+    SparkConf conf =
+        submitted
+            .clone()
+            .setMaster(master)
+            .setIfMissing("spark.app.name", "kindling")
+            .setIfMissing("spark.ui.showConsoleProgress", "false");
+    // Spark's Kryo needs an --add-opens that a driver started by a standalone worker lacks.
+    if (Object.class.getModule().isOpen("java.nio", KryoSerializer.class.getModule())) {
+      conf.setIfMissing("spark.serializer", KryoSerializer.class.getName());
+    }
+    if (master.startsWith("local")) {
+      conf.setIfMissing("spark.driver.host", "127.0.0.1")
+          .setIfMissing("spark.driver.bindAddress", "127.0.0.1")
+          .setIfMissing("spark.ui.enabled", "false");
+    }
+    // A task that runs out of memory would end its JVM before the command could say why.
+    conf.setIfMissing("spark.executor.killOnFatalError.depth", "0");
+    if (!isOneJvm(master) && !conf.contains("spark.submit.deployMode")) {
+      // A URL, because jarOfClass leaves a space in the path escaped.
+      conf.setIfMissing(
+          "spark.jars", Main.class.getProtectionDomain().getCodeSource().getLocation().toString());
+    }
+    return conf;
+  }
+
+  static boolean isOneJvm(String master) {
+    return master.equals("local") || master.startsWith("local[");
+  }
+
+  /**
+   * Spark logs a failure with its stack trace and also throws it, so even errors are noise. The one
+   * logger that stays says why a job waits for executors.
+   */
+  private static void quietLog() {
+    // Under spark-submit, Spark's first message would load its default settings over ours.
+    new SparkConf(false).initializeLogIfNecessary(/* isInterpreter= */ false, /* silent= */ true);
+    var log = ConfigurationBuilderFactory.newConfigurationBuilder();
+    log.add(
+        log.newAppender("stderr", ConsoleAppender.PLUGIN_NAME)
+            .addAttribute("target", ConsoleAppender.Target.SYSTEM_ERR)
+            .add(log.newLayout("PatternLayout").addAttribute("pattern", "warning: %m%n%ex{0}")));
+    log.add(log.newRootLogger(Level.OFF).add(log.newAppenderRef("stderr")));
+    log.add(log.newLogger("kindling", Level.WARN));
+    log.add(log.newLogger("org.apache.spark.scheduler.TaskSchedulerImpl", Level.WARN));
+    Configurator.reconfigure(log.build(false));
+  }
+
+  SparkSession spark() {
+    return spark;
+  }
+
+  SparkPath path(String text) {
+    return SparkPath.of(text, spark);
+  }
+
+  JavaSparkContext context() {
+    return JavaSparkContext.fromSparkContext(spark.sparkContext());
+  }
+
+  @Override
+  public void close() {
+    if (owned) {
+      spark.stop();
+    }
+  }
+}

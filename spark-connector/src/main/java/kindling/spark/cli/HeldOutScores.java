@@ -1,0 +1,52 @@
+package kindling.spark.cli;
+
+import java.util.List;
+import kindling.DataException;
+import kindling.Device;
+import kindling.nn.Network;
+import kindling.spark.table.prepare.EncodedBatch;
+import kindling.spark.table.prepare.LabelEncoder;
+import kindling.spark.tensor.internal.BroadcastNetwork;
+import kindling.tensor.Tensor;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+
+/**
+ * How a network does on the held-out rows, which stay on the executors.
+ *
+ * @param lines the figures, with the chief one last
+ * @param picture its errors, as SVG
+ */
+record HeldOutScores(List<String> lines, String picture) {
+  static HeldOutScores of(
+      JavaSparkContext context,
+      Network trained,
+      Device device,
+      JavaRDD<EncodedBatch> heldOut,
+      LabelEncoder labels,
+      double guess) {
+    BroadcastNetwork network = new BroadcastNetwork(context.sc(), trained, device);
+    try {
+      return labels.isRegression()
+          ? RegressionErrors.scores(heldOut, network, labels.column(), guess)
+          : ClassificationErrors.scores(heldOut, network, labels.classes(), (int) guess);
+    } finally {
+      if (!context.sc().isStopped()) {
+        network.destroy();
+      }
+    }
+  }
+
+  /** The network's output for a batch, as {@code [rows, outputs]} on the host. */
+  static Tensor outputs(BroadcastNetwork network, EncodedBatch batch) {
+    return network
+        .predict(Tensor.of(batch.features()).reshape(batch.rows(), -1))
+        .reshape(batch.rows(), -1);
+  }
+
+  static DataException overflow() {
+    return new DataException(
+        "the network's output is not finite on a held-out row; lower --learning-rate, or look for"
+            + " a value far outside its column's range");
+  }
+}

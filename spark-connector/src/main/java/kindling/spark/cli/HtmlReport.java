@@ -1,0 +1,54 @@
+package kindling.spark.cli;
+
+import static kindling.display.internal.Markup.escape;
+
+import java.util.List;
+import java.util.stream.Collectors;
+import kindling.display.internal.Charts;
+import kindling.display.internal.Markup;
+import kindling.spark.internal.MessageText;
+import kindling.spark.table.prepare.PreparedTable;
+import kindling.train.History;
+
+/** One page about a fit, which needs no other file. */
+final class HtmlReport {
+  static final String FILE = "report.html";
+
+  private HtmlReport() {}
+
+  /** {@code fit} is the lines that say what was trained. */
+  static String page(
+      PreparedTable prepared, List<String> fit, History history, HeldOutScores scores) {
+    String title =
+        (prepared.labels().isRegression() ? "Regression of " : "Classifier of ")
+            + MessageText.quoted(prepared.labels().column());
+    List<String> figures = scores.lines();
+    return Markup.page(
+        title,
+        "<h1>"
+            + escape(title)
+            + "</h1>\n<p><strong>"
+            + escape(figures.get(figures.size() - 1))
+            + "</strong><br>"
+            + lines(figures.subList(0, figures.size() - 1))
+            + "</p>\n<p>"
+            + lines(
+                List.of(TableSummary.whatWasRead(prepared), TableSummary.howItWasSplit(prepared)))
+            + "<br>"
+            + lines(fit)
+            + "</p>\n<h2>Learning curves</h2>\n<p>Validation is on the held-out rows."
+            + (prepared.labels().isRegression()
+                ? " The loss is the squared error of the standardized label."
+                : "")
+            + "</p>\n"
+            + Charts.curves(history)
+            + "\n<h2>Errors on the held-out rows</h2>\n"
+            + scores.picture()
+            + "\n<h2>Columns</h2>\n"
+            + Markup.table(List.of("column", "taken as"), prepared.schema().summary().rows(), 2));
+  }
+
+  private static String lines(List<String> lines) {
+    return lines.stream().map(Markup::escape).collect(Collectors.joining("<br>"));
+  }
+}

@@ -1,0 +1,82 @@
+package kindling.spark.cli;
+
+import static kindling.spark.internal.MessageText.counted;
+import static kindling.spark.internal.MessageText.quoted;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.stream.Collectors;
+import kindling.KindlingException;
+import kindling.nn.Layer;
+import kindling.nn.Layers;
+import kindling.nn.Network;
+import kindling.nn.internal.Categorical;
+import kindling.nn.internal.NetworkAccess;
+import kindling.nn.internal.Preparation;
+import kindling.spark.io.internal.SparkPath;
+import kindling.spark.table.prepare.DefaultNetwork;
+import kindling.tensor.Tensor;
+
+/** The JSON description of a network that {@code --network} names. */
+final class NetworkFile {
+  private static final int LARGEST_DESCRIPTION_MIB = 16;
+
+  private NetworkFile() {}
+
+  /** The network that a file describes, with new weights. */
+  static Network read(SparkPath file, long seed) {
+    file.refuseIfOnlyLocal("", "such a file");
+    try (var source =
+        file.location().open().orElseThrow(() -> new KindlingException("there is no such file"))) {
+      if (source.length() > LARGEST_DESCRIPTION_MIB << 20) {
+        throw new KindlingException(
+            "a description has at most " + LARGEST_DESCRIPTION_MIB + " MiB");
+      }
+      String text = new String(source.stream().readAllBytes(), StandardCharsets.UTF_8);
+      DefaultNetwork.requireRoom(
+          parameters(Layers.fromJson(text)), "that it describes", "make it smaller");
+      return Network.fromJson(seed, text);
+    } catch (IOException | KindlingException e) {
+      throw new KindlingException("--network " + file + ": " + e.getMessage(), e);
+    }
+  }
+
+  private static double parameters(Layer layer) {
+    return layer.parameters().stream()
+            .mapToDouble(
+                each -> Arrays.stream(each.shape()).asDoubleStream().reduce(1, (a, b) -> a * b))
+            .sum()
+        + layer.children().values().stream().mapToDouble(NetworkFile::parameters).sum();
+  }
+
+  /** Tries a described network on the last id of each category, and says what would fit. */
+  static void requireFit(Network network, Preparation preparation) {
+    double[] row =
+        preparation.columns().stream()
+            .mapToDouble(column -> column instanceof Categorical ids ? ids.idCount() - 1 : 0)
+            .toArray();
+    try {
+      Tensor output =
+          NetworkAccess.NETWORKS
+              .prepared(network, preparation.withRawOutput())
+              .predict(Tensor.of(row, 1, row.length));
+      if (output.dim() > 2 || output.numel() != DefaultNetwork.outputs(preparation)) {
+        throw new KindlingException("its output for one row is " + Arrays.toString(output.shape()));
+      }
+    } catch (KindlingException e) {
+      throw new KindlingException(
+          "--network does not fit the data: "
+              + e.getMessage()
+              + "; it gets "
+              + counted(preparation.featureCount(), "feature")
+              + preparation.categoricals().stream()
+                  .map(
+                      ids -> ", the input " + quoted(ids.input()) + " of " + ids.idCount() + " ids")
+                  .collect(Collectors.joining())
+              + ", and must give "
+              + counted(DefaultNetwork.outputs(preparation), "output"),
+          e);
+    }
+  }
+}

@@ -1,0 +1,245 @@
+package kindling.spark.internal.rows;
+
+import java.io.Serializable;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import kindling.DType;
+import kindling.DataException;
+import kindling.Layout;
+import kindling.nn.NamedTensors;
+import kindling.train.internal.Finite;
+import kindling.train.internal.Objective;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.StructField;
+
+/**
+ * Checks one column's values and writes them in {@link RowFormat}. A problem is a DataException.
+ */
+public final class CellEncoder implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  // Spark stores a vector as (type, size, indices, values); type 0 is sparse.
+  private static final int VECTOR_FIELDS = 4;
+  private static final int SIZE = 1;
+  private static final int INDICES = 2;
+  private static final int VALUES = 3;
+
+  private enum Element {
+    BOOLEAN,
+    BYTE,
+    SHORT,
+    INT,
+    LONG,
+    FLOAT,
+    DOUBLE,
+    DECIMAL
+  }
+
+  private final RowFormat.Field field;
+  private final boolean weights;
+  private final boolean vector;
+  private final int rank;
+  private final DataType type;
+  private final Element element;
+
+  /** {@code floating} is the precision in which the network takes this input. */
+  public CellEncoder(String input, StructField column, DType floating) {
+    weights = input.equals(NamedTensors.EXAMPLE_WEIGHT);
+    DataType inner = column.dataType();
+    vector =
+        inner.equals(SQLDataTypes.VectorType())
+            || inner instanceof org.apache.spark.mllib.linalg.VectorUDT;
+    int depth = 0;
+    for (; inner instanceof ArrayType array; depth++) {
+      inner = array.elementType();
+    }
+    rank = vector ? 1 : depth;
+    type = vector ? DataTypes.DoubleType : inner;
+    element = element(column, type);
+    DType dtype =
+        switch (element) {
+          case BOOLEAN -> DType.BOOL;
+          case BYTE, SHORT, INT -> DType.I32;
+          case LONG -> DType.I64;
+          case FLOAT -> DType.F32;
+          case DOUBLE, DECIMAL -> DType.promote(floating, DType.F32);
+        };
+    field = new RowFormat.Field(input, column.name(), dtype);
+  }
+
+  private static Element element(StructField column, DataType type) {
+    return switch (type instanceof DecimalType ? "decimal" : type.typeName()) {
+      case "boolean" -> Element.BOOLEAN;
+      case "byte" -> Element.BYTE;
+      case "short" -> Element.SHORT;
+      case "integer" -> Element.INT;
+      case "long" -> Element.LONG;
+      case "float" -> Element.FLOAT;
+      case "double" -> Element.DOUBLE;
+      case "decimal" -> Element.DECIMAL;
+      default ->
+          throw new DataException(
+              "column \""
+                  + column.name()
+                  + "\" is "
+                  + column.dataType().simpleString()
+                  + "; it must be a number, an ML vector or an array of numbers");
+    };
+  }
+
+  public RowFormat.Field field() {
+    return field;
+  }
+
+  /** How many axes a cell has. */
+  public int rank() {
+    return rank;
+  }
+
+  /** For nested arrays, the sizes along the first element of each. */
+  public long[] shape(InternalRow row, int ordinal) {
+    requirePresent(row, ordinal);
+    if (vector) {
+      InternalRow struct = row.getStruct(ordinal, VECTOR_FIELDS);
+      return new long[] {
+        isSparse(struct) ? struct.getInt(SIZE) : struct.getArray(VALUES).numElements()
+      };
+    }
+    long[] shape = new long[rank];
+    SpecializedGetters holder = row;
+    for (int axis = 0, at = ordinal; axis < rank; axis++, at = 0) {
+      requirePresent(holder, at);
+      ArrayData array = holder.getArray(at);
+      shape[axis] = array.numElements();
+      if (shape[axis] == 0) {
+        break;
+      }
+      holder = array;
+    }
+    return shape;
+  }
+
+  /** How much {@link #write} will write, for a cell that must have the expected shape. */
+  public long bytes(InternalRow row, int ordinal, long[] expected) {
+    long[] shape = shape(row, ordinal);
+    if (!Arrays.equals(shape, expected)) {
+      throw new DataException(RowFormat.mismatch(field.column(), shape, expected));
+    }
+    if (vector && isSparse(row.getStruct(ordinal, VECTOR_FIELDS))) {
+      long stored = row.getStruct(ordinal, VECTOR_FIELDS).getArray(VALUES).numElements();
+      return Integer.BYTES + stored * (Integer.BYTES + field.dtype().bytes());
+    }
+    return Integer.BYTES + Layout.of(shape).count() * field.dtype().bytes();
+  }
+
+  public void write(InternalRow row, int ordinal, long[] shape, ByteBuffer out) {
+    if (vector) {
+      writeVector(row.getStruct(ordinal, VECTOR_FIELDS), out);
+    } else if (rank == 0) {
+      writeNumber(row, ordinal, -1, out.putInt(RowFormat.DENSE));
+    } else {
+      writeArray(row.getArray(ordinal), shape, 0, 0, out.putInt(RowFormat.DENSE));
+    }
+  }
+
+  private static boolean isSparse(InternalRow struct) {
+    return struct.getByte(0) == 0;
+  }
+
+  private void writeVector(InternalRow struct, ByteBuffer out) {
+    double[] values = struct.getArray(VALUES).toDoubleArray();
+    int[] indices = isSparse(struct) ? struct.getArray(INDICES).toIntArray() : null;
+    out.putInt(indices == null ? RowFormat.DENSE : indices.length);
+    for (int i = 0; indices != null && i < indices.length; i++) {
+      out.putInt(indices[i]);
+    }
+    for (int i = 0; i < values.length; i++) {
+      writeReal(values[i], indices == null ? i : indices[i], out);
+    }
+  }
+
+  private void writeArray(ArrayData array, long[] shape, int axis, long first, ByteBuffer out) {
+    int length = array.numElements();
+    if (length != shape[axis]) {
+      throw new DataException(
+          "column \""
+              + field.column()
+              + "\" is ragged: it holds arrays of "
+              + shape[axis]
+              + " and of "
+              + length
+              + " values");
+    }
+    for (int i = 0; i < length; i++) {
+      requirePresent(array, i);
+      if (axis == rank - 1) {
+        writeNumber(array, i, first * length + i, out);
+      } else {
+        writeArray(array.getArray(i), shape, axis + 1, first * length + i, out);
+      }
+    }
+  }
+
+  private void writeNumber(SpecializedGetters holder, int at, long index, ByteBuffer out) {
+    switch (element) {
+      case BOOLEAN -> out.put((byte) (holder.getBoolean(at) ? 1 : 0));
+      case BYTE -> writeWhole(holder.getByte(at), out);
+      case SHORT -> writeWhole(holder.getShort(at), out);
+      case INT -> writeWhole(holder.getInt(at), out);
+      case LONG -> writeWhole(holder.getLong(at), out);
+      case FLOAT -> writeReal(holder.getFloat(at), index, out);
+      case DOUBLE -> writeReal(holder.getDouble(at), index, out);
+      case DECIMAL -> {
+        DecimalType decimal = (DecimalType) type;
+        writeReal(
+            holder.getDecimal(at, decimal.precision(), decimal.scale()).toDouble(), index, out);
+      }
+    }
+  }
+
+  private void writeWhole(long value, ByteBuffer out) {
+    refuseNegativeWeight((double) value);
+    if (field.dtype() == DType.I64) {
+      out.putLong(value);
+    } else {
+      out.putInt((int) value);
+    }
+  }
+
+  private void refuseNegativeWeight(double value) {
+    if (value < 0 && weights) {
+      throw new DataException(Objective.negativeWeight(field.column(), value));
+    }
+  }
+
+  private void writeReal(double value, long index, ByteBuffer out) {
+    boolean wide = field.dtype() == DType.F64;
+    if (!(wide ? Double.isFinite(value) : Float.isFinite((float) value))) {
+      throw new DataException(Finite.problem(field.column(), value, index, field.dtype()));
+    }
+    refuseNegativeWeight(value);
+    if (wide) {
+      out.putDouble(value);
+    } else {
+      out.putFloat((float) value);
+    }
+  }
+
+  private void requirePresent(SpecializedGetters holder, int at) {
+    if (holder.isNullAt(at)) {
+      throw new DataException(
+          "column \""
+              + field.column()
+              + "\" holds null"
+              + (holder instanceof ArrayData ? " at index " + at : "")
+              + "; drop such rows or fill them in");
+    }
+  }
+}

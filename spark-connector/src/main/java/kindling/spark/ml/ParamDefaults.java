@@ -1,0 +1,70 @@
+package kindling.spark.ml;
+
+import kindling.nn.Network;
+import kindling.nn.internal.NetworkAccess;
+import org.apache.spark.ml.util.Identifiable;
+import org.jspecify.annotations.Nullable;
+
+/** The parameters' defaults. A saved stage has those of its own time. */
+final class ParamDefaults {
+  private ParamDefaults() {}
+
+  static String uid(String prefix) {
+    return Identifiable.randomUID(prefix);
+  }
+
+  static void scoring(ScoringParams stage) {
+    stage.setDefault(stage.featuresCol(), "features");
+    stage.setDefault(stage.inputCols(), new String[0]);
+    stage.setDefault(stage.device(), "cpu");
+  }
+
+  private static void fitting(NeuralParams stage) {
+    scoring(stage);
+    stage.setDefault(stage.labelCol(), "label");
+    stage.setDefault(stage.predictionCol(), "prediction");
+    stage.setDefault(stage.weightCol(), "");
+    stage.setDefault(stage.validationIndicatorCol(), "");
+    stage.setDefault(stage.patience(), 5);
+    stage.setDefault(stage.hiddenLayers(), new int[] {128});
+    stage.setDefault(stage.layers(), "");
+    stage.setDefault(stage.standardization(), true);
+    stage.setDefault(stage.optimizer(), "adam");
+    stage.setDefault(stage.learningRate(), 0.01);
+    stage.setDefault(stage.schedule(), "cosine");
+    stage.setDefault(stage.weightDecay(), 0.0);
+    stage.setDefault(stage.epochs(), 20);
+    stage.setDefault(stage.batchSize(), 64);
+    stage.setDefault(stage.shards(), 0);
+    stage.setDefault(stage.maxWorkers(), 0);
+    stage.setDefault(stage.seed(), 7L);
+  }
+
+  static void classifying(NeuralClassifierParams stage) {
+    fitting(stage);
+    stage.setDefault(stage.rawPredictionCol(), "rawPrediction");
+    stage.setDefault(stage.probabilityCol(), "probability");
+    stage.setDefault(stage.threshold(), 0.5);
+    stage.setDefault(stage.thresholds(), new double[0]);
+  }
+
+  static void regressing(NeuralRegressorParams stage) {
+    fitting(stage);
+    stage.setDefault(stage.loss(), "mse");
+  }
+
+  static void initialModel(NeuralParams stage, Network initial) {
+    stage.setDefault(
+        stage.standardization(), NetworkAccess.NETWORKS.preparation(initial).isPresent());
+  }
+
+  /** In format 1, {@code layers} got their inputs unchanged unless the parameter was set. */
+  static void ofFormatOne(NeuralParams stage, @Nullable Network network) {
+    if (!stage.getLayers().isEmpty()) {
+      stage.setDefault(stage.standardization(), false);
+    }
+    if (network != null && stage instanceof NeuralEstimator) {
+      initialModel(stage, network);
+    }
+  }
+}

@@ -1,0 +1,79 @@
+package kindling.spark.ml;
+
+import static kindling.spark.internal.rows.FrameColumns.find;
+import static kindling.spark.internal.rows.FrameColumns.named;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Function;
+import kindling.DType;
+import kindling.DataException;
+import kindling.Device;
+import kindling.DeviceException;
+import kindling.nn.Network;
+import kindling.spark.internal.rows.CellEncoder;
+import kindling.spark.ml.internal.ScoreFunction;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StructType;
+
+/** A stage's columns. A name is one column's, whatever dots or backticks it holds. */
+final class StageColumns {
+  private StageColumns() {}
+
+  static List<String> inputs(ScoringParams stage) {
+    return stage.getInputCols().length > 0
+        ? List.of(stage.getInputCols())
+        : List.of(stage.getFeaturesCol());
+  }
+
+  static void requireNumbers(StructType schema, List<String> names) {
+    for (String name : names) {
+      CellEncoder unused = new CellEncoder(name, find(schema, name), DType.F32);
+    }
+  }
+
+  static Column output(Dataset<?> frame, ScoringParams stage, Network network) {
+    return ScoreFunction.column(
+        frame, network, device(stage), input(frame, stage, stage.getFeaturesCol()));
+  }
+
+  /** A struct of the stage's {@code inputCols}, or else the column {@code features}. */
+  static Column input(Dataset<?> frame, ScoringParams stage, String features) {
+    Function<String, Column> column = name -> named(find(frame.schema(), name).name()).as(name);
+    return stage.getInputCols().length == 0
+        ? column.apply(features)
+        : functions.struct(Arrays.stream(stage.getInputCols()).map(column).toArray(Column[]::new));
+  }
+
+  static Device device(ScoringParams stage) {
+    String name = stage.getDevice().toLowerCase(Locale.ROOT);
+    if (!name.matches("cpu|cuda(:\\d{1,4})?")) {
+      throw new DeviceException(
+          "device must be cpu, cuda or cuda:N, not \"" + stage.getDevice() + "\"");
+    }
+    return name.equals("cpu")
+        ? Device.CPU
+        : Device.cuda(name.equals("cuda") ? 0 : Integer.parseInt(name.substring("cuda:".length())));
+  }
+
+  /** An empty name adds nothing. */
+  static StructType append(StructType schema, String name, DataType type) {
+    if (Arrays.stream(schema.fieldNames()).anyMatch(name::equalsIgnoreCase)) {
+      throw new DataException(
+          "the frame has a column \""
+              + name
+              + "\" already; drop it, or give the stage's output another name");
+    }
+    return name.isEmpty() ? schema : schema.add(name, type);
+  }
+
+  static Dataset<Row> append(
+      Dataset<Row> frame, String name, Column value, org.apache.spark.sql.types.Metadata metadata) {
+    return name.isEmpty() ? frame : frame.select(functions.col("*"), value.as(name, metadata));
+  }
+}

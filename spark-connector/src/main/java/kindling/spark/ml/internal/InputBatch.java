@@ -1,0 +1,47 @@
+package kindling.spark.ml.internal;
+
+import java.util.Arrays;
+import java.util.Optional;
+import kindling.nn.NamedTensors;
+import kindling.nn.Network;
+import kindling.nn.internal.NetworkAccess;
+import kindling.nn.internal.Preparation;
+import kindling.spark.internal.rows.FrameColumns;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/** Gathers the rows of one batch, and makes a network's inputs of them. */
+sealed interface InputBatch permits TensorInputBatch, TableInputBatch {
+  /**
+   * Takes a row, unless it cannot share a batch with those that are held. It keeps no reference to
+   * it.
+   */
+  boolean add(InternalRow row, int ordinal);
+
+  /** Whether a row's result is null, for want of an input. */
+  default boolean isNull(InternalRow row, int ordinal) {
+    return row.isNullAt(ordinal);
+  }
+
+  /** What the held rows take as tensors. */
+  long bytes();
+
+  /** Gives the held rows up. */
+  NamedTensors take();
+
+  static InputBatch of(Network network, StructField argument) {
+    Optional<Preparation> preparation = NetworkAccess.NETWORKS.preparation(network);
+    boolean rawColumns =
+        preparation.filter(own -> !own.columns().isEmpty()).isPresent()
+            && argument.dataType() instanceof StructType columns
+            && Arrays.stream(columns.fields())
+                .anyMatch(
+                    column ->
+                        !column.name().equals(NamedTensors.FEATURES)
+                            || FrameColumns.isCell(column.dataType()));
+    return rawColumns
+        ? new TableInputBatch(preparation.orElseThrow(), (StructType) argument.dataType())
+        : new TensorInputBatch(network, argument);
+  }
+}

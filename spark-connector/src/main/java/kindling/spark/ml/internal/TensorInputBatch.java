@@ -1,0 +1,136 @@
+package kindling.spark.ml.internal;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import kindling.DataException;
+import kindling.nn.NamedTensors;
+import kindling.nn.Network;
+import kindling.nn.internal.InputUse;
+import kindling.nn.internal.NetworkAccess;
+import kindling.spark.internal.rows.CellEncoder;
+import kindling.spark.internal.rows.RowFormat;
+import kindling.tensor.Tensor;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.NullType;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Numbers, vectors and arrays, checked as they are for training. A struct's fields are named
+ * inputs.
+ */
+final class TensorInputBatch implements InputBatch {
+  private final boolean struct;
+  private final int fields;
+  private final List<CellEncoder> encoders = new ArrayList<>();
+
+  /** The place in the struct of each encoder's field. */
+  private final List<Integer> places = new ArrayList<>();
+
+  /** Fields that no layer reads, and that may therefore hold anything. */
+  private final List<String> unread = new ArrayList<>();
+
+  private final List<byte[]> rows = new ArrayList<>();
+  private long[][] shapes = {};
+  private long rowBytes;
+
+  TensorInputBatch(Network network, StructField argument) {
+    struct = argument.dataType() instanceof StructType;
+    StructField[] columns =
+        struct ? ((StructType) argument.dataType()).fields() : new StructField[] {argument};
+    fields = columns.length;
+    List<String> names =
+        Arrays.stream(columns)
+            .map(column -> struct ? column.name() : NamedTensors.FEATURES)
+            .toList();
+    Set<String> read = read(network, names);
+    for (int place = 0; place < columns.length; place++) {
+      String input = names.get(place);
+      if (names.indexOf(input) < place) {
+        throw new DataException("there are several inputs called \"" + input + "\"");
+      }
+      if (read.isEmpty() || read.contains(input)) {
+        // A bare NULL has no type.
+        StructField column =
+            columns[place].dataType() instanceof NullType
+                ? DataTypes.createStructField(input, DataTypes.DoubleType, true)
+                : columns[place];
+        encoders.add(
+            new CellEncoder(
+                input, column, NetworkAccess.NETWORKS.plan(network).floatingType(input)));
+        places.add(place);
+      } else {
+        unread.add(input);
+      }
+    }
+  }
+
+  private static Set<String> read(Network network, List<String> names) {
+    Map<String, Integer> anyRanks = new HashMap<>();
+    names.forEach(name -> anyRanks.put(name, 0));
+    return NetworkAccess.NETWORKS.inputUses(network.layer(), anyRanks).entrySet().stream()
+        .filter(input -> input.getValue().kind() != InputUse.Kind.UNUSED)
+        .map(Map.Entry::getKey)
+        .collect(Collectors.toSet());
+  }
+
+  @Override
+  public boolean isNull(InternalRow row, int ordinal) {
+    return row.isNullAt(ordinal)
+        || (struct && places.stream().anyMatch(row.getStruct(ordinal, fields)::isNullAt));
+  }
+
+  @Override
+  public boolean add(InternalRow row, int ordinal) {
+    InternalRow holder = struct ? row.getStruct(ordinal, fields) : row;
+    int first = struct ? 0 : ordinal;
+    long[][] own = new long[encoders.size()][];
+    Arrays.setAll(own, i -> encoders.get(i).shape(holder, first + places.get(i)));
+    if (rows.isEmpty()) {
+      shapes = own;
+      rowBytes = format().decodedBytes();
+    } else if (!Arrays.deepEquals(own, shapes)) {
+      return false;
+    }
+    long bytes = 0;
+    for (int i = 0; i < own.length; i++) {
+      bytes += encoders.get(i).bytes(holder, first + places.get(i), own[i]);
+    }
+    rows.add(
+        RowFormat.encode(
+            bytes,
+            out -> {
+              for (int i = 0; i < own.length; i++) {
+                encoders.get(i).write(holder, first + places.get(i), own[i], out);
+              }
+            }));
+    return true;
+  }
+
+  private RowFormat format() {
+    return RowFormat.of(encoders.stream().map(CellEncoder::field).toList(), shapes);
+  }
+
+  @Override
+  public long bytes() {
+    return rows.size() * rowBytes;
+  }
+
+  @Override
+  public NamedTensors take() {
+    Map<String, Tensor> batch = new LinkedHashMap<>();
+    byte[][] held = rows.toArray(byte[][]::new);
+    rows.clear();
+    format().decode(held, input -> true, batch);
+    // They still count, where the first layer gets an input for being the only one.
+    unread.forEach(name -> batch.put(name, Tensor.zeros(held.length, 0)));
+    return NamedTensors.of(batch);
+  }
+}

@@ -1,0 +1,219 @@
+package kindling.spark.table.prepare;
+
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.Stream;
+import kindling.DType;
+import kindling.DataException;
+import kindling.Layout;
+import kindling.nn.internal.InputScaling;
+import kindling.nn.internal.InputUse;
+import kindling.spark.internal.rows.CellEncoder;
+import kindling.spark.internal.rows.FrameColumns;
+import kindling.spark.internal.rows.Moments;
+import kindling.spark.internal.rows.RowFormat;
+import kindling.spark.train.internal.jobs.JobLabel;
+import kindling.tensor.Tensor;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.StructField;
+
+/**
+ * The shape of a column of numbers, and the moments of each of its features. Rows that cannot be
+ * used are passed over: the fit that follows names the first of them.
+ */
+public final class ColumnMoments implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  /** A column with more values in a row is taken to hold pixels or counts of words. */
+  static final int WIDE = 20_000;
+
+  /** A model's description has room for the means and the scales of this many. */
+  public static final int MOST_FEATURES = 300_000;
+
+  /**
+   * A column to measure.
+   *
+   * @param axis as in {@link InputUse}
+   * @param mostFeatures if the column has more, all its values count as one feature
+   */
+  public record Request(StructField column, int axis, int mostFeatures) implements Serializable {}
+
+  private int width;
+
+  private double greatest = Double.NEGATIVE_INFINITY;
+  private long[] rowShape = {};
+
+  /** Of the features, as they are broadcast over a row. */
+  private long[] shape = {};
+
+  /** How many neighbouring values of a row belong to one feature. */
+  private int run = 1;
+
+  private long rows;
+
+  /** Of each feature's values other than zero. */
+  private Moments[] nonzero = {};
+
+  /** One for each request, from one job. The result does not depend on the partitions. */
+  public static List<ColumnMoments> of(Dataset<Row> frame, List<Request> requests) {
+    Request[] all = requests.toArray(Request[]::new);
+    Dataset<Row> columns =
+        frame.select(
+            requests.stream()
+                .map(request -> FrameColumns.named(request.column().name()))
+                .toArray(Column[]::new));
+    return JobLabel.run(
+        frame.sparkSession().sparkContext(),
+        "measuring the columns",
+        () -> {
+          JavaRDD<ColumnMoments[]> parts =
+              columns
+                  .queryExecution()
+                  .toRdd()
+                  .toJavaRDD()
+                  .mapPartitions(rows -> Collections.singleton(of(rows, all)).iterator());
+          return List.of(
+              parts.getNumPartitions() == 0
+                  ? of(Collections.emptyIterator(), all)
+                  : parts.treeReduce(ColumnMoments::merge));
+        });
+  }
+
+  private static ColumnMoments[] of(Iterator<InternalRow> rows, Request[] requests) {
+    CellEncoder[] encoders =
+        Arrays.stream(requests)
+            .map(request -> new CellEncoder(request.column().name(), request.column(), DType.F64))
+            .toArray(CellEncoder[]::new);
+    ColumnMoments[] columns =
+        Stream.generate(ColumnMoments::new).limit(encoders.length).toArray(ColumnMoments[]::new);
+    rows.forEachRemaining(
+        row -> {
+          for (int i = 0; i < columns.length; i++) {
+            try {
+              columns[i].add(requests[i], encoders[i], row, i);
+            } catch (DataException e) {
+              // The fit reports it, with the row's number.
+            }
+          }
+        });
+    return columns;
+  }
+
+  private void add(Request request, CellEncoder encoder, InternalRow row, int ordinal) {
+    if (width == 0) {
+      layOut(request, encoder.shape(row, ordinal));
+    }
+    if (width == 0) {
+      return;
+    }
+    byte[] cell =
+        RowFormat.encode(
+            encoder.bytes(row, ordinal, rowShape),
+            out -> encoder.write(row, ordinal, rowShape, out));
+    Map<String, Tensor> decoded = new HashMap<>();
+    RowFormat.of(List.of(encoder.field()), new long[][] {rowShape})
+        .decode(new byte[][] {cell}, input -> true, decoded);
+    double[] values = decoded.values().iterator().next().toDoubleArray();
+    for (int i = 0; i < values.length; i++) {
+      if (values[i] != 0) {
+        nonzero[i / run % nonzero.length].add(values[i]);
+      }
+      greatest = Math.max(greatest, values[i]);
+    }
+    rows++;
+  }
+
+  private void layOut(Request request, long[] firstRow) {
+    int axis = request.axis();
+    rowShape = firstRow;
+    width = (int) Layout.of(firstRow).count();
+    shape = axis == InputUse.EVERY_PLACE ? firstRow : new long[0];
+    if (axis >= 0) {
+      shape = new long[firstRow.length - axis];
+      Arrays.setAll(shape, i -> i == 0 ? firstRow[axis] : 1);
+      run = (int) Layout.of(Arrays.copyOfRange(firstRow, axis + 1, firstRow.length)).count();
+    }
+    if (Layout.of(shape).count() > request.mostFeatures()) {
+      shape = new long[0];
+    }
+    nonzero = Stream.generate(Moments::new).limit(Layout.of(shape).count()).toArray(Moments[]::new);
+  }
+
+  private static ColumnMoments[] merge(ColumnMoments[] left, ColumnMoments[] right) {
+    for (int i = 0; i < left.length; i++) {
+      ColumnMoments sum = left[i];
+      if (sum.width == 0) {
+        left[i] = right[i];
+      } else if (Arrays.equals(sum.rowShape, right[i].rowShape)) {
+        for (int feature = 0; feature < sum.nonzero.length; feature++) {
+          sum.nonzero[feature].add(right[i].nonzero[feature]);
+        }
+        sum.rows += right[i].rows;
+        sum.greatest = Math.max(sum.greatest, right[i].greatest);
+      }
+    }
+    return left;
+  }
+
+  /** How many values a row has; zero if no row can be used. */
+  public int width() {
+    return width;
+  }
+
+  public double greatest() {
+    return greatest;
+  }
+
+  int rank() {
+    return rowShape.length;
+  }
+
+  /** False for a column with no usable row. */
+  public boolean isMeasured() {
+    return rows > 0;
+  }
+
+  /** Whether a row is a short list with a feature in each place, as a table's is. */
+  boolean isTabular() {
+    return rank() <= 1 && width <= WIDE && nonzero.length == width;
+  }
+
+  InputScaling asInput(String name) {
+    return scaling(name, Moments::featureScale);
+  }
+
+  InputScaling asLabel(String name) {
+    return scaling(name, Moments::labelScale);
+  }
+
+  private InputScaling scaling(String name, ToDoubleFunction<Moments> scale) {
+    long count = rows * (width / nonzero.length);
+    double[] means = new double[nonzero.length];
+    double[] scales = new double[nonzero.length];
+    for (int i = 0; i < nonzero.length; i++) {
+      long zeros = count - nonzero[i].count();
+      if (zeros == count) {
+        scales[i] = 1;
+      } else if (width > WIDE && zeros > count / 2) {
+        // Over its deviation, each of the many rare words would outweigh the common ones.
+        Moments all = nonzero[i].withZeros(zeros);
+        scales[i] = all.isConstant() ? 1 : all.magnitude();
+      } else {
+        Moments all = nonzero[i].withZeros(zeros);
+        means[i] = all.mean();
+        scales[i] = scale.applyAsDouble(all);
+      }
+    }
+    return new InputScaling(name, shape, means, scales);
+  }
+}

@@ -1,0 +1,194 @@
+package kindling.spark.table.prepare;
+
+import static kindling.spark.internal.MessageText.counted;
+import static kindling.spark.internal.MessageText.quoted;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import kindling.DataException;
+import kindling.nn.internal.Preparation;
+import kindling.spark.table.read.RawTable;
+import org.apache.spark.api.java.JavaRDD;
+import org.jspecify.annotations.Nullable;
+
+/** Works out from the user's tables what is to be learned, from which columns and rows. */
+public final class PreparedTable {
+  /** The fewest that leave two to hold out. */
+  private static final int MIN_ROWS = 10;
+
+  private final RawTable raw;
+  private final Consumer<String> notes;
+  private final TableSchema schema;
+  private final LabelEncoder labels;
+  private final TrainingStatistics statistics;
+  private final Preparation preparation;
+  private final List<JavaRDD<EncodedBatch>> sources = new ArrayList<>();
+  private final long rows;
+  private final long trainingRows;
+  private final long heldOutRows;
+  private final @Nullable String validationName;
+
+  /**
+   * @param validation opens the table to hold out, given the columns that it needs
+   * @param earlier the preparation of a model to go on from
+   */
+  public PreparedTable(
+      RawTable raw,
+      @Nullable Function<List<String>, RawTable> validation,
+      ColumnSettings settings,
+      @Nullable Preparation earlier,
+      long seed,
+      Consumer<String> notes) {
+    this.raw = raw;
+    this.notes = notes;
+    List<String> names = raw.columns();
+    int label = ColumnSettings.place("--label", settings.label(), names);
+    Map<Integer, ColumnRole> given = settings.roles(names, label);
+    TableProfile tableProfile = TableProfile.of(raw, label);
+    requireRows(tableProfile.rows(), "row");
+    labels =
+        earlier != null
+            ? new LabelEncoder(names.get(label), earlier.target().classes(), raw.decimalMark())
+            : LabelEncoder.of(
+                names.get(label),
+                tableProfile.profile(label),
+                tableProfile,
+                raw.decimalMark(),
+                settings.task());
+    labels.review(notes);
+    long[] starts = starts(raw, tableProfile);
+    rows = starts[starts.length - 1];
+    requireRows(rows, "labelled row");
+    schema =
+        earlier != null
+            ? TableSchema.inherited(names, tableProfile, given, earlier)
+            : TableSchema.inferred(names, tableProfile, given);
+
+    HoldOutSplit holdOut = HoldOutSplit.of(seed, validation == null ? rows : 0);
+    trainingRows = rows - holdOut.count();
+    LabelledTable examples = new LabelledTable(raw, labels, label, starts, holdOut::contains);
+    statistics = TrainingStatistics.of(examples, schema.roles());
+    if (earlier == null && !statistics.labelsVary()) {
+      throw new DataException(
+          "column "
+              + quoted(labels.column())
+              + " is the same in every training row; "
+              + (labels.isRegression()
+                  ? "a regression needs labels that differ"
+                  : "a classifier needs rows of two classes or more"));
+    }
+    preparation =
+        earlier != null
+            ? earlier
+            : new Preparation(schema.prepare(statistics, notes), statistics.target(labels));
+    sources.add(examples.batches(preparation, schema.roles().indexOf(ColumnRole.WEIGHT)));
+    if (validation == null) {
+      validationName = null;
+      heldOutRows = holdOut.count();
+    } else {
+      RawTable other = validation.apply(needed(preparation, labels.column()));
+      validationName = other.name();
+      heldOutRows = holdOutAll(other);
+    }
+  }
+
+  /** The names of the inputs and of the label. */
+  public static List<String> needed(Preparation preparation, String label) {
+    List<String> names = new ArrayList<>(List.of(label));
+    preparation.columns().forEach(column -> names.add(column.name()));
+    return names;
+  }
+
+  private long holdOutAll(RawTable other) {
+    try {
+      int label = ColumnSettings.place(other.name(), labels.column(), other.columns());
+      long[] starts = starts(other, TableProfile.of(other, label));
+      if (starts[starts.length - 1] == 0) {
+        throw new DataException(other.name() + " has no labelled rows");
+      }
+      sources.add(
+          new LabelledTable(other, labels, label, starts, row -> true).batches(preparation, -1));
+      return starts[starts.length - 1];
+    } catch (DataException e) {
+      throw new DataException("--validation: " + e.getMessage(), e);
+    }
+  }
+
+  private long[] starts(RawTable table, TableProfile tableProfile) {
+    long[] starts = tableProfile.starts(labels.isNumeric());
+    long unlabelled = tableProfile.rows() - starts[starts.length - 1];
+    if (unlabelled > 0) {
+      notes.accept(
+          "left out "
+              + counted(unlabelled, "row")
+              + " of "
+              + table.name()
+              + " with no value in "
+              + quoted(labels.column()));
+    }
+    return starts;
+  }
+
+  private void requireRows(long count, String noun) {
+    if (count < MIN_ROWS) {
+      throw new DataException(
+          raw.name()
+              + " has "
+              + counted(count, noun)
+              + "; to train and hold some out takes at least "
+              + MIN_ROWS);
+    }
+  }
+
+  /** What messages call the table. */
+  public String name() {
+    return raw.name();
+  }
+
+  /** What messages call the separate validation table, or null if there is none. */
+  public @Nullable String validationName() {
+    return validationName;
+  }
+
+  public long labelledRows() {
+    return rows;
+  }
+
+  public long trainingRows() {
+    return trainingRows;
+  }
+
+  public long heldOutRows() {
+    return heldOutRows;
+  }
+
+  /** Marks the encoded rows for caching. The caller closes the result. */
+  public EncodedTable encode() {
+    return new EncodedTable(
+        sources, preparation.target(), schema.roles().contains(ColumnRole.WEIGHT));
+  }
+
+  public Preparation preparation() {
+    return preparation;
+  }
+
+  public TrainingStatistics statistics() {
+    return statistics;
+  }
+
+  public TableSchema schema() {
+    return schema;
+  }
+
+  public LabelEncoder labels() {
+    return labels;
+  }
+
+  /** Whether some training row has no value in the column of this name. */
+  public boolean hasGaps(String column) {
+    return statistics.hasGaps(raw.columns().indexOf(column));
+  }
+}

@@ -1,0 +1,7 @@
+package kindling.spark.table.prepare;
+
+/** What a network is to predict. */
+public enum ProblemType {
+  CLASSIFICATION,
+  REGRESSION
+}

@@ -1,0 +1,100 @@
+package kindling.spark.table.prepare;
+
+import com.esotericsoftware.kryo.DefaultSerializer;
+import com.esotericsoftware.kryo.serializers.JavaSerializer;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.TreeMap;
+import kindling.nn.internal.CellText;
+import kindling.spark.table.read.DecimalMark;
+import kindling.spark.table.read.RawTable;
+
+/** What a first pass over all rows finds: each column's kinds of cell, and the labels. */
+@DefaultSerializer(JavaSerializer.class)
+final class TableProfile implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final int ROW_BITS = 40;
+
+  /** A partition's rows: all, those whose label is not blank, and of those the ones not like NA. */
+  private record Count(long rows, long written, long given) implements Serializable {}
+
+  private final ColumnProfile[] profiles;
+  private final ValueCounts labels = new ValueCounts();
+  private final TreeMap<Integer, Count> partitions = new TreeMap<>();
+
+  private TableProfile(
+      int partition, Iterator<Object[]> all, int width, int label, DecimalMark mark) {
+    profiles = new ColumnProfile[width];
+    Arrays.setAll(profiles, column -> new ColumnProfile());
+    long rows = 0;
+    long written = 0;
+    long given = 0;
+    for (; all.hasNext(); rows++) {
+      Object[] row = all.next();
+      String text = CellText.of(row[label]);
+      // A row with no label, such as a line of totals, has no say in what the columns are.
+      if (!text.isEmpty()) {
+        written++;
+        given += CellText.isMissing(text) ? 0 : 1;
+        labels.add(text);
+        long order = ((long) partition << ROW_BITS) + rows;
+        for (int column = 0; column < width; column++) {
+          profiles[column].add(row[column], mark, order, row[width]);
+        }
+      }
+    }
+    partitions.put(partition, new Count(rows, written, given));
+  }
+
+  static TableProfile of(RawTable table, int label) {
+    int width = table.columns().size();
+    DecimalMark mark = table.decimalMark();
+    if (table.rows().getNumPartitions() == 0) {
+      return new TableProfile(0, List.<Object[]>of().iterator(), width, label, mark);
+    }
+    return table
+        .rows()
+        .mapPartitionsWithIndex(
+            (partition, rows) ->
+                List.of(new TableProfile(partition, rows, width, label, mark)).iterator(),
+            false)
+        .treeReduce(TableProfile::merge);
+  }
+
+  private TableProfile merge(TableProfile other) {
+    for (int column = 0; column < profiles.length; column++) {
+      profiles[column].add(other.profiles[column]);
+    }
+    labels.add(other.labels);
+    partitions.putAll(other.partitions);
+    return this;
+  }
+
+  ColumnProfile profile(int column) {
+    return profiles[column];
+  }
+
+  ValueCounts labels() {
+    return labels;
+  }
+
+  long rows() {
+    return partitions.values().stream().mapToLong(Count::rows).sum();
+  }
+
+  /**
+   * How many labelled rows come before each partition, and last how many there are.
+   *
+   * @param numeric whether the labels are numbers, among which NA and its like are gaps
+   */
+  long[] starts(boolean numeric) {
+    long[] starts = new long[partitions.size() + 1];
+    partitions.forEach(
+        (partition, count) ->
+            starts[partition + 1] =
+                starts[partition] + (numeric ? count.given() : count.written()));
+    return starts;
+  }
+}

@@ -1,0 +1,146 @@
+package kindling.spark.table.read;
+
+import static kindling.spark.internal.MessageText.quoted;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import kindling.DataException;
+import kindling.spark.internal.MessageText;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The columns that nested values spread into. A value is a map of fields, a list, or a cell. It
+ * learns from all rows, then names its columns, and only then spreads rows.
+ */
+final class ColumnFlattener implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final ObjectMapper JSON = new ObjectMapper();
+
+  private final Map<String, ColumnFlattener> fields = new LinkedHashMap<>();
+  private boolean holdsCells;
+  private int shortest = Integer.MAX_VALUE;
+  private int longest;
+  private int cellColumn;
+  private int firstElementColumn;
+
+  /** Returns the number of fields and list elements that are new. */
+  int learn(@Nullable Object value) {
+    int added = 0;
+    if (value instanceof Map<?, ?> map) {
+      for (Map.Entry<?, ?> field : map.entrySet()) {
+        int known = fields.size();
+        added += field((String) field.getKey()).learn(field.getValue()) + fields.size() - known;
+      }
+    } else if (value instanceof List<?> list && isFlat(list)) {
+      added = Math.max(0, list.size() - longest);
+      shortest = Math.min(shortest, list.size());
+      longest += added;
+    } else if (value != null) {
+      holdsCells = true;
+    }
+    return added;
+  }
+
+  void add(ColumnFlattener later) {
+    later.fields.forEach((name, field) -> field(name).add(field));
+    holdsCells |= later.holdsCells;
+    shortest = Math.min(shortest, later.shortest);
+    longest = Math.max(longest, later.longest);
+  }
+
+  private ColumnFlattener field(String name) {
+    return fields.computeIfAbsent(name, unused -> new ColumnFlattener());
+  }
+
+  private static boolean isFlat(List<?> list) {
+    for (Object element : list) {
+      if (element instanceof Map || element instanceof List) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** In the order in which fields first appear. */
+  List<String> columns(String table, Consumer<String> notes) {
+    List<String> columns = new ArrayList<>();
+    fields.forEach((name, field) -> field.name(table, name, columns, notes));
+    Set<String> seen = new HashSet<>();
+    for (String column : columns) {
+      if (!seen.add(column)) {
+        throw new DataException(
+            table + ": two columns are called " + quoted(column) + "; rename one");
+      }
+    }
+    return columns;
+  }
+
+  private void name(String table, String path, List<String> columns, Consumer<String> notes) {
+    boolean spread = longest > 0 || !fields.isEmpty();
+    if (columns.size() + (long) longest + (spread ? 0 : 1) > RawTable.MAX_COLUMNS) {
+      throw new DataException(table + ": " + RawTable.TOO_WIDE);
+    }
+    if (holdsCells || !spread) {
+      cellColumn = columns.size();
+      columns.add(path);
+    }
+    if (holdsCells && spread) {
+      notes.accept(
+          quoted(path) + " is spread into columns in some rows and is one value in the others");
+    }
+    if (shortest < longest) {
+      notes.accept(
+          quoted(path)
+              + " holds from "
+              + shortest
+              + " to "
+              + MessageText.counted(longest, "value")
+              + "; those that a row lacks are missing");
+    }
+    firstElementColumn = columns.size();
+    for (int i = 0; i < longest; i++) {
+      columns.add(path + "[" + i + "]");
+    }
+    fields.forEach((name, field) -> field.name(table, path + "." + name, columns, notes));
+  }
+
+  Object[] row(Map<?, ?> value, int width, RowLocation place) {
+    Object[] row = new Object[width + 1];
+    spread(value, row, place);
+    row[width] = place;
+    return row;
+  }
+
+  private void spread(@Nullable Object value, Object[] row, RowLocation place) {
+    if (value instanceof Map<?, ?> map) {
+      for (Map.Entry<?, ?> entry : map.entrySet()) {
+        ColumnFlattener field = fields.get((String) entry.getKey());
+        if (field == null) {
+          throw place.changed();
+        }
+        field.spread(entry.getValue(), row, place);
+      }
+    } else if (value instanceof List<?> list && isFlat(list)) {
+      if (list.size() > longest) {
+        throw place.changed();
+      }
+      System.arraycopy(list.toArray(), 0, row, firstElementColumn, list.size());
+    } else if (value != null) {
+      if (!holdsCells) {
+        throw place.changed();
+      }
+      row[cellColumn] = value instanceof List ? json(value) : value;
+    }
+  }
+
+  static String json(Object value) {
+    return JSON.valueToTree(value).toString();
+  }
+}

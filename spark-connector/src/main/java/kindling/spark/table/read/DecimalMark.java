@@ -1,0 +1,89 @@
+package kindling.spark.table.read;
+
+import java.util.regex.Pattern;
+import kindling.nn.internal.CellText;
+import org.jspecify.annotations.Nullable;
+
+/** How a file's text writes numbers. */
+public enum DecimalMark {
+  /** 1234.5 or 1,234.5. */
+  POINT('.', ','),
+
+  /** 1234,5 or 1.234,5. */
+  COMMA(',', '.'),
+
+  /** For formats that have a type for numbers: text is left as it is. */
+  NONE('.', ',');
+
+  private static final int LONGEST_NUMBER = 400;
+
+  private final char mark;
+  private final Pattern number;
+
+  DecimalMark(char mark, char thousands) {
+    this.mark = mark;
+    String grouped = "[1-9]\\d{0,2}+([\\h'’" + thousands + "])\\d{3}(?:\\1\\d{3})*+";
+    String fraction = "[" + mark + "]\\d";
+    number =
+        Pattern.compile(
+            "[+−-]?+(?:(?:"
+                + grouped
+                + "|\\d++)(?:"
+                + fraction
+                + "*+)?+|"
+                + fraction
+                + "++)(?:[eE][+-]?+\\d{1,4}+)?+");
+  }
+
+  /**
+   * A number as {@link CellText#number} reads it, and any other cell as it is. The exception is
+   * "12.5" among decimal commas, which is made into text that says why it is no number.
+   */
+  public @Nullable Object normalized(@Nullable Object cell) {
+    if (this == NONE || !(cell instanceof String given) || isPlain(given)) {
+      return cell;
+    }
+    String text = given.strip();
+    if (reads(text)) {
+      StringBuilder plain = new StringBuilder(text.length());
+      for (int i = 0; i < text.length(); i++) {
+        char c = text.charAt(i);
+        if (c == mark) {
+          plain.append('.');
+        } else if (c == '−') {
+          plain.append('-');
+        } else if (isDigit(c) || "+-eE".indexOf(c) >= 0) {
+          plain.append(c);
+        }
+      }
+      return plain.toString();
+    }
+    boolean misread = this == COMMA && text.contains(".") && !Double.isNaN(CellText.number(text));
+    return misread ? text + " (not a number under --decimal comma)" : cell;
+  }
+
+  /** Spares most cells the pattern. */
+  private boolean isPlain(String text) {
+    for (int i = 0; i < text.length(); i++) {
+      char c = text.charAt(i);
+      if (!isDigit(c) && c != '-' && (c != '.' || this == COMMA)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Whether the text is a number in this convention. */
+  boolean reads(String text) {
+    return text.length() <= LONGEST_NUMBER && number.matcher(text).matches();
+  }
+
+  /** Whether the text is a number in one convention or the other. */
+  static boolean isNumber(String text) {
+    return POINT.reads(text) || COMMA.reads(text);
+  }
+
+  static boolean isDigit(int c) {
+    return c >= '0' && c <= '9';
+  }
+}

@@ -1,0 +1,155 @@
+package kindling.spark.table.read;
+
+import static kindling.spark.internal.MessageText.quoted;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.IntSummaryStatistics;
+import java.util.List;
+import java.util.Map;
+import java.util.StringTokenizer;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import kindling.DataException;
+import kindling.nn.internal.CellText;
+import org.jspecify.annotations.Nullable;
+
+/** Reads LIBSVM: a label and pairs of index:value on each line. A column is named by its index. */
+final class LibsvmReader {
+  private static final Pattern INDEX = Pattern.compile("\\d{1,9}");
+  private static final Double ZERO = 0.0;
+
+  private record Example(@Nullable String label, Map<Integer, Double> values, boolean query) {}
+
+  private LibsvmReader() {}
+
+  static RawTable read(TextFiles files, int skip, List<String> expected, Consumer<String> notes) {
+    Indexes found = files.scan(() -> new Indexes(skip));
+    IntSummaryStatistics wanted =
+        expected.stream()
+            .filter(INDEX.asMatchPredicate())
+            .mapToInt(Integer::parseInt)
+            .filter(index -> index < RawTable.MAX_COLUMNS)
+            .summaryStatistics();
+    int first = found.zero || wanted.getMin() == 0 ? 0 : 1;
+    int last = Math.max(found.last, wanted.getMax());
+    if (last < first) {
+      throw new DataException(
+          files.name() + " holds no index:value pair; if it is not LIBSVM, give --format");
+    }
+    if (found.queries) {
+      notes.accept("left out the qid of each row");
+    }
+    if (wanted.getCount() > 1 && found.zero && wanted.getMin() > 0) {
+      notes.accept(files.name() + " counts features from 0, but the model has no feature 0");
+    }
+    if (wanted.getCount() > 1 && found.last > wanted.getMax()) {
+      notes.accept("the model does not use the features above " + wanted.getMax());
+    }
+    List<String> columns = new ArrayList<>(List.of("label"));
+    for (int index = first; index <= last; index++) {
+      columns.add(Integer.toString(index));
+    }
+    TextFiles.Parser parser =
+        lines -> {
+          lines.skip(skip);
+          return () -> {
+            Example example = next(lines);
+            return example == null ? null : row(example, first, last, lines.place());
+          };
+        };
+    return new RawTable(files.name(), columns, files.rows(parser), DecimalMark.NONE);
+  }
+
+  private static Object[] row(Example example, int first, int last, RowLocation place) {
+    Object[] row = new Object[last - first + 3];
+    Arrays.fill(row, ZERO);
+    row[0] = example.label();
+    example
+        .values()
+        .forEach(
+            (index, value) -> {
+              if (index < first || index > last) {
+                throw place.changed();
+              }
+              row[index - first + 1] = value;
+            });
+    row[row.length - 1] = place;
+    return row;
+  }
+
+  private static @Nullable Example next(LineReader lines) {
+    for (String line = lines.next(); line != null; line = lines.next()) {
+      int comment = line.indexOf('#');
+      StringTokenizer words = new StringTokenizer(comment < 0 ? line : line.substring(0, comment));
+      if (words.hasMoreTokens()) {
+        return example(words, lines.place());
+      }
+    }
+    return null;
+  }
+
+  private static Example example(StringTokenizer words, RowLocation place) {
+    String label = null;
+    boolean query = false;
+    Map<Integer, Double> values = new HashMap<>();
+    for (boolean first = true; words.hasMoreTokens(); first = false) {
+      String word = words.nextToken();
+      int colon = word.indexOf(':');
+      if (first && colon < 0) {
+        label = word;
+      } else if (word.startsWith("qid:")) {
+        query = true;
+      } else {
+        String index = word.substring(0, Math.max(0, colon));
+        String text = word.substring(colon + 1);
+        double value = CellText.number(text);
+        if (!INDEX.matcher(index).matches()
+            || (Double.isNaN(value) && !text.equalsIgnoreCase("nan"))) {
+          throw place.error(
+              quoted(word) + " is not a pair such as 3:0.5; correct it, or give --format");
+        }
+        if (Integer.parseInt(index) >= RawTable.MAX_COLUMNS) {
+          throw place.error("with the index " + index + ", " + RawTable.TOO_WIDE);
+        }
+        if (values.put(Integer.valueOf(index), value) != null) {
+          throw place.error("the index " + index + " is there twice; keep one");
+        }
+      }
+    }
+    return new Example(label, values, query);
+  }
+
+  private static final class Indexes implements TextFiles.Scan<Indexes> {
+    private static final long serialVersionUID = 1;
+
+    private final int skip;
+    private int last = -1;
+    private boolean zero;
+    private boolean queries;
+
+    Indexes(int skip) {
+      this.skip = skip;
+    }
+
+    @Override
+    public void read(LineReader lines) {
+      lines.skip(skip);
+      for (Example example = next(lines); example != null; example = next(lines)) {
+        queries |= example.query();
+        for (int index : example.values().keySet()) {
+          zero |= index == 0;
+          last = Math.max(last, index);
+        }
+      }
+    }
+
+    @Override
+    public void add(Indexes later) {
+      last = Math.max(last, later.last);
+      zero |= later.zero;
+      queries |= later.queries;
+    }
+  }
+}

@@ -1,0 +1,45 @@
+package kindling.spark.table.read;
+
+import java.io.Serializable;
+import kindling.DataException;
+
+/** Where a row is, such as "sales.csv, line 14". Not a record, which Spark's Kryo cannot write. */
+final class RowLocation implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  private final String file;
+  private final boolean text;
+  private final long number;
+
+  private RowLocation(String file, boolean text, long number) {
+    this.file = file;
+    this.text = text;
+    this.number = number;
+  }
+
+  static RowLocation line(String file, long number) {
+    return new RowLocation(file, true, number);
+  }
+
+  static RowLocation row(String file, long number) {
+    return new RowLocation(file, false, number);
+  }
+
+  long number() {
+    return number;
+  }
+
+  DataException error(String problem) {
+    return new DataException(this + ": " + problem);
+  }
+
+  /** For a row that does not fit the columns that an earlier pass found. */
+  DataException changed() {
+    return error("the file changed while it was read; run the command again");
+  }
+
+  @Override
+  public String toString() {
+    return file + (text ? ", line " : ", row ") + number;
+  }
+}
