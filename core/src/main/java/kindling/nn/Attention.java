@@ -4,24 +4,26 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.List;
 import java.util.Optional;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.MultiHeadAttention;
+import kindling.nn.internal.layers.Padding;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#attention}. */
-public final class Attention implements Layer {
+public final class Attention extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "attention";
 
-  private final Heads heads;
+  private final MultiHeadAttention heads;
   private final Inits inits;
 
-  Attention(Heads heads, Inits inits) {
+  Attention(MultiHeadAttention heads, Inits inits) {
     this.heads = heads;
     this.inits = inits;
   }
 
   static Attention read(Fields json) {
-    return new Attention(Heads.read(TYPE, json), Inits.DEFAULTS);
+    return new Attention(MultiHeadAttention.read(TYPE, json), Inits.DEFAULTS);
   }
 
   /** Whether a step sees only itself and the steps before it; by default it sees all. */
@@ -90,20 +92,5 @@ public final class Attention implements Layer {
   @Override
   public String description() {
     return heads.description().toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof Attention && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

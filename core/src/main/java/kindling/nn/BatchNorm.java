@@ -6,12 +6,15 @@ import java.util.List;
 import java.util.Optional;
 import kindling.DType;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.BatchNormOp;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
 import kindling.tensor.TensorFactory;
-import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#batchNorm}. */
-public final class BatchNorm implements Layer {
+public final class BatchNorm extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "batchNorm";
   private static final String MEAN = "running_mean";
@@ -84,15 +87,15 @@ public final class BatchNorm implements Layer {
     Tensor runningMean = pass.parameter(MEAN).to(input.dtype());
     Tensor runningVariance = pass.parameter(VARIANCE).to(input.dtype());
     long count = x.numel() / channels;
-    Standardization standard;
+    BatchNormOp standard;
     // One value has no variance to divide by, and would leave nothing of itself but the bias.
     if (pass.isTraining() && !pass.isFrozen() && count > 1) {
-      standard = Standardization.byOwnMoments(input, epsilon);
+      standard = BatchNormOp.byOwnMoments(input, epsilon);
       Tensor unbiased = standard.variance().mul((double) count / (double) (count - 1));
       pass.updateStatistic(MEAN, moved(runningMean, standard.mean()));
       pass.updateStatistic(VARIANCE, moved(runningVariance, unbiased));
     } else {
-      standard = Standardization.by(input, runningMean, runningVariance, epsilon);
+      standard = BatchNormOp.by(input, runningMean, runningVariance, epsilon);
     }
     TensorFactory like = Tensor.on(input.device(), input.dtype());
     Tensor weight = affine ? pass.parameter("weight").to(input.dtype()) : like.ones(channels);
@@ -130,20 +133,5 @@ public final class BatchNorm implements Layer {
         .add("momentum", momentum)
         .add("affine", affine)
         .toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof BatchNorm && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

@@ -18,6 +18,8 @@ import java.util.concurrent.TimeoutException;
 import kindling.DataException;
 import kindling.KindlingException;
 import kindling.nn.NotScoredException.Reason;
+import kindling.nn.internal.serving.RequestQueue;
+import kindling.nn.internal.serving.ScoringRequest;
 import kindling.tensor.Tensor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,7 +40,7 @@ public final class BatchingScorer implements AutoCloseable {
   private final Network network;
   private final Batching limits;
   private final RequestQueue queue;
-  private final Set<Request> unanswered = ConcurrentHashMap.newKeySet();
+  private final Set<ScoringRequest> unanswered = ConcurrentHashMap.newKeySet();
   private final List<Thread> threads = new CopyOnWriteArrayList<>();
   private final Thread worker;
   private final ScheduledThreadPoolExecutor timer;
@@ -46,7 +48,7 @@ public final class BatchingScorer implements AutoCloseable {
   private BatchingScorer(Network network, Batching limits) {
     this.network = network;
     this.limits = limits;
-    this.queue = new RequestQueue(limits);
+    this.queue = new RequestQueue(limits, NotScoredException::new);
     this.worker = thread(this::serve, "kindling-scorer");
     // CompletableFuture.orTimeout would start a thread that never ends.
     this.timer = new ScheduledThreadPoolExecutor(1, task -> thread(task, "kindling-scorer-timer"));
@@ -99,7 +101,7 @@ public final class BatchingScorer implements AutoCloseable {
               + limits.maxQueue()
               + "; divide it, or call Network.predict");
     }
-    Request request = new Request(inputs);
+    ScoringRequest request = new ScoringRequest(inputs, inputs.device());
     unanswered.add(request);
     Future<?> alarm;
     try {
@@ -165,7 +167,7 @@ public final class BatchingScorer implements AutoCloseable {
   }
 
   /** Frees the request's place first, for a caller who reacts with another request. */
-  private void fail(Request request, Throwable failure) {
+  private void fail(ScoringRequest request, Throwable failure) {
     queue.remove(request);
     request.answer.completeExceptionally(failure);
   }
@@ -173,7 +175,7 @@ public final class BatchingScorer implements AutoCloseable {
   private void serve() {
     while (true) {
       try {
-        List<Request> batch = queue.take();
+        List<ScoringRequest> batch = queue.take();
         if (batch.isEmpty()) {
           timer.shutdownNow();
           return;
@@ -186,8 +188,9 @@ public final class BatchingScorer implements AutoCloseable {
   }
 
   /** Halves a batch that fails until the requests at fault are alone. */
-  private void score(List<Request> offered) {
-    List<Request> batch = offered.stream().filter(request -> !request.answer.isDone()).toList();
+  private void score(List<ScoringRequest> offered) {
+    List<ScoringRequest> batch =
+        offered.stream().filter(request -> !request.answer.isDone()).toList();
     if (batch.isEmpty()) {
       return;
     }
@@ -208,7 +211,7 @@ public final class BatchingScorer implements AutoCloseable {
     }
   }
 
-  private List<Tensor> answers(List<Request> batch) {
+  private List<Tensor> answers(List<ScoringRequest> batch) {
     Map<String, Tensor> joined = new LinkedHashMap<>();
     for (String name : batch.get(0).inputs.names()) {
       joined.put(
@@ -217,7 +220,7 @@ public final class BatchingScorer implements AutoCloseable {
     Tensor outputs = network.predict(NamedTensors.of(joined), limits.maxBatch());
     List<Tensor> answers = new ArrayList<>();
     long start = 0;
-    for (Request request : batch) {
+    for (ScoringRequest request : batch) {
       answers.add(outputs.narrow(0, start, request.inputs.rows()).copy().to(request.caller));
       start += request.inputs.rows();
     }
@@ -236,7 +239,7 @@ public final class BatchingScorer implements AutoCloseable {
       return;
     }
     join(worker);
-    for (Request request : unanswered) {
+    for (ScoringRequest request : unanswered) {
       fail(request, new NotScoredException(Reason.CLOSED, "the scorer closed before it answered"));
     }
     timer.shutdownNow();

@@ -2,6 +2,7 @@ package kindling.nn;
 
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.Arrays;
+import kindling.nn.internal.losses.Targets;
 import kindling.tensor.Tensor;
 
 /** A yes or a no for each output; see {@link Loss#binaryCrossEntropyWithLogits}. */

@@ -1,20 +1,26 @@
 package kindling.nn;
 
+import java.util.Collections;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import kindling.backend.Cell;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.BuiltInType;
+import kindling.nn.internal.layers.Containers;
+import kindling.nn.internal.layers.Dropout;
+import kindling.nn.internal.layers.LeakyRelu;
+import kindling.nn.internal.layers.Reshape;
+import kindling.nn.internal.layers.Softmax;
+import kindling.nn.internal.layers.Softplus;
+import kindling.nn.internal.layers.Stateless;
+import kindling.nn.internal.layers.Transpose;
+import kindling.nn.internal.layers.WindowPooling;
 
 /** How each built-in layer is built from its description. Saved models depend on these names. */
 final class BuiltInTypes {
-  record Type(
-      Class<? extends Layer> implementation, BiFunction<Fields, Map<String, Layer>, Layer> build) {}
 
-  private static final Map<String, Type> TYPES = new TreeMap<>(Containers.types());
+  private static final Map<String, BuiltInType> TYPES = new TreeMap<>(Containers.types());
 
   static {
     add(Linear.TYPE, Linear.class, Linear::read);
@@ -63,22 +69,18 @@ final class BuiltInTypes {
 
   /** For a layer without children. */
   private static <L extends Layer> void add(String name, Class<L> type, Function<Fields, L> read) {
-    TYPES.put(name, new Type(type, (settings, children) -> read.apply(settings)));
+    TYPES.put(name, new BuiltInType(type, (settings, children) -> read.apply(settings)));
   }
 
-  static Set<String> names() {
-    return TYPES.keySet();
-  }
-
-  static Optional<Type> find(String name) {
-    return Optional.ofNullable(TYPES.get(name));
+  static Map<String, BuiltInType> byName() {
+    return Collections.unmodifiableMap(TYPES);
   }
 
   /** False for a user's layer, even one that goes by a built-in name. */
   static boolean includes(Layer layer) {
     return layer
         .typeName()
-        .flatMap(BuiltInTypes::find)
+        .map(TYPES::get)
         .filter(type -> type.implementation().isInstance(layer))
         .isPresent();
   }

@@ -8,12 +8,14 @@ import java.util.stream.LongStream;
 import kindling.Layout;
 import kindling.ShapeException;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Conv;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#conv1d} and {@link Layers#conv2d}. */
-public final class Convolution implements Layer {
+public final class Convolution extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
 
   private final long inChannels;
@@ -139,20 +141,5 @@ public final class Convolution implements Layer {
         .add("groups", conv.groups())
         .add("bias", bias)
         .toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof Convolution && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

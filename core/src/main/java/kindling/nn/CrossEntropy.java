@@ -5,6 +5,8 @@ import static kindling.tensor.internal.TensorAccess.TENSORS;
 import com.google.errorprone.annotations.CheckReturnValue;
 import kindling.KindlingException;
 import kindling.backend.Strided;
+import kindling.nn.internal.losses.ClassLabels;
+import kindling.nn.internal.losses.Targets;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
 

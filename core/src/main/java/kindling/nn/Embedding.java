@@ -8,11 +8,14 @@ import java.util.List;
 import java.util.Optional;
 import kindling.KindlingException;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.LayerChecks;
+import kindling.nn.internal.layers.WholeNumbers;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#embedding}. */
-public final class Embedding implements Layer {
+public final class Embedding extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "embedding";
 
@@ -97,20 +100,5 @@ public final class Embedding implements Layer {
         .add("width", width)
         .addIfSet("paddingIndex", paddingIndex)
         .toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof Embedding && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

@@ -7,11 +7,13 @@ import java.util.Optional;
 import kindling.Layout;
 import kindling.ShapeException;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#groupNorm}. */
-public final class GroupNorm implements Layer {
+public final class GroupNorm extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "groupNorm";
 
@@ -103,20 +105,5 @@ public final class GroupNorm implements Layer {
         .add("epsilon", epsilon)
         .add("affine", affine)
         .toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof GroupNorm && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

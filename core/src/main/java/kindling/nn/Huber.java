@@ -2,6 +2,7 @@ package kindling.nn;
 
 import com.google.errorprone.annotations.CheckReturnValue;
 import kindling.KindlingException;
+import kindling.nn.internal.losses.Targets;
 import kindling.tensor.Tensor;
 
 /** Huber's loss, which outliers sway less than they do a square; see {@link Loss#huber}. */

@@ -6,6 +6,7 @@ import java.util.List;
 import kindling.DType;
 import kindling.KindlingException;
 import kindling.ShapeException;
+import kindling.nn.internal.losses.Targets;
 import kindling.tensor.Tensor;
 
 /** Cross-entropy with the other rows as negatives; see {@link Loss#inBatchSoftmax}. */

@@ -8,6 +8,7 @@ import java.util.Locale;
 import kindling.KindlingException;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 

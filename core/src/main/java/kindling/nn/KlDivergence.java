@@ -3,6 +3,7 @@ package kindling.nn;
 import com.google.errorprone.annotations.CheckReturnValue;
 import kindling.DataException;
 import kindling.nn.internal.BadLabel;
+import kindling.nn.internal.losses.Targets;
 import kindling.tensor.Tensor;
 
 /** How far the output's distribution is from the target's; see {@link Loss#klDivergence}. */

@@ -6,11 +6,13 @@ import java.util.List;
 import java.util.Optional;
 import kindling.ShapeException;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#layerNorm}. */
-public final class LayerNorm implements Layer {
+public final class LayerNorm extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "layerNorm";
 
@@ -111,20 +113,5 @@ public final class LayerNorm implements Layer {
         .add("affine", affine)
         .add("bias", bias)
         .toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof LayerNorm && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

@@ -5,8 +5,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import kindling.KindlingException;
-import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The kinds of layer that {@link Network#load(java.nio.file.Path, LayerTypes)} may build: the
@@ -23,18 +21,7 @@ import org.jspecify.annotations.Nullable;
  * layers, present or future.
  */
 public final class LayerTypes {
-  private static final LayerTypes BUILT_IN = new LayerTypes(Map.of(), null);
-
-  /** For reading a description's structure without the classes of its custom layers. */
-  static final LayerTypes OUTLINE =
-      new LayerTypes(Map.of(), (description, children) -> new Placeholder(children));
-
-  private record Placeholder(@Override Map<String, Layer> children) implements Layer {
-    @Override
-    public Tensor forward(Pass pass, Tensor x) {
-      throw new IllegalStateException("an outline of a network cannot run");
-    }
-  }
+  private static final LayerTypes BUILT_IN = new LayerTypes(Map.of());
 
   /** Builds a layer again from what was saved of it. */
   @FunctionalInterface
@@ -49,15 +36,13 @@ public final class LayerTypes {
   }
 
   private final Map<String, Factory> custom;
-  private final @Nullable Factory fallback;
 
-  private LayerTypes(Map<String, Factory> custom, @Nullable Factory fallback) {
+  private LayerTypes(Map<String, Factory> custom) {
     this.custom = custom;
-    this.fallback = fallback;
   }
 
   Optional<Factory> find(String type) {
-    return Optional.ofNullable(custom.getOrDefault(type, fallback));
+    return Optional.ofNullable(custom.get(type));
   }
 
   /** The layers of {@link Layers}, and the types that jars declare. */
@@ -72,6 +57,6 @@ public final class LayerTypes {
     if (wider.put(type, factory) != null) {
       throw new KindlingException("the layer type \"" + type + "\" has a factory already");
     }
-    return new LayerTypes(wider, fallback);
+    return new LayerTypes(wider);
   }
 }

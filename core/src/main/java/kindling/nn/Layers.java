@@ -2,6 +2,21 @@ package kindling.nn;
 
 import com.google.gson.JsonObject;
 import kindling.backend.Cell;
+import kindling.nn.internal.format.CustomTypes;
+import kindling.nn.internal.format.InitJson;
+import kindling.nn.internal.format.LayerJson;
+import kindling.nn.internal.format.ShortLayerJson;
+import kindling.nn.internal.layers.Containers;
+import kindling.nn.internal.layers.Dropout;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.LeakyRelu;
+import kindling.nn.internal.layers.MultiHeadAttention;
+import kindling.nn.internal.layers.Reshape;
+import kindling.nn.internal.layers.Softmax;
+import kindling.nn.internal.layers.Softplus;
+import kindling.nn.internal.layers.Stateless;
+import kindling.nn.internal.layers.Transpose;
+import kindling.nn.internal.layers.WindowPooling;
 import kindling.tensor.Conv;
 import kindling.tensor.Pool;
 import kindling.tensor.Tensor;
@@ -233,7 +248,8 @@ public final class Layers {
 
   /** Multi-head self-attention of {@code [rows, steps, width]}: {@code MultiheadAttention}. */
   public static Attention attention(long width, long heads) {
-    return new Attention(Heads.of(Attention.TYPE, width, heads, false), Inits.DEFAULTS);
+    return new Attention(
+        MultiHeadAttention.of(Attention.TYPE, width, heads, false), Inits.DEFAULTS);
   }
 
   /**
@@ -246,7 +262,8 @@ public final class Layers {
    */
   public static TransformerBlock transformerBlock(
       long width, long heads, long hidden, boolean causal) {
-    return TransformerBlock.of(Heads.of(TransformerBlock.TYPE, width, heads, causal), hidden);
+    return TransformerBlock.of(
+        MultiHeadAttention.of(TransformerBlock.TYPE, width, heads, causal), hidden);
   }
 
   /** The mean of the steps: from {@code [rows, steps, width]} to {@code [rows, width]}. */
@@ -307,7 +324,7 @@ public final class Layers {
    * @throws kindling.FormatException naming the layer and the setting that is wrong
    */
   public static Layer fromJson(String description) {
-    return LayerList.read(description, LayerTypes.builtIn());
+    return ShortLayerJson.read(description, CustomTypes.NONE);
   }
 
   /** A layer's description, with how its weights are first drawn but not their values. */

@@ -5,11 +5,14 @@ import java.util.List;
 import java.util.Optional;
 import kindling.ShapeException;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.LayerChecks;
+import kindling.nn.internal.layers.LinearOp;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#linear}. */
-public final class Linear implements Layer {
+public final class Linear extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "linear";
 
@@ -63,14 +66,7 @@ public final class Linear implements Layer {
     if (x.dim() < 2 || x.size(-1) != inFeatures) {
       throw LayerChecks.mismatch(TYPE, "[rows, " + inFeatures + "]", x);
     }
-    return apply(pass, "weight", bias ? "bias" : null, x);
-  }
-
-  /** The product for any layer that declares a weight and a bias under these names. */
-  static Tensor apply(Pass pass, String weightName, @Nullable String biasName, Tensor x) {
-    Tensor weight = pass.parameter(weightName);
-    Tensor input = x.to(weight.dtype());
-    return biasName == null ? input.linear(weight) : input.linear(weight, pass.parameter(biasName));
+    return LinearOp.apply(pass, "weight", bias ? "bias" : null, x);
   }
 
   @Override
@@ -96,20 +92,5 @@ public final class Linear implements Layer {
         .add("outFeatures", outFeatures)
         .add("bias", bias)
         .toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof Linear && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

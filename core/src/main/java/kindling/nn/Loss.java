@@ -2,6 +2,10 @@ package kindling.nn;
 
 import java.io.Serializable;
 import kindling.DType;
+import kindling.nn.internal.losses.BatchMean;
+import kindling.nn.internal.losses.BinaryCrossEntropy;
+import kindling.nn.internal.losses.ClassLabels;
+import kindling.nn.internal.losses.Distance;
 import kindling.tensor.Tensor;
 
 /**
@@ -40,7 +44,7 @@ public interface Loss extends Serializable {
 
   /** The loss of a whole batch, as a scalar with a gradient. It is NaN where nothing has weight. */
   default Tensor mean(Tensor output, Tensor target) {
-    return Means.of(this, output, target, null);
+    return BatchMean.of(this, output, target, null);
   }
 
   /**
@@ -48,7 +52,7 @@ public interface Loss extends Serializable {
    * part of the denominator: a weight of two counts the row twice.
    */
   default Tensor mean(Tensor output, Tensor target, Tensor exampleWeights) {
-    return Means.of(this, output, target, exampleWeights);
+    return BatchMean.of(this, output, target, exampleWeights);
   }
 
   /**

@@ -61,11 +61,6 @@ public final class NamedTensors implements Serializable {
     this.rows = first.getValue().size(0);
   }
 
-  /** Whether layers see the tensor of this name. */
-  static boolean isInput(String name) {
-    return !name.equals(LABEL) && !name.equals(EXAMPLE_WEIGHT);
-  }
-
   /** Keeps the map's order. */
   public static NamedTensors of(Map<String, Tensor> tensors) {
     return new NamedTensors(new LinkedHashMap<>(tensors));

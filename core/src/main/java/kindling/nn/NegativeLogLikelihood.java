@@ -1,6 +1,7 @@
 package kindling.nn;
 
 import com.google.errorprone.annotations.CheckReturnValue;
+import kindling.nn.internal.losses.ClassLabels;
 import kindling.tensor.Tensor;
 
 /** Minus the log-probability that the output gives the label; see {@link Loss#nll}. */

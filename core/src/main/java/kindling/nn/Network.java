@@ -7,13 +7,10 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import kindling.DType;
 import kindling.Device;
@@ -22,6 +19,13 @@ import kindling.KindlingException;
 import kindling.backend.Heap;
 import kindling.io.internal.Location;
 import kindling.nn.internal.Plan;
+import kindling.nn.internal.format.ModelFolder;
+import kindling.nn.internal.format.StateDicts;
+import kindling.nn.internal.format.WeightOrigin;
+import kindling.nn.internal.graph.BoundedScorer;
+import kindling.nn.internal.graph.NetworkEdits;
+import kindling.nn.internal.graph.NetworkGraph;
+import kindling.nn.internal.graph.NetworkState;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
 
@@ -31,32 +35,40 @@ public final class Network implements Serializable {
   private static final long serialVersionUID = 1;
 
   /** Freezing swaps it for one with the same slots. */
-  volatile Blueprint blueprint;
+  volatile NetworkGraph graph;
 
   /** The seed of the first weights, kept as provenance. */
   final long seed;
 
-  /** A dense tensor for each of the blueprint's slots. A fit on another device swaps them. */
+  /** A dense tensor for each of the graph's slots. A fit on another device swaps them. */
   volatile List<Tensor> values;
 
-  Network(Blueprint blueprint, long seed, List<Tensor> values) {
-    this.blueprint = blueprint;
+  Network(NetworkGraph graph, long seed, List<Tensor> values) {
+    this.graph = graph;
     this.seed = seed;
     this.values = values;
   }
 
+  Network(NetworkState state) {
+    this(state.graph(), state.seed(), state.values());
+  }
+
+  NetworkState state() {
+    return new NetworkState(graph, seed, values);
+  }
+
   /** Runs the layers one after another, and names them 0, 1, and so on. The weights are F32. */
   public static Network of(long seed, Layer... layers) {
-    Blueprint blueprint = new Blueprint(Layers.sequential(layers), DType.F32, null);
-    return new Network(blueprint, seed, blueprint.initialValues(seed));
+    NetworkGraph graph = new NetworkGraph(Layers.sequential(layers), DType.F32, null);
+    return new Network(graph, seed, graph.initialValues(seed));
   }
 
   /**
    * A network with new weights whose outermost layer is the one that {@link Layers#fromJson} reads.
    */
   public static Network fromJson(long seed, String description) {
-    Blueprint blueprint = new Blueprint(Layers.fromJson(description), DType.F32, null);
-    return new Network(blueprint, seed, blueprint.initialValues(seed));
+    NetworkGraph graph = new NetworkGraph(Layers.fromJson(description), DType.F32, null);
+    return new Network(graph, seed, graph.initialValues(seed));
   }
 
   /**
@@ -77,12 +89,12 @@ public final class Network implements Serializable {
 
   /** Loads a saved network that has layers of your own which no jar declares. */
   public static Network load(Path folder, LayerTypes types) {
-    return new ModelFolder(Location.of(folder)).load(types);
+    return new Network(new ModelFolder(Location.of(folder)).load(types::find));
   }
 
   /** Like {@link #load(Path, LayerTypes)}, from a path or URI. */
   public static Network load(String folder, LayerTypes types) {
-    return new ModelFolder(Location.of(folder)).load(types);
+    return new Network(new ModelFolder(Location.of(folder)).load(types::find));
   }
 
   /**
@@ -94,12 +106,12 @@ public final class Network implements Serializable {
    *     type name}
    */
   public void save(Path folder) {
-    new ModelFolder(Location.of(folder)).save(this);
+    new ModelFolder(Location.of(folder)).save(state());
   }
 
   /** Like {@link #save(Path)}, to a local path or, with the Spark connector, any Hadoop URI. */
   public void save(String folder) {
-    new ModelFolder(Location.of(folder)).save(this);
+    new ModelFolder(Location.of(folder)).save(state());
   }
 
   /**
@@ -111,12 +123,12 @@ public final class Network implements Serializable {
    * @throws KindlingException if the standardization cannot be folded, and then nothing is written
    */
   public void saveWeights(Path file) {
-    StateDicts.save(this, Location.of(file));
+    StateDicts.save(state(), Location.of(file));
   }
 
   /** Like {@link #saveWeights(Path)}, to a path or URI. */
   public void saveWeights(String file) {
-    StateDicts.save(this, Location.of(file));
+    StateDicts.save(state(), Location.of(file));
   }
 
   /**
@@ -136,7 +148,7 @@ public final class Network implements Serializable {
   /** Like {@link #loadWeights(Path)}, with some weights renamed, skipped or absent. */
   @CanIgnoreReturnValue
   public WeightReport loadWeights(Path file, WeightOptions options) {
-    return StateDicts.load(this, Location.of(file), options);
+    return WeightReport.of(StateDicts.load(state(), Location.of(file), options.rules()));
   }
 
   /** Like {@link #loadWeights(Path)}, from a path or URI. */
@@ -147,7 +159,7 @@ public final class Network implements Serializable {
 
   @CanIgnoreReturnValue
   public WeightReport loadWeights(String file, WeightOptions options) {
-    return StateDicts.load(this, Location.of(file), options);
+    return WeightReport.of(StateDicts.load(state(), Location.of(file), options.rules()));
   }
 
   /** Like {@link #loadWeights(Path)}, from another network's parameters and statistics. */
@@ -158,7 +170,9 @@ public final class Network implements Serializable {
 
   @CanIgnoreReturnValue
   public WeightReport loadWeights(Network other, WeightOptions options) {
-    return StateDicts.load(this, other.weights(), WeightOrigin.of(other.blueprint), options);
+    return WeightReport.of(
+        StateDicts.load(
+            state(), other.state().weights(), WeightOrigin.of(other.graph), options.rules()));
   }
 
   /** Like {@link #loadWeights(Path)}, from tensors on any device, which are copied. */
@@ -169,7 +183,8 @@ public final class Network implements Serializable {
 
   @CanIgnoreReturnValue
   public WeightReport loadWeights(Map<String, Tensor> weights, WeightOptions options) {
-    return StateDicts.load(this, weights, new WeightOrigin.Unknown(), options);
+    return WeightReport.of(
+        StateDicts.load(state(), weights, new WeightOrigin.Unknown(), options.rules()));
   }
 
   /**
@@ -179,7 +194,9 @@ public final class Network implements Serializable {
    */
   @CheckReturnValue
   public Network part(String name) {
-    return Heap.allocate("a copy of the part's weights", new Surgery("part", this, name)::part);
+    return new Network(
+        Heap.allocate(
+            "a copy of the part's weights", new NetworkEdits("part", state(), name)::part));
   }
 
   /**
@@ -189,23 +206,23 @@ public final class Network implements Serializable {
    */
   @CheckReturnValue
   public Network withLayer(String name, Layer replacement) {
-    return new Surgery("withLayer", this, name).replaced(replacement);
+    return new Network(new NetworkEdits("withLayer", state(), name).replaced(replacement));
   }
 
   /** The outermost layer. */
   public Layer layer() {
-    return blueprint.layer();
+    return graph.layer();
   }
 
   /** The dtype of the weights. Floating-point inputs are cast to it. */
   public DType dtype() {
-    return blueprint.dtype();
+    return graph.dtype();
   }
 
   /** A copy with its weights in a floating-point dtype. */
   @CheckReturnValue
   public Network to(DType dtype) {
-    Blueprint cast = new Blueprint(layer(), dtype, blueprint.preparation(), blueprint.frozen());
+    NetworkGraph cast = new NetworkGraph(layer(), dtype, graph.preparation(), graph.frozen());
     return new Network(
         cast,
         seed,
@@ -219,16 +236,16 @@ public final class Network implements Serializable {
 
   /** Where the weights are, and where the network computes. Without any, it is the CPU. */
   public Device device() {
-    return values.stream().findFirst().map(Tensor::device).orElse(Device.CPU);
+    return state().device();
   }
 
   /** A copy with its weights on a device. */
   @CheckReturnValue
   public Network to(Device device) {
     return new Network(
-        blueprint,
+        graph,
         seed,
-        blueprint.allocate(
+        graph.allocate(
             device,
             () ->
                 values.stream()
@@ -250,29 +267,12 @@ public final class Network implements Serializable {
    * copies.
    */
   public Map<String, Tensor> parameters() {
-    return named(slot -> !slot.statistic());
+    return state().weights(slot -> !slot.statistic());
   }
 
   /** The running statistics, which PyTorch calls buffers. They are views, not copies. */
   public Map<String, Tensor> statistics() {
-    return named(Plan.Slot::statistic);
-  }
-
-  /** Parameters and statistics together. */
-  Map<String, Tensor> weights() {
-    return named(slot -> true);
-  }
-
-  private Map<String, Tensor> named(Predicate<Plan.Slot> wanted) {
-    List<Plan.Slot> slots = blueprint.slots();
-    List<Tensor> held = values;
-    Map<String, Tensor> named = new LinkedHashMap<>();
-    for (int slot = 0; slot < slots.size(); slot++) {
-      if (wanted.test(slots.get(slot))) {
-        named.put(slots.get(slot).name(), held.get(slot).detach());
-      }
-    }
-    return Collections.unmodifiableMap(named);
+    return state().weights(Plan.Slot::statistic);
   }
 
   /**
@@ -285,17 +285,17 @@ public final class Network implements Serializable {
    * @throws KindlingException if a name is unknown, and then nothing changes
    */
   public synchronized void freeze(String... names) {
-    Set<String> frozen = new HashSet<>(blueprint.frozen());
+    Set<String> frozen = new HashSet<>(graph.frozen());
     frozen.addAll(slotsOf("freeze", names));
-    blueprint = blueprint.withFrozen(frozen);
+    graph = graph.withFrozen(frozen);
   }
 
   /** Leaves just these layers or parameters to be trained. */
   public synchronized void freezeAllExcept(String... names) {
     Set<String> trained = slotsOf("freezeAllExcept", names);
-    blueprint =
-        blueprint.withFrozen(
-            blueprint.slots().stream()
+    graph =
+        graph.withFrozen(
+            graph.slots().stream()
                 .map(Plan.Slot::name)
                 .filter(name -> !trained.contains(name))
                 .collect(Collectors.toSet()));
@@ -303,24 +303,24 @@ public final class Network implements Serializable {
 
   /** The reverse of {@link #freeze}. */
   public synchronized void unfreeze(String... names) {
-    Set<String> frozen = new HashSet<>(blueprint.frozen());
+    Set<String> frozen = new HashSet<>(graph.frozen());
     frozen.removeAll(slotsOf("unfreeze", names));
-    blueprint = blueprint.withFrozen(frozen);
+    graph = graph.withFrozen(frozen);
   }
 
   public synchronized void unfreezeAll() {
-    blueprint = blueprint.withFrozen(Set.of());
+    graph = graph.withFrozen(Set.of());
   }
 
   /** Whether a parameter is frozen, or a layer has weights and all of them are. */
   public boolean isFrozen(String name) {
     Set<String> slots = slotsOf("isFrozen", name);
-    return !slots.isEmpty() && blueprint.frozen().containsAll(slots);
+    return !slots.isEmpty() && graph.frozen().containsAll(slots);
   }
 
   private Set<String> slotsOf(String asker, String... names) {
     return Arrays.stream(names)
-        .flatMap(name -> blueprint.slotsOf(asker, name).stream())
+        .flatMap(name -> graph.slotsOf(asker, name).stream())
         .collect(Collectors.toSet());
   }
 
@@ -341,7 +341,8 @@ public final class Network implements Serializable {
   }
 
   Tensor predict(NamedTensors inputs, long mostRows) {
-    return Autograd.noGrad(() -> new Scoring(blueprint, values).predict(inputs, mostRows));
+    return Autograd.noGrad(
+        () -> new BoundedScorer(graph, values).predict(inputs, mostRows, inputs.device()));
   }
 
   /** Like {@link #summary(NamedTensors)}, for the input {@code features}. */
@@ -354,6 +355,6 @@ public final class Network implements Serializable {
    * first rows, as many as {@link #predict} scores at once.
    */
   public Summary summary(NamedTensors example) {
-    return Autograd.noGrad(() -> Summary.of(blueprint, values, example));
+    return Autograd.noGrad(() -> Summary.of(graph, values, example));
   }
 }

@@ -8,12 +8,16 @@ import kindling.nn.internal.InputUse;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.Preparation;
+import kindling.nn.internal.format.StateDicts;
+import kindling.nn.internal.format.WeightConverter;
+import kindling.nn.internal.graph.InputTracer;
+import kindling.nn.internal.graph.NetworkGraph;
 import kindling.tensor.Tensor;
 
 final class NetworkAccessor implements NetworkAccess {
   @Override
   public Plan plan(Network network) {
-    return network.blueprint;
+    return network.graph;
   }
 
   @Override
@@ -29,24 +33,24 @@ final class NetworkAccessor implements NetworkAccess {
   @Override
   public Network prepared(Network network, Preparation preparation) {
     return new Network(
-        new Blueprint(network.layer(), network.dtype(), preparation, network.blueprint.frozen()),
+        new NetworkGraph(network.layer(), network.dtype(), preparation, network.graph.frozen()),
         network.seed,
         network.values);
   }
 
   @Override
   public Optional<Preparation> preparation(Network network) {
-    return Optional.ofNullable(network.blueprint.preparation());
+    return Optional.ofNullable(network.graph.preparation());
   }
 
   @Override
   public Map<String, Tensor> stateDict(Network network) {
-    return Rescaling.folded(network, "state_dict");
+    return WeightConverter.folded(network.state(), "state_dict");
   }
 
   @Override
   public Map<String, Tensor> rescaled(Network network, Map<String, Tensor> weights, Location file) {
-    return StateDicts.rescaled(network, weights, file);
+    return StateDicts.rescaled(network.state(), weights, file);
   }
 
   @Override

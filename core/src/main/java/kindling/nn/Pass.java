@@ -2,23 +2,25 @@ package kindling.nn;
 
 import kindling.Device;
 import kindling.backend.Draw;
+import kindling.nn.internal.graph.ForwardContext;
+import kindling.nn.internal.graph.LayerNode;
 import kindling.tensor.Tensor;
 
 /**
  * What a layer may use during one call: its parameters, the mode, the inputs and random numbers.
  */
 public final class Pass {
-  private final Evaluation evaluation;
-  private final Site site;
+  private final ForwardContext context;
+  private final LayerNode node;
 
-  Pass(Evaluation evaluation, Site site) {
-    this.evaluation = evaluation;
-    this.site = site;
+  Pass(ForwardContext context, LayerNode node) {
+    this.context = context;
+    this.node = node;
   }
 
   /** False when scoring. */
   public boolean isTraining() {
-    return evaluation.mode().training();
+    return context.mode().training();
   }
 
   /**
@@ -26,27 +28,27 @@ public final class Pass {
    * A layer with running statistics should then use them, as it does when scoring.
    */
   public boolean isFrozen() {
-    return !site.ownSlots().isEmpty() && site.ownSlots().stream().allMatch(evaluation::isFrozen);
+    return !node.ownSlots().isEmpty() && node.ownSlots().stream().allMatch(context::isFrozen);
   }
 
   /** Where this pass computes, and where a tensor that the layer makes must be. */
   public Device device() {
-    return evaluation.device();
+    return context.device();
   }
 
   /** The current value of a parameter or statistic that this layer declares. */
   public Tensor parameter(String name) {
-    return evaluation.value(site.slot(name));
+    return context.value(node.slot(name));
   }
 
   /** One of the network's named inputs, for the rows of this pass. */
   public Tensor input(String name) {
-    return evaluation.inputs().get(name);
+    return context.inputs().get(name);
   }
 
   /** Runs one of this layer's {@link Layer#children children}. */
   public Tensor forward(String child, Tensor x) {
-    return site.child(child).forward(evaluation, x);
+    return node.child(child).forward(context, x);
   }
 
   /**
@@ -55,12 +57,12 @@ public final class Pass {
    * layer's name, so they are the same however a batch is divided among workers.
    */
   public Tensor rand(long... shape) {
-    return evaluation.random(site, Draw.Distribution.UNIFORM, shape);
+    return context.random(node, Draw.Distribution.UNIFORM, shape);
   }
 
   /** Standard normal values, keyed like those of {@link #rand}. */
   public Tensor randn(long... shape) {
-    return evaluation.random(site, Draw.Distribution.NORMAL, shape);
+    return context.random(node, Draw.Distribution.NORMAL, shape);
   }
 
   /**
@@ -70,11 +72,11 @@ public final class Pass {
    * frozen, nothing changes.
    */
   public void updateStatistic(String name, Tensor value) {
-    evaluation.propose(site.slot(name), value);
+    context.propose(node.slot(name), value);
   }
 
   /** Whether somebody looks at each layer's output, so that layers must run as they are written. */
   boolean isObserved() {
-    return evaluation.isObserved();
+    return context.isObserved();
   }
 }

@@ -4,11 +4,12 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.List;
 import java.util.Optional;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#positions}. */
-public final class Positions implements Layer {
+public final class Positions extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "positions";
 
@@ -60,20 +61,5 @@ public final class Positions implements Layer {
   @Override
   public String description() {
     return new Description().add("length", length).add("width", width).toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof Positions && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

@@ -10,6 +10,13 @@ import kindling.DType;
 import kindling.KindlingException;
 import kindling.backend.Cell;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.Dropout;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.LayerChecks;
+import kindling.nn.internal.layers.LinearOp;
+import kindling.nn.internal.layers.Padding;
+import kindling.nn.internal.layers.RecurrentOp;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * [rows, steps, inputSize]}, starts from a state of zeros, and gives {@code [rows, steps,
  * hiddenSize]}; the last size is doubled where it is bidirectional.
  */
-public final class Recurrent implements Layer {
+public final class Recurrent extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   private static final int MAX_LAYERS = 1000;
 
@@ -185,9 +192,10 @@ public final class Recurrent implements Layer {
     List<Tensor> states = new ArrayList<>();
     for (String suffix : suffixes(layer)) {
       Tensor inputs =
-          Linear.apply(pass, "weight_ih" + suffix, bias ? "bias_ih" + suffix : null, below);
-      Recurrence recurrence =
-          new Recurrence(
+          LinearOp.apply(pass, "weight_ih" + suffix, bias ? "bias_ih" + suffix : null, below);
+      RecurrentOp recurrence =
+          new RecurrentOp(
+              name(),
               sizes.cell,
               LayerChecks.widened(inputs, dtype),
               LayerChecks.widened(pass.parameter("weight_hh" + suffix), dtype),
@@ -243,20 +251,5 @@ public final class Recurrent implements Layer {
         .add("lastState", lastState)
         .addIfSet("lengths", lengths)
         .toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof Recurrent && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

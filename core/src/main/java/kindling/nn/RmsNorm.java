@@ -6,11 +6,14 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#rmsNorm}. */
-public final class RmsNorm implements Layer {
+public final class RmsNorm extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "rmsNorm";
 
@@ -81,20 +84,5 @@ public final class RmsNorm implements Layer {
         .addIfSet("epsilon", epsilon)
         .add("affine", affine)
         .toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof RmsNorm && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

@@ -11,6 +11,10 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import kindling.Layout;
 import kindling.nn.internal.Plan;
+import kindling.nn.internal.graph.BoundedScorer;
+import kindling.nn.internal.graph.LayerNode;
+import kindling.nn.internal.graph.NetworkGraph;
+import kindling.nn.internal.layers.Sequential;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -30,11 +34,11 @@ public final class Summary {
     private final long @Nullable [] outputShape;
     private final List<Plan.Slot> slots;
 
-    private Row(Site site, long @Nullable [] outputShape, Blueprint blueprint) {
-      this.path = site.path;
-      this.type = site.layer.typeName().orElse("custom");
+    private Row(LayerNode node, long @Nullable [] outputShape, NetworkGraph graph) {
+      this.path = node.path;
+      this.type = node.layer.typeName().orElse("custom");
       this.outputShape = outputShape;
-      this.slots = site.allSlots().mapToObj(blueprint.slots()::get).toList();
+      this.slots = node.allSlots().mapToObj(graph.slots()::get).toList();
     }
 
     /** Such as {@code layer1.0.conv1}. */
@@ -94,14 +98,13 @@ public final class Summary {
     this.whole = whole;
   }
 
-  static Summary of(Blueprint blueprint, List<Tensor> values, NamedTensors example) {
-    Map<Site, long[]> shapes = new HashMap<>();
-    new Scoring(blueprint, values)
-        .observe(example, (site, output) -> shapes.put(site, output.shape()));
-    List<Row> all =
-        blueprint.root().all().map(site -> new Row(site, shapes.get(site), blueprint)).toList();
+  static Summary of(NetworkGraph graph, List<Tensor> values, NamedTensors example) {
+    Map<LayerNode, long[]> shapes = new HashMap<>();
+    new BoundedScorer(graph, values)
+        .observe(example, (node, output) -> shapes.put(node, output.shape()));
+    List<Row> all = graph.root().all().map(node -> new Row(node, shapes.get(node), graph)).toList();
     // A list of layers is the usual root, and the totals say all there is to say of it.
-    int first = blueprint.layer() instanceof Sequential ? 1 : 0;
+    int first = graph.layer() instanceof Sequential ? 1 : 0;
     return new Summary(all.subList(first, all.size()), all.get(0));
   }
 

@@ -31,7 +31,7 @@ public final class TableScorer {
    * @throws KindlingException if the network was not saved with a table's columns
    */
   public static TableScorer of(Network network) {
-    Preparation preparation = network.blueprint.preparation();
+    Preparation preparation = network.graph.preparation();
     if (preparation == null || preparation.columns().isEmpty()) {
       throw new KindlingException(
           "this network was not trained on a table's columns; give its inputs to Network.predict");

@@ -4,11 +4,14 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.Objects;
 import java.util.Optional;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
+import kindling.nn.internal.layers.LayerChecks;
+import kindling.nn.internal.layers.Padding;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#meanOverTime} and {@link Layers#lastStep}. */
-public final class TimePooling implements Layer {
+public final class TimePooling extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
 
   private final boolean mean;
@@ -62,20 +65,5 @@ public final class TimePooling implements Layer {
   @Override
   public String description() {
     return new Description().addIfSet("lengths", lengths).toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof TimePooling && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

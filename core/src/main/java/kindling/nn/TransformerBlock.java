@@ -5,33 +5,37 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Dropout;
+import kindling.nn.internal.layers.Inits;
+import kindling.nn.internal.layers.LayerChecks;
+import kindling.nn.internal.layers.MultiHeadAttention;
+import kindling.nn.internal.layers.Padding;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#transformerBlock}. */
-public final class TransformerBlock implements Layer {
+public final class TransformerBlock extends DescribedLayer implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "transformerBlock";
   private static final String ATTENTION = "self_attn.";
 
-  private final Heads heads;
+  private final MultiHeadAttention heads;
   private final long hidden;
   private final double epsilon;
   private final Inits inits;
 
-  private TransformerBlock(Heads heads, long hidden, double epsilon, Inits inits) {
+  private TransformerBlock(MultiHeadAttention heads, long hidden, double epsilon, Inits inits) {
     this.heads = heads;
     this.hidden = LayerChecks.size(TYPE, "hidden", hidden);
     this.epsilon = LayerChecks.positive(TYPE, "epsilon", epsilon);
     this.inits = inits;
   }
 
-  static TransformerBlock of(Heads heads, long hidden) {
+  static TransformerBlock of(MultiHeadAttention heads, long hidden) {
     return new TransformerBlock(heads, hidden, 1e-5, Inits.DEFAULTS);
   }
 
   static TransformerBlock read(Fields json) {
-    return of(Heads.read(TYPE, json, "hidden", "epsilon"), json.integer("hidden"))
+    return of(MultiHeadAttention.read(TYPE, json, "hidden", "epsilon"), json.integer("hidden"))
         .epsilon(json.number("epsilon"));
   }
 
@@ -124,20 +128,5 @@ public final class TransformerBlock implements Layer {
   @Override
   public String description() {
     return heads.description().add("hidden", hidden).add("epsilon", epsilon).toString();
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof TransformerBlock && toString().equals(other.toString());
-  }
-
-  @Override
-  public int hashCode() {
-    return toString().hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return Description.of(this);
   }
 }

@@ -1,10 +1,7 @@
 package kindling.nn;
 
 import com.google.errorprone.annotations.CheckReturnValue;
-import java.util.Arrays;
-import java.util.List;
-import java.util.stream.Stream;
-import kindling.nn.internal.Names;
+import kindling.nn.internal.format.LoadRules;
 
 /**
  * How {@link Network#loadWeights(java.nio.file.Path, WeightOptions)} matches a state dict with a
@@ -16,44 +13,12 @@ import kindling.nn.internal.Names;
  */
 @CheckReturnValue
 public final class WeightOptions {
-  private static final WeightOptions STRICT =
-      new WeightOptions(List.of(), List.of(), false, false, Units.AS_RECORDED);
+  private static final WeightOptions STRICT = new WeightOptions(LoadRules.STRICT);
 
-  private final List<Renaming> renamings;
-  final List<String> skips;
-  final boolean allowsMissing;
-  final boolean allowsExtra;
-  final Units units;
+  private final LoadRules rules;
 
-  /** Which features and labels the weights are taken to be for. */
-  enum Units {
-    AS_RECORDED,
-    RAW_UNLESS_RECORDED,
-    THE_NETWORKS
-  }
-
-  private record Renaming(String from, String to) {
-    String apply(String name) {
-      if (name.equals(from)) {
-        return to;
-      }
-      return Names.covers(from, name)
-          ? Site.joined(to, from.isEmpty() ? name : name.substring(from.length() + 1))
-          : name;
-    }
-  }
-
-  private WeightOptions(
-      List<Renaming> renamings,
-      List<String> skips,
-      boolean allowsMissing,
-      boolean allowsExtra,
-      Units units) {
-    this.renamings = renamings;
-    this.skips = skips;
-    this.allowsMissing = allowsMissing;
-    this.allowsExtra = allowsExtra;
-    this.units = units;
+  private WeightOptions(LoadRules rules) {
+    this.rules = rules;
   }
 
   /** Each of the network's weights must be there with its shape, and no other. */
@@ -68,13 +33,7 @@ public final class WeightOptions {
    * before it.
    */
   public WeightOptions rename(String from, String to) {
-    Renaming renaming = new Renaming(Names.withoutLastDot(from), Names.withoutLastDot(to));
-    return new WeightOptions(
-        Stream.concat(renamings.stream(), Stream.of(renaming)).toList(),
-        skips,
-        allowsMissing,
-        allowsExtra,
-        units);
+    return new WeightOptions(rules.renaming(from, to));
   }
 
   /**
@@ -83,22 +42,17 @@ public final class WeightOptions {
    * side has is refused, and so is skipping every weight.
    */
   public WeightOptions skip(String... names) {
-    return new WeightOptions(
-        renamings,
-        Stream.concat(skips.stream(), Arrays.stream(names)).toList(),
-        allowsMissing,
-        allowsExtra,
-        units);
+    return new WeightOptions(rules.skipping(names));
   }
 
   /** The network keeps its own values for weights that the state dict lacks. */
   public WeightOptions allowMissing() {
-    return new WeightOptions(renamings, skips, true, allowsExtra, units);
+    return new WeightOptions(rules.allowingMissing());
   }
 
   /** Tensors that the network has no weight for are left out. */
   public WeightOptions allowExtra() {
-    return new WeightOptions(renamings, skips, allowsMissing, true, units);
+    return new WeightOptions(rules.allowingExtra());
   }
 
   /**
@@ -106,20 +60,15 @@ public final class WeightOptions {
    * features and labels, as those of a PyTorch module are, and are converted.
    */
   public WeightOptions forRawValues() {
-    return new WeightOptions(
-        renamings, skips, allowsMissing, allowsExtra, Units.RAW_UNLESS_RECORDED);
+    return new WeightOptions(rules.withUnits(LoadRules.Units.RAW_UNLESS_RECORDED));
   }
 
   /** Copies the numbers as they are, whatever standardization either side has. */
   public WeightOptions verbatim() {
-    return new WeightOptions(renamings, skips, allowsMissing, allowsExtra, Units.THE_NETWORKS);
+    return new WeightOptions(rules.withUnits(LoadRules.Units.THE_NETWORKS));
   }
 
-  String renamed(String name) {
-    String result = name;
-    for (Renaming renaming : renamings) {
-      result = renaming.apply(result);
-    }
-    return result;
+  LoadRules rules() {
+    return rules;
   }
 }

@@ -2,6 +2,7 @@ package kindling.nn;
 
 import java.util.List;
 import kindling.nn.internal.Names;
+import kindling.nn.internal.format.WeightMatch;
 
 /** What {@link Network#loadWeights(java.nio.file.Path)} did. All names are those after renaming. */
 public final class WeightReport {

@@ -16,6 +16,7 @@ import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
+import kindling.nn.internal.losses.Distance;
 import kindling.optim.Optimizer;
 import kindling.optim.OptimizerState;
 import kindling.tensor.Tensor;
@@ -96,9 +97,12 @@ final class Checkpoints {
       return "none";
     }
     Class<?> type = setting.getClass();
+    String home = type.getPackageName();
     boolean ours =
-        type.getPackage()
-            .equals((setting instanceof Loss ? Loss.class : Optimizer.class).getPackage());
+        setting instanceof Loss
+            ? home.equals(Loss.class.getPackageName())
+                || home.equals(Distance.class.getPackageName())
+            : home.equals(Optimizer.class.getPackageName());
     return ours && !type.isSynthetic() ? setting.toString() : "custom";
   }
 

@@ -18,6 +18,8 @@ import kindling.KindlingException;
 import kindling.io.Safetensors;
 import kindling.io.internal.Location;
 import kindling.io.internal.Source;
+import kindling.nn.internal.format.CustomTypes;
+import kindling.nn.internal.format.ModelFolder;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
@@ -84,7 +86,7 @@ class InterruptedSaveTest {
             () -> {
               throw new KindlingException("the writer died");
             });
-    assertThrows(KindlingException.class, () -> dying.save(newer));
+    assertThrows(KindlingException.class, () -> dying.save(newer.state()));
     assertEquals(outputs(newer), outputs(Network.load(folder)));
   }
 
@@ -92,13 +94,13 @@ class InterruptedSaveTest {
   @ValueSource(strings = {"nothing", "a model", "plain weights"})
   void aSaveBetweenAReadersTwoFilesGivesTheNewModel(String earlier) {
     prepare(earlier);
-    Network loaded = withEvent(() -> newer.save(folder)).load(LayerTypes.builtIn());
+    Network loaded = new Network(withEvent(() -> newer.save(folder)).load(CustomTypes.NONE));
     assertEquals(outputs(newer), outputs(loaded));
   }
 
   @Test
   void ofTwoOverlappingSavesTheLaterWeightsCountWithTheirOwnLayers() {
-    withEvent(() -> newer.save(folder)).save(older);
+    withEvent(() -> newer.save(folder)).save(older.state());
     assertEquals(outputs(newer), outputs(Network.load(folder)));
   }
 

@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import kindling.io.internal.Location;
 import kindling.io.internal.Source;
+import kindling.nn.internal.format.ModelFolder;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -48,7 +49,7 @@ class KilledSaveTest {
 
     public static void main(String[] args) {
       new ModelFolder(new Stalling(Location.of(args[0]), args[1], Integer.parseInt(args[2])))
-          .save(newer());
+          .save(newer().state());
     }
   }
 

@@ -76,7 +76,7 @@ class ModelFolderTest {
     }
     Preparation preparation = new Preparation(columns, "the label");
     NetworkAccess.NETWORKS.prepared(net, preparation).save(folder);
-    assertEquals(preparation, Network.load(folder).blueprint.preparation());
+    assertEquals(preparation, Network.load(folder).graph.preparation());
   }
 
   @Test

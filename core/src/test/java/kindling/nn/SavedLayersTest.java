@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import kindling.DType;
+import kindling.nn.internal.layers.Named;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -64,7 +65,7 @@ class SavedLayersTest {
 
   @Test
   void everyTypeIsInTheSavedModel() throws URISyntaxException {
-    Set<String> missing = new TreeSet<>(BuiltInTypes.names());
+    Set<String> missing = new TreeSet<>(BuiltInTypes.byName().keySet());
     types(fixture().layer()).forEach(missing::remove);
     // A container saves a named layer under that name, and not as a layer of its own.
     assertEquals(Set.of(Named.TYPE), missing);

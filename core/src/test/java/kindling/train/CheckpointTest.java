@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import kindling.DType;
 import kindling.io.Safetensors;
+import kindling.nn.Layers;
 import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
@@ -115,6 +116,15 @@ class CheckpointTest {
       Trainer trainer = Trainer.of(new OwnLoss(), Optimizer.sgd(0.1)).checkpoints(folder, 1);
       assertEquals(epochs, trainer.epochs(epochs).fit(Toy.network(), DATA).steps());
     }
+  }
+
+  @Test
+  void theBuiltInLossesOfTheInternalPackageAreToldApart() {
+    NamedTensors rows = NamedTensors.of("features", Tensor.ones(4, 2), "label", Tensor.ones(4, 1));
+    Network network = Network.of(1, Layers.linear(2, 1));
+    Trainer.of(Loss.mse(), Optimizer.sgd(0.1)).checkpoints(folder, 1).fit(network.copy(), rows);
+    Trainer other = Trainer.of(Loss.l1(), Optimizer.sgd(0.1)).checkpoints(folder, 1);
+    assertRefused("loss: mse()", () -> other.fit(network, rows));
   }
 
   @Test

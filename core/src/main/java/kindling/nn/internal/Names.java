@@ -7,6 +7,7 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import kindling.KindlingException;
 import kindling.io.internal.Fields;
+import kindling.nn.NamedTensors;
 
 /** The one rule for what a user means by the name of a layer or a weight. */
 public final class Names {
@@ -14,6 +15,13 @@ public final class Names {
   private static final Pattern LEADING_INDICES = Pattern.compile("^(?:\\d++\\.)++");
 
   private Names() {}
+
+  /**
+   * Whether layers see the tensor of this name. The label and the example weight are for the loss.
+   */
+  public static boolean isInput(String name) {
+    return !name.equals(NamedTensors.LABEL) && !name.equals(NamedTensors.EXAMPLE_WEIGHT);
+  }
 
   /**
    * Those of {@code weights} that a name takes. It is a weight's name, a layer's path, or either

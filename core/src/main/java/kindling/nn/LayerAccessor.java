@@ -1,0 +1,47 @@
+package kindling.nn;
+
+import com.google.gson.JsonObject;
+import java.util.Map;
+import kindling.nn.internal.graph.ForwardContext;
+import kindling.nn.internal.graph.LayerNode;
+import kindling.nn.internal.graph.PassAccess;
+import kindling.nn.internal.layers.BuiltInType;
+import kindling.nn.internal.layers.LayerAccess;
+import kindling.tensor.Tensor;
+
+final class LayerAccessor implements LayerAccess, PassAccess {
+  @Override
+  public Map<String, BuiltInType> builtInTypes() {
+    return BuiltInTypes.byName();
+  }
+
+  @Override
+  public boolean isBuiltIn(Layer layer) {
+    return BuiltInTypes.includes(layer);
+  }
+
+  @Override
+  public boolean isObserved(Pass pass) {
+    return pass.isObserved();
+  }
+
+  @Override
+  public Init init(Parameter parameter) {
+    return parameter.init();
+  }
+
+  @Override
+  public JsonObject describe(Init init) {
+    return init.description();
+  }
+
+  @Override
+  public Tensor initialValue(Parameter parameter, long seed, String fullName) {
+    return parameter.initial(seed, fullName);
+  }
+
+  @Override
+  public Pass pass(ForwardContext context, LayerNode node) {
+    return new Pass(context, node);
+  }
+}

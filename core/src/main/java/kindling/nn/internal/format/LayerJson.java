@@ -1,0 +1,186 @@
+package kindling.nn.internal.format;
+
+import static kindling.nn.internal.layers.LayerAccess.LAYERS;
+
+import com.google.gson.JsonObject;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Supplier;
+import kindling.FormatException;
+import kindling.io.internal.Fields;
+import kindling.io.internal.Json;
+import kindling.nn.Layer;
+import kindling.nn.LayerTypes;
+import kindling.nn.Parameter;
+import kindling.nn.internal.graph.LayerNode;
+import kindling.nn.internal.layers.BuiltInType;
+import org.jspecify.annotations.Nullable;
+
+/** A tree of layers as JSON, by type names and never by class names. */
+public final class LayerJson {
+  private static final int MAX_LAYERS = 100_000;
+  private static final int MAX_PATH_LENGTH = 1000;
+
+  /** More than the header of a safetensors file can list, so no model that was saved has more. */
+  private static final int MAX_WEIGHTS = 350_000;
+
+  private static final int MAX_NAME_CHARACTERS = 100_000_000;
+
+  private final String file;
+  private int layers;
+  private long weights;
+  private long nameCharacters;
+
+  /** Looked for only once a layer needs one. */
+  private @Nullable DeclaredTypes declared;
+
+  private LayerJson(String file) {
+    this.file = file;
+  }
+
+  public static JsonObject write(Layer root, String file) {
+    return new LayerJson(file).describe(root, "", 0);
+  }
+
+  static Layer read(Fields root, CustomTypes types, String file) {
+    return new LayerJson(file).build(root, types, "", 0);
+  }
+
+  /** Checks the limits, alike in both directions, and gives the layer's name in messages. */
+  private String enter(String path, int depth) {
+    if (depth > LayerNode.MAX_DEPTH) {
+      throw new FormatException(
+          file + ": layers may be nested at most " + LayerNode.MAX_DEPTH + " deep");
+    }
+    if (++layers > MAX_LAYERS) {
+      throw new FormatException(file + ": a saved network has at most " + MAX_LAYERS + " layers");
+    }
+    String where =
+        file
+            + (path.isEmpty() ? ": the outermost layer" : ": layer \"" + Fields.brief(path) + "\"");
+    if (path.length() > MAX_PATH_LENGTH) {
+      throw new FormatException(
+          where + ": a layer's full name has at most " + MAX_PATH_LENGTH + " characters");
+    }
+    return where;
+  }
+
+  /** A few bytes of description can ask for thousands of weights, as a stacked LSTM does. */
+  private void countWeights(Layer layer, String path) {
+    for (Parameter parameter : layer.parameters()) {
+      weights++;
+      nameCharacters += path.length() + parameter.name().length();
+    }
+    if (weights > MAX_WEIGHTS) {
+      throw new FormatException(
+          file + ": a saved network has at most " + MAX_WEIGHTS + " tensors of weights");
+    }
+    if (nameCharacters > MAX_NAME_CHARACTERS) {
+      throw new FormatException(
+          file
+              + ": the weights' full names have at most "
+              + MAX_NAME_CHARACTERS
+              + " characters in all");
+    }
+  }
+
+  private JsonObject describe(Layer layer, String path, int depth) {
+    String where = enter(path, depth);
+    String type = layer.typeName().orElse("");
+    if (type.isBlank()) {
+      throw new FormatException(
+          where
+              + " ("
+              + layer.getClass().getName()
+              + ") has no type, so it cannot be saved; implement Layer.typeName(), and description()"
+              + " if it has settings");
+    }
+    countWeights(layer, path);
+    JsonObject json = new JsonObject();
+    json.addProperty("type", type);
+    if (!LAYERS.isBuiltIn(layer)) {
+      json.addProperty("custom", true);
+    }
+    JsonObject description = Json.parse(layer.description(), where + ": description()").json();
+    if (!description.isEmpty()) {
+      json.add("description", description);
+    }
+    JsonObject children = new JsonObject();
+    layer
+        .children()
+        .forEach(
+            (name, child) ->
+                children.add(name, describe(child, LayerNode.joined(path, name), depth + 1)));
+    if (!children.isEmpty()) {
+      json.add("children", children);
+    }
+    return json;
+  }
+
+  private Layer build(Fields json, CustomTypes types, String path, int depth) {
+    Fields saved = json.called(enter(path, depth));
+    saved.allowOnly("type", "custom", "description", "children", InitJson.WEIGHTS, InitJson.BIASES);
+    Map<String, Layer> children = new LinkedHashMap<>();
+    if (saved.has("children")) {
+      Fields named = saved.object("children");
+      for (String name : named.keys()) {
+        children.put(
+            name, build(named.object(name), types, LayerNode.joined(path, name), depth + 1));
+      }
+    }
+    Supplier<Layer> factory = factory(saved, types, Collections.unmodifiableMap(children));
+    Layer layer;
+    try {
+      layer = Objects.requireNonNull(factory.get(), "its factory returned null");
+    } catch (FormatException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      throw new FormatException(saved.where() + " cannot be built: " + e.getMessage(), e);
+    }
+    if (!layer.children().keySet().equals(children.keySet())) {
+      throw saved.error(
+          "was saved with the children "
+              + Fields.brief(children.keySet().toString())
+              + ", and its type builds it with "
+              + layer.children().keySet());
+    }
+    countWeights(layer, path);
+    return InitJson.read(layer, saved);
+  }
+
+  private Supplier<Layer> factory(Fields saved, CustomTypes types, Map<String, Layer> children) {
+    String type = saved.string("type");
+    String quoted = "\"" + Fields.brief(type) + "\"";
+    Fields description =
+        saved.has("description")
+            ? saved.object("description")
+            : new Fields(new JsonObject(), saved.where() + ": \"description\"");
+    if (saved.has("custom") && saved.flag("custom")) {
+      LayerTypes.Factory factory =
+          types.find(type).orElseGet(() -> declared().require(type, saved));
+      return () -> factory.create(description.json().toString(), children);
+    }
+    BuiltInType builtIn =
+        Optional.ofNullable(LAYERS.builtInTypes().get(type))
+            .orElseThrow(
+                () ->
+                    saved.error(
+                        "the type "
+                            + quoted
+                            + " is not one of this Kindling's "
+                            + LAYERS.builtInTypes().keySet()
+                            + "; upgrade Kindling or, for a layer of your own, mark it"
+                            + " \"custom\": true and declare it with a LayerProvider"));
+    return () -> builtIn.build().apply(description, children);
+  }
+
+  private DeclaredTypes declared() {
+    if (declared == null) {
+      declared = new DeclaredTypes();
+    }
+    return declared;
+  }
+}

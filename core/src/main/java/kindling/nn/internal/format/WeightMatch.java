@@ -1,0 +1,142 @@
+package kindling.nn.internal.format;
+
+import static kindling.nn.internal.Names.quoted;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import kindling.DType;
+import kindling.FormatException;
+import kindling.KindlingException;
+import kindling.Layout;
+import kindling.nn.internal.Names;
+import kindling.nn.internal.Plan;
+
+/** Pairs a network's slots with a state dict's tensors, from their names and shapes alone. */
+public final class WeightMatch {
+  private static final String CHECKPOINT_PREFIX = "kindling/";
+  private static final String BATCH_COUNT = "num_batches_tracked";
+
+  record Offer(String name, DType dtype, Layout layout) {}
+
+  /** For each slot that is to be loaded, the state dict's own name for its value. */
+  public final Map<String, String> sources = new LinkedHashMap<>();
+
+  public final Set<String> skipped = new LinkedHashSet<>();
+  public final List<String> missing = new ArrayList<>();
+  public final List<String> extra = new ArrayList<>();
+  public final List<String> ignored = new ArrayList<>();
+
+  private final List<String> problems = new ArrayList<>();
+  private final LoadRules options;
+  private final Set<String> toSkip;
+
+  /**
+   * @throws FormatException with every way in which the two differ that the options do not allow
+   */
+  WeightMatch(List<Plan.Slot> slots, List<Offer> offers, LoadRules options, String where) {
+    this.options = options;
+    toSkip = toSkip(slots, offers);
+    Map<String, Offer> unused = renamed(offers);
+    for (Plan.Slot slot : slots) {
+      pair(slot, unused);
+    }
+    for (String name : unused.keySet()) {
+      (toSkip.contains(name) ? skipped : isBookkeeping(name) ? ignored : extra).add(name);
+    }
+
+    // Loading nothing is a mistake in the names, whatever the options allow.
+    boolean nothing = sources.isEmpty() && !slots.isEmpty();
+    if (nothing && problems.isEmpty()) {
+      problems.add(missing.isEmpty() ? "every weight is skipped" : "no name matches");
+    }
+    refuse("missing", missing, options.allowsMissing() && !nothing);
+    refuse("extra", extra, options.allowsExtra() && !nothing);
+    if (!problems.isEmpty()) {
+      throw new FormatException(
+          where
+              + " does not fit the network, and nothing was loaded: "
+              + String.join("; ", problems)
+              + ". WeightOptions can rename or skip weights");
+    }
+  }
+
+  /** Whether a tensor that no slot wants belongs in a file of weights all the same. */
+  static boolean isBookkeeping(String name) {
+    return name.startsWith(CHECKPOINT_PREFIX)
+        || name.equals(BATCH_COUNT)
+        || name.endsWith("." + BATCH_COUNT);
+  }
+
+  private Set<String> toSkip(List<Plan.Slot> slots, List<Offer> offers) {
+    List<String> names =
+        Stream.concat(slots.stream().map(Plan.Slot::name), offers.stream().map(this::renamed))
+            .distinct()
+            .toList();
+    Set<String> taken = new HashSet<>();
+    for (String skip : options.skips()) {
+      try {
+        taken.addAll(Names.select("skip", skip, names, List.of()));
+      } catch (KindlingException e) {
+        problems.add(String.valueOf(e.getMessage()));
+      }
+    }
+    return taken;
+  }
+
+  private String renamed(Offer offer) {
+    return offer.name().startsWith(CHECKPOINT_PREFIX)
+        ? offer.name()
+        : options.renamed(offer.name());
+  }
+
+  private Map<String, Offer> renamed(List<Offer> offers) {
+    Map<String, Offer> renamed = new LinkedHashMap<>();
+    for (Offer offer : offers) {
+      String name = renamed(offer);
+      Offer earlier = renamed.putIfAbsent(name, offer);
+      if (earlier != null && !toSkip.contains(name)) {
+        problems.add(
+            quoted(earlier.name())
+                + " and "
+                + quoted(offer.name())
+                + " both become "
+                + quoted(name));
+      }
+    }
+    return renamed;
+  }
+
+  private void pair(Plan.Slot slot, Map<String, Offer> unused) {
+    Offer offer = unused.remove(slot.name());
+    if (toSkip.contains(slot.name())) {
+      skipped.add(slot.name());
+    } else if (offer == null) {
+      missing.add(slot.name());
+    } else if (!offer.layout().hasShape(slot.sizes())) {
+      problems.add(
+          quoted(slot.name())
+              + " is "
+              + Arrays.toString(offer.layout().shape())
+              + ", and the network's is "
+              + slot.shape());
+    } else if (!offer.dtype().isFloatingPoint()) {
+      problems.add(quoted(slot.name()) + " is " + offer.dtype() + ", not floating-point");
+    } else {
+      sources.put(slot.name(), offer.name());
+    }
+  }
+
+  private void refuse(String kind, Collection<String> names, boolean allowed) {
+    if (!allowed && !names.isEmpty()) {
+      problems.add(kind + " " + Names.listed(names));
+    }
+  }
+}

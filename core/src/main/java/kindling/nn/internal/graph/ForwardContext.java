@@ -1,0 +1,148 @@
+package kindling.nn.internal.graph;
+
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import kindling.Device;
+import kindling.KindlingException;
+import kindling.Layout;
+import kindling.ShapeException;
+import kindling.backend.Draw;
+import kindling.internal.Seeds;
+import kindling.nn.NamedTensors;
+import kindling.nn.internal.Plan;
+import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorAccess;
+import org.jspecify.annotations.Nullable;
+
+/** What all layers share during one forward pass over some rows. */
+public final class ForwardContext {
+  private final NetworkGraph graph;
+  private final List<Tensor> values;
+  private final NamedTensors inputs;
+  private final Plan.Mode mode;
+  private final Device device;
+  private final Map<Integer, Tensor> proposals = new HashMap<>();
+
+  /** The proposals of calls that have ended. A layer that runs again goes on from them. */
+  private final Map<Integer, Tensor> updated = new HashMap<>();
+
+  private final Map<String, Integer> draws = new HashMap<>();
+  private final @Nullable BiConsumer<LayerNode, Tensor> observer;
+  private @Nullable ShapeException blamed;
+
+  ForwardContext(
+      NetworkGraph graph,
+      List<Tensor> values,
+      NamedTensors inputs,
+      Plan.Mode mode,
+      Device device,
+      @Nullable BiConsumer<LayerNode, Tensor> observer) {
+    this.observer = observer;
+    this.device = device;
+    this.graph = graph;
+    this.values = values;
+    this.inputs = inputs;
+    this.mode = mode;
+  }
+
+  public Device device() {
+    return device;
+  }
+
+  public Plan.Mode mode() {
+    return mode;
+  }
+
+  public NamedTensors inputs() {
+    return inputs;
+  }
+
+  Map<Integer, Tensor> proposals() {
+    return proposals;
+  }
+
+  public Tensor value(int slot) {
+    return updated.isEmpty() ? values.get(slot) : updated.getOrDefault(slot, values.get(slot));
+  }
+
+  void endCall(LayerNode node) {
+    if (mode.training() && !proposals.isEmpty()) {
+      for (int slot : node.ownSlots()) {
+        Tensor proposal = proposals.get(slot);
+        if (proposal != null) {
+          updated.put(slot, proposal);
+        }
+      }
+    }
+  }
+
+  public boolean isFrozen(int slot) {
+    return graph.slots().get(slot).frozen();
+  }
+
+  void observe(LayerNode node, Tensor output) {
+    if (observer != null) {
+      observer.accept(node, output);
+    }
+  }
+
+  public boolean isObserved() {
+    return observer != null;
+  }
+
+  /** The innermost layer names itself, and the layers round it pass that on. */
+  @SuppressWarnings("ReferenceEquality")
+  ShapeException blame(LayerNode node, ShapeException e) {
+    if (e != blamed) {
+      blamed = new ShapeException(node + ": " + e.getMessage(), e);
+    }
+    return blamed;
+  }
+
+  public Tensor random(LayerNode node, Draw.Distribution distribution, long[] shape) {
+    long rows = Math.max(1, inputs.rows());
+    if (shape.length == 0 || shape[0] % rows != 0) {
+      throw new ShapeException(
+          "rand: "
+              + Arrays.toString(shape)
+              + ": the first size must be a multiple of the "
+              + rows
+              + " rows");
+    }
+    Layout dense = Layout.of(shape);
+    long seed = Seeds.derive(mode.seed(), node.path);
+    long start = mode.firstLane() * (dense.count() / rows);
+    Draw draw =
+        new Draw(
+            distribution,
+            seed,
+            draws.merge(node.path, 1, Integer::sum),
+            Layout.strided(shape, dense.strides(), start));
+    return TensorAccess.TENSORS.random(device, graph.dtype(), draw);
+  }
+
+  public void propose(int slot, Tensor value) {
+    Plan.Slot declared = graph.slots().get(slot);
+    if (!declared.statistic()) {
+      throw new KindlingException(
+          "updateStatistic: \""
+              + declared.name()
+              + "\" is trained; declare it with Parameter.statistic");
+    }
+    if (!value.layout().hasShape(values.get(slot).shape())) {
+      throw new ShapeException(
+          "updateStatistic: \""
+              + declared.name()
+              + "\" is "
+              + declared.shape()
+              + ", not "
+              + Arrays.toString(value.shape()));
+    }
+    if (!declared.frozen()) {
+      proposals.put(slot, value.detach().to(graph.dtype()));
+    }
+  }
+}

@@ -1,0 +1,161 @@
+package kindling.nn.internal.graph;
+
+import static kindling.nn.internal.layers.LayerAccess.LAYERS;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import kindling.io.internal.Fields;
+import kindling.io.internal.Json;
+import kindling.nn.BatchNorm;
+import kindling.nn.Convolution;
+import kindling.nn.Embedding;
+import kindling.nn.GroupNorm;
+import kindling.nn.HashedEmbedding;
+import kindling.nn.Layer;
+import kindling.nn.NamedTensors;
+import kindling.nn.internal.InputUse;
+import kindling.nn.internal.InputUse.Kind;
+import kindling.nn.internal.Names;
+import kindling.nn.internal.layers.Concat;
+import kindling.nn.internal.layers.Container;
+import kindling.nn.internal.layers.Dropout;
+import kindling.nn.internal.layers.Input;
+import kindling.nn.internal.layers.Reshape;
+import kindling.nn.internal.layers.Stateless;
+import kindling.nn.internal.layers.Transpose;
+import kindling.nn.internal.layers.WindowPooling;
+
+/** Follows each input through the layers that only arrange it, to those that compute with it. */
+public final class InputTracer {
+  /**
+   * An input on its way.
+   *
+   * @param axes for each axis that a row has now, the one that it was; empty after a reshape
+   */
+  private record Trace(String input, List<Integer> axes) {}
+
+  private record Reading(Kind kind, int axis) {}
+
+  private final Map<String, Integer> ranks;
+  private final Map<String, Reading> readings = new HashMap<>();
+  private final Set<String> asked = new HashSet<>();
+  private boolean custom;
+
+  private InputTracer(Map<String, Integer> ranks) {
+    this.ranks = ranks;
+  }
+
+  /** {@code ranks} has the number of axes in a row of each input. */
+  public static Map<String, InputUse> trace(Layer root, Map<String, Integer> ranks) {
+    List<String> inputs = ranks.keySet().stream().filter(Names::isInput).toList();
+    String first = inputs.size() == 1 ? inputs.get(0) : NamedTensors.FEATURES;
+    InputTracer tracer = new InputTracer(ranks);
+    tracer
+        .follow(root, tracer.start(first))
+        .forEach(output -> tracer.note(output.input(), Kind.AMOUNTS, InputUse.EVERY_PLACE));
+    if (tracer.custom) {
+      inputs.forEach(input -> tracer.note(input, Kind.UNKNOWN, InputUse.EVERY_PLACE));
+    }
+    Reading unread = new Reading(Kind.UNUSED, InputUse.EVERY_PLACE);
+    Map<String, InputUse> uses = new HashMap<>();
+    for (String input : ranks.keySet()) {
+      Reading reading = tracer.readings.getOrDefault(input, unread);
+      uses.put(
+          input,
+          new InputUse(
+              reading.kind(), reading.axis(), tracer.asked.contains(input), input.equals(first)));
+    }
+    return uses;
+  }
+
+  private List<Trace> start(String input) {
+    return List.of(
+        new Trace(input, IntStream.range(0, ranks.getOrDefault(input, 0)).boxed().toList()));
+  }
+
+  /** The inputs that are in the layer's output, and that no layer has computed with yet. */
+  private List<Trace> follow(Layer layer, List<Trace> given) {
+    if (layer instanceof Container container) {
+      Set<Trace> out = new HashSet<>(container.passesInputOn() ? given : List.of());
+      List<Trace> last = List.of();
+      for (Map.Entry<String, Layer> child : container.children().entrySet()) {
+        last = follow(child.getValue(), container.feeds(child.getKey()) ? given : last);
+        if (container instanceof Concat) {
+          out.addAll(last);
+        }
+      }
+      out.addAll(last);
+      return List.copyOf(out);
+    }
+    if (layer instanceof Input input) {
+      asked.add(input.name());
+      return start(input.name());
+    }
+    if (!LAYERS.isBuiltIn(layer)) {
+      custom = true;
+      given.forEach(trace -> note(trace.input(), Kind.UNKNOWN, InputUse.EVERY_PLACE));
+      layer.children().values().forEach(child -> follow(child, given));
+      return List.of();
+    }
+    if (layer == Stateless.IDENTITY || layer instanceof Dropout) {
+      return given;
+    }
+    if (layer == Stateless.FLATTEN || layer instanceof Reshape) {
+      return given.stream().map(trace -> new Trace(trace.input(), List.of())).toList();
+    }
+    if (layer instanceof Transpose swap) {
+      return given.stream().map(trace -> transposed(trace, swap)).toList();
+    }
+    Fields settings = Json.parse(layer.description(), "a built-in layer");
+    for (String padding : List.of("lengths", "paddingMask")) {
+      if (settings.has(padding)) {
+        asked.add(settings.string(padding));
+        note(settings.string(padding), Kind.IDS, InputUse.EVERY_PLACE);
+      }
+    }
+    boolean ids = layer instanceof Embedding || layer instanceof HashedEmbedding;
+    given.forEach(trace -> note(trace.input(), ids ? Kind.IDS : Kind.AMOUNTS, axis(layer, trace)));
+    return List.of();
+  }
+
+  private static Trace transposed(Trace trace, Transpose swap) {
+    List<Integer> axes = new ArrayList<>(trace.axes());
+    if (!axes.isEmpty()) {
+      Collections.swap(axes, rowAxis(swap.dim0(), axes.size()), rowAxis(swap.dim1(), axes.size()));
+    }
+    return new Trace(trace.input(), axes);
+  }
+
+  private static int rowAxis(long dim, int rank) {
+    return Math.floorMod(dim < 0 ? dim : dim - 1, rank);
+  }
+
+  private static int axis(Layer layer, Trace trace) {
+    List<Integer> axes = trace.axes();
+    boolean windows = layer instanceof Convolution || layer instanceof WindowPooling;
+    if (axes.size() < 2) {
+      boolean image = windows && layer.typeName().orElseThrow().endsWith("2d");
+      return image ? InputUse.NO_AXIS : InputUse.EVERY_PLACE;
+    }
+    boolean channelsFirst =
+        windows
+            || layer instanceof BatchNorm
+            || layer instanceof GroupNorm
+            || layer == Stateless.GLOBAL_AVG_POOL
+            || layer == Stateless.GLOBAL_MAX_POOL;
+    return axes.get(channelsFirst ? 0 : axes.size() - 1);
+  }
+
+  private void note(String input, Kind kind, int axis) {
+    readings.merge(
+        input,
+        new Reading(kind, axis),
+        (earlier, later) -> later.kind().compareTo(earlier.kind()) > 0 ? later : earlier);
+  }
+}

@@ -1,0 +1,195 @@
+package kindling.nn.internal.graph;
+
+import static kindling.nn.internal.layers.LayerAccess.LAYERS;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import kindling.KindlingException;
+import kindling.nn.Layer;
+import kindling.nn.NamedTensors;
+import kindling.nn.internal.InputScaling;
+import kindling.nn.internal.Plan;
+import kindling.nn.internal.Preparation;
+import kindling.nn.internal.layers.Container;
+import kindling.nn.internal.layers.Input;
+import kindling.nn.internal.layers.Named;
+import kindling.nn.internal.layers.Sequential;
+import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/** Makes new networks out of a trained one, at one of its layers. They get copies of weights. */
+public final class NetworkEdits {
+  private final NetworkState network;
+  private final NetworkGraph graph;
+  private final LayerNode target;
+
+  /** From the root down to the target's parent. */
+  private final List<Step> way = new ArrayList<>();
+
+  private record Step(LayerNode parent, String child) {}
+
+  public NetworkEdits(String asker, NetworkState network, String name) {
+    this.network = network;
+    this.graph = network.graph();
+    this.target = graph.node(asker, name);
+    find(graph.root());
+  }
+
+  private boolean find(LayerNode node) {
+    for (Map.Entry<String, LayerNode> child : node.children().entrySet()) {
+      if (child.getValue().equals(target) || find(child.getValue())) {
+        way.add(0, new Step(node, child.getKey()));
+        return true;
+      }
+    }
+    return false;
+  }
+
+  public NetworkState part() {
+    Set<String> frozen = new HashSet<>();
+    target
+        .allSlots()
+        .mapToObj(graph.slots()::get)
+        .filter(Plan.Slot::frozen)
+        .forEach(slot -> frozen.add(slot.name().substring(target.path.length() + 1)));
+    List<Tensor> values = network.values();
+    return new NetworkState(
+        new NetworkGraph(target.layer, graph.dtype(), partsPreparation(), frozen),
+        network.seed(),
+        target.allSlots().mapToObj(slot -> values.get(slot).copy().keep()).toList());
+  }
+
+  /** A part's {@code features} are what its layer was given, or what it asks for by that name. */
+  private @Nullable Preparation partsPreparation() {
+    boolean usesItsInput = usesItsInput(target.layer);
+    boolean getsFeatures =
+        way.stream()
+            .allMatch(step -> step.parent().layer instanceof Container c && c.feeds(step.child()));
+    boolean asksForFeatures =
+        target.all().anyMatch(node -> node.layer.equals(new Input(NamedTensors.FEATURES)));
+    if (asksForFeatures && usesItsInput && !getsFeatures) {
+      throw new KindlingException(
+          "part: "
+              + target
+              + " takes both an earlier layer's output and the input \"features\", and alone it"
+              + " would get the same tensor for both; take a part that starts earlier");
+    }
+    Preparation whole = graph.preparation();
+    if (whole == null) {
+      return null;
+    }
+    boolean scalesOutput = whole.scalesOutput() && givesOutput();
+    if (!whole.scalings().isEmpty()) {
+      List<InputScaling> kept =
+          whole.scalings().stream()
+              .filter(
+                  scaling ->
+                      scaling.input().equals(NamedTensors.FEATURES)
+                          ? asksForFeatures || (usesItsInput && getsFeatures)
+                          : mayAskFor(scaling.input()))
+              .toList();
+      Preparation part = new Preparation(List.of(), kept, whole.target());
+      return scalesOutput ? part : kept.isEmpty() ? null : part.withRawOutput();
+    }
+    boolean asksForIds =
+        whole.categoricals().stream()
+            .anyMatch(
+                column ->
+                    target.all().anyMatch(node -> node.layer.equals(new Input(column.input()))));
+    if (asksForFeatures || (usesItsInput ? getsFeatures : asksForIds)) {
+      return scalesOutput ? whole : whole.withRawOutput();
+    }
+    return scalesOutput ? new Preparation(List.of(), whole.target()) : null;
+  }
+
+  /** Whether the target's output is the network's. */
+  private boolean givesOutput() {
+    return way.stream()
+        .allMatch(
+            step ->
+                (step.parent().layer instanceof Sequential || step.parent().layer instanceof Named)
+                    && step.parent().children().entrySet().stream()
+                        .dropWhile(child -> !child.getKey().equals(step.child()))
+                        .skip(1)
+                        .allMatch(later -> FoldableScaling.keepsValues(later.getValue().layer)));
+  }
+
+  /** The label's classes and units stay with a new head only if it has as many outputs. */
+  private @Nullable Preparation preparationWith(Layer replacement) {
+    Preparation whole = graph.preparation();
+    if (whole == null || !givesOutput()) {
+      return whole;
+    }
+    Preparation.Target label = whole.target();
+    LayerNode head =
+        FoldableScaling.outerLinear(
+            new LayerNode(replacement, "", 0, new HashMap<>()), FoldableScaling.Side.LABELS);
+    boolean fits =
+        head != null
+            ? FoldableScaling.width(head, FoldableScaling.Side.LABELS)
+                == Math.max(label.classes().size(), label.means().size())
+            : !FoldableScaling.keepsValues(replacement);
+    return fits
+        ? whole
+        : whole.withTarget(new Preparation.Target(label.label(), List.of(), List.of(), List.of()));
+  }
+
+  private boolean mayAskFor(String input) {
+    return target
+        .all()
+        .anyMatch(node -> node.layer.equals(new Input(input)) || !LAYERS.isBuiltIn(node.layer));
+  }
+
+  private static boolean usesItsInput(Layer layer) {
+    if (!(layer instanceof Container container)) {
+      return !(layer instanceof Input);
+    }
+    return container.passesInputOn()
+        || container.children().entrySet().stream()
+            .anyMatch(child -> container.feeds(child.getKey()) && usesItsInput(child.getValue()));
+  }
+
+  public NetworkState replaced(Layer replacement) {
+    Layer layer = replacement;
+    for (int i = way.size() - 1; i >= 0; i--) {
+      Step step = way.get(i);
+      if (!(step.parent().layer instanceof Container container)) {
+        throw new KindlingException(
+            "withLayer: "
+                + target
+                + " is inside "
+                + step.parent()
+                + ", which is not a sequential, concat or residual; replace that as a whole");
+      }
+      // Above the target a Named is a rebuilt child, and not a new name for it.
+      layer =
+          container.with(
+              step.child(), i == way.size() - 1 ? layer : new Named(step.child(), layer));
+    }
+    Map<String, Tensor> kept = new HashMap<>(network.weights());
+    target.allSlots().forEach(slot -> kept.remove(graph.slots().get(slot).name()));
+    Set<String> frozen = new HashSet<>(graph.frozen());
+    frozen.retainAll(kept.keySet());
+    NetworkGraph changed =
+        new NetworkGraph(layer, graph.dtype(), preparationWith(replacement), frozen);
+    return new NetworkState(
+        changed, network.seed(), changed.allocate(network.device(), () -> values(changed, kept)));
+  }
+
+  private List<Tensor> values(NetworkGraph changed, Map<String, Tensor> kept) {
+    List<Tensor> values = new ArrayList<>();
+    for (Plan.Slot slot : changed.slots()) {
+      Tensor old = kept.get(slot.name());
+      Tensor value =
+          old != null
+              ? old.copy()
+              : changed.initialValue(network.seed(), slot.name()).to(network.device());
+      values.add(value.keep());
+    }
+    return List.copyOf(values);
+  }
+}

@@ -1,0 +1,254 @@
+package kindling.nn.internal.graph;
+
+import static java.util.Objects.requireNonNull;
+import static kindling.nn.internal.layers.LayerAccess.LAYERS;
+
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import kindling.DType;
+import kindling.DTypeException;
+import kindling.DataException;
+import kindling.Device;
+import kindling.Layout;
+import kindling.ShapeException;
+import kindling.backend.Heap;
+import kindling.nn.Layer;
+import kindling.nn.NamedTensors;
+import kindling.nn.Parameter;
+import kindling.nn.internal.Names;
+import kindling.nn.internal.Plan;
+import kindling.nn.internal.Preparation;
+import kindling.nn.internal.PreparationJson;
+import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/** A network without its weights: the layers, the dtype, the preparation and what is frozen. */
+public final class NetworkGraph implements Plan {
+  private static final long serialVersionUID = 1;
+
+  /** The preparation's key among the {@link #layers}. */
+  public static final String PREPARATION = "(preparation)";
+
+  private final LayerNode root;
+  private final Map<String, Parameter> declared = new LinkedHashMap<>();
+  private final List<Slot> slots;
+  private final DType dtype;
+  private final @Nullable Preparation preparation;
+  private final double weightCount;
+  private transient volatile @Nullable RowLimits rowLimits;
+
+  public NetworkGraph(Layer layer, DType dtype, @Nullable Preparation preparation) {
+    this(layer, dtype, preparation, Set.of());
+  }
+
+  public NetworkGraph(
+      Layer layer, DType dtype, @Nullable Preparation preparation, Set<String> frozen) {
+    if (!dtype.isFloatingPoint()) {
+      throw new DTypeException("a network's dtype must be floating-point, not " + dtype);
+    }
+    this.root = new LayerNode(layer, "", 0, declared);
+    this.dtype = dtype;
+    this.preparation = preparation;
+    this.slots =
+        declared.entrySet().stream()
+            .map(
+                entry ->
+                    new Slot(
+                        entry.getKey(),
+                        Arrays.stream(entry.getValue().shape()).boxed().toList(),
+                        entry.getValue().isStatistic(),
+                        frozen.contains(entry.getKey())))
+            .toList();
+    this.weightCount =
+        declared.values().stream()
+            .mapToDouble(each -> (double) Layout.of(each.shape()).count())
+            .sum();
+  }
+
+  /** The elements of all slots. */
+  double weightCount() {
+    return weightCount;
+  }
+
+  RowLimits rowLimits() {
+    RowLimits sizes = rowLimits;
+    if (sizes == null) {
+      sizes = new RowLimits();
+      rowLimits = sizes;
+    }
+    return sizes;
+  }
+
+  /** Makes a value for each slot, or says that the heap is too small for them. */
+  public List<Tensor> allocate(Device device, Supplier<List<Tensor>> values) {
+    double bytes = device.isCuda() ? 0 : weightCount * dtype.bytes();
+    return Heap.allocate("the network's weights", bytes, values);
+  }
+
+  public Layer layer() {
+    return root.layer;
+  }
+
+  public @Nullable Preparation preparation() {
+    return preparation;
+  }
+
+  private boolean prepares() {
+    return preparation != null && !preparation.columns().isEmpty();
+  }
+
+  public LayerNode root() {
+    return root;
+  }
+
+  /** The names of the frozen slots. */
+  public Set<String> frozen() {
+    return slots.stream().filter(Slot::frozen).map(Slot::name).collect(Collectors.toSet());
+  }
+
+  public NetworkGraph withFrozen(Set<String> frozen) {
+    return new NetworkGraph(layer(), dtype, preparation, frozen);
+  }
+
+  /** The layer that a user means by a name. */
+  LayerNode node(String asker, String name) {
+    Map<String, LayerNode> nodes = new LinkedHashMap<>();
+    root.all().skip(1).forEach(node -> nodes.put(node.path, node));
+    return requireNonNull(nodes.get(Names.resolve(asker, name, "layer", nodes.keySet())));
+  }
+
+  /** The names of the slots that a user means by a name. */
+  public List<String> slotsOf(String asker, String name) {
+    return Names.select(
+        asker,
+        name,
+        slots.stream().map(Slot::name).toList(),
+        root.all().skip(1).map(node -> node.path).toList());
+  }
+
+  public List<Tensor> initialValues(long seed) {
+    return allocate(
+        Device.CPU, () -> slots.stream().map(slot -> initialValue(seed, slot.name())).toList());
+  }
+
+  Tensor initialValue(long seed, String name) {
+    return LAYERS.initialValue(requireNonNull(declared.get(name)), seed, name).to(dtype).keep();
+  }
+
+  @Override
+  public boolean couplesRows() {
+    return root.all().anyMatch(node -> node.layer.couplesRows());
+  }
+
+  @Override
+  public Map<String, String> layers() {
+    Map<String, String> layers = new LinkedHashMap<>();
+    if (preparation != null) {
+      layers.put(PREPARATION, PreparationJson.write(preparation, "the preparation").toString());
+    }
+    root.all().forEach(node -> layers.put(node.path, describe(node.layer)));
+    return layers;
+  }
+
+  private static String describe(Layer layer) {
+    String description = layer.description();
+    return layer.typeName().orElse("custom") + (description.equals("{}") ? "" : " " + description);
+  }
+
+  @Override
+  public DType dtype() {
+    return dtype;
+  }
+
+  @Override
+  public List<Slot> slots() {
+    return slots;
+  }
+
+  @Override
+  public DType floatingType(String input) {
+    return preparation != null && Names.isInput(input) && preparation.mayScale(input)
+        ? DType.F64
+        : dtype;
+  }
+
+  @Override
+  public Result forward(List<Tensor> values, NamedTensors batch, Mode mode) {
+    return forward(values, batch, mode, null);
+  }
+
+  @Override
+  public Tensor score(List<Tensor> values, NamedTensors batch, long firstLane) {
+    return new BoundedScorer(this, values).evaluate(batch, firstLane);
+  }
+
+  /** Also shows each layer's output to {@code observer}. */
+  Result forward(
+      List<Tensor> values,
+      NamedTensors batch,
+      Mode mode,
+      @Nullable BiConsumer<LayerNode, Tensor> observer) {
+    Device device = (values.isEmpty() ? batch.asMap().values() : values).iterator().next().device();
+    Map<String, Tensor> prepared = new LinkedHashMap<>();
+    boolean onlyInput = batch.names().stream().filter(Names::isInput).count() == 1;
+    batch
+        .asMap()
+        .forEach(
+            (name, tensor) -> {
+              if (Names.isInput(name)) {
+                Tensor given =
+                    preparation == null
+                        ? tensor.to(device)
+                        : preparation.scale(name, tensor.to(device), onlyInput);
+                Map<String, Tensor> inputs =
+                    preparation != null && name.equals(NamedTensors.FEATURES)
+                        ? preparation.apply(given)
+                        : Map.of(name, given);
+                inputs.forEach(
+                    (as, input) ->
+                        prepared.put(
+                            as, input.dtype().isFloatingPoint() ? input.to(dtype) : input));
+              }
+            });
+    if (prepared.isEmpty()) {
+      throw new DataException(
+          "the data holds only \""
+              + String.join("\" and \"", batch.names())
+              + "\"; a network needs an input");
+    }
+    if (prepares() && !prepared.containsKey(NamedTensors.FEATURES)) {
+      throw new DataException(
+          "the network prepares an input called \"features\", and the inputs are "
+              + prepared.keySet());
+    }
+    ForwardContext context =
+        new ForwardContext(this, values, NamedTensors.of(prepared), mode, device, observer);
+    if (prepared.size() == 1 || prepared.containsKey(NamedTensors.FEATURES)) {
+      Tensor x = prepared.getOrDefault(NamedTensors.FEATURES, prepared.values().iterator().next());
+      return result(context, x);
+    }
+    // Taking the first of several would make the result depend on the order of a map.
+    try {
+      return result(context, Tensor.on(device, dtype).zeros(batch.rows(), 0));
+    } catch (ShapeException e) {
+      throw new ShapeException(
+          e.getMessage()
+              + "; none of the inputs "
+              + prepared.keySet()
+              + " is called \"features\", so layers must ask for them by name",
+          e);
+    }
+  }
+
+  private Result result(ForwardContext context, Tensor x) {
+    Tensor output = root.forward(context, x);
+    return new Result(
+        preparation == null ? output : preparation.finish(output), context.proposals());
+  }
+}

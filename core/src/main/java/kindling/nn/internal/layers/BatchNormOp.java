@@ -1,0 +1,163 @@
+package kindling.nn.internal.layers;
+
+import static kindling.tensor.internal.TensorAccess.TENSORS;
+
+import java.util.List;
+import kindling.backend.Binary;
+import kindling.backend.Strided;
+import kindling.tensor.Autograd;
+import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The arithmetic of batch norm, on {@code [rows, channels, positions]} in F32 or F64, not empty.
+ * With the backend's fused kernels, the result and the gradient are the only large tensors made.
+ */
+public final class BatchNormOp {
+  private final Tensor x;
+  private final Tensor values;
+  private final Tensor mean;
+  private final Tensor variance;
+  private final Tensor inverseStd;
+  private final double epsilon;
+
+  /** Whether the moments are those of x, so that its gradient passes through them. */
+  private final boolean own;
+
+  private BatchNormOp(Tensor x, Tensor mean, Tensor variance, double epsilon, boolean own) {
+    this.x = x;
+    this.values = x.detach();
+    this.mean = mean;
+    this.variance = variance;
+    this.inverseStd = variance.add(epsilon).rsqrt();
+    this.epsilon = epsilon;
+    this.own = own;
+  }
+
+  public static BatchNormOp by(Tensor x, Tensor mean, Tensor variance, double epsilon) {
+    return new BatchNormOp(x, mean, variance, epsilon, false);
+  }
+
+  public static BatchNormOp byOwnMoments(Tensor x, double epsilon) {
+    Tensor values = x.detach();
+    Tensor mean = channelSums(values).div(count(x));
+    return new BatchNormOp(x, mean, products(values, mean, null).div(count(x)), epsilon, true);
+  }
+
+  public Tensor mean() {
+    return mean;
+  }
+
+  /** Uncorrected. */
+  public Tensor variance() {
+    return variance;
+  }
+
+  /** {@code (x - mean) / sqrt(variance + epsilon) * weight + bias}. */
+  public Tensor apply(Tensor weight, Tensor bias) {
+    Tensor scale = inverseStd.mul(weight.detach());
+    SharedGradient byBias = new SharedGradient(BatchNormOp::channelSums);
+    SharedGradient byWeight = new SharedGradient(this::weightGradient);
+    return TENSORS.record(
+        "batchNorm",
+        affine(scale, bias.detach(), null, null),
+        List.of(x, weight, bias),
+        List.of(grad -> inputGradient(grad, weight, byWeight, byBias), byWeight, byBias),
+        x,
+        weight);
+  }
+
+  private Tensor weightGradient(Tensor grad) {
+    return Autograd.isGradEnabled()
+        ? channelSums(grad.mul(recordedStandard()))
+        : products(values, mean, grad).mul(inverseStd);
+  }
+
+  private Tensor inputGradient(
+      Tensor grad, Tensor weight, SharedGradient byWeight, SharedGradient byBias) {
+    if (!own) {
+      return grad.mul(weight.mul(inverseStd).unsqueeze(1));
+    }
+    Tensor slope = byWeight.apply(grad).div(-count(x));
+    Tensor level = byBias.apply(grad).div(-count(x));
+    if (Autograd.isGradEnabled()) {
+      return grad.add(recordedStandard().mul(slope.unsqueeze(1)))
+          .add(level.unsqueeze(1))
+          .mul(weight.mul(recordedInverseStd()).unsqueeze(1));
+    }
+    Tensor gain = weight.mul(inverseStd);
+    return affine(slope.mul(inverseStd).mul(gain), level.mul(gain), grad, gain);
+  }
+
+  // The kernels leave no history, so a second derivative composes the moments again.
+  private Tensor recordedStandard() {
+    Tensor center = own ? channelSums(x).div(count(x)) : mean;
+    return x.sub(center.unsqueeze(1)).mul(recordedInverseStd().unsqueeze(1));
+  }
+
+  private Tensor recordedInverseStd() {
+    return own ? x.variance(new int[] {0, 2}, 0, false).add(epsilon).rsqrt() : inverseStd;
+  }
+
+  private static long count(Tensor x) {
+    return x.size(0) * x.size(2);
+  }
+
+  private static Tensor channelSums(Tensor x) {
+    return (x.size(2) == 1 ? x.squeeze(2) : x.sum(2)).sum(0);
+  }
+
+  /** Each channel's sum of {@code (x - center) * other}, or of the square where there is none. */
+  private static Tensor products(Tensor x, Tensor center, @Nullable Tensor other) {
+    Strided data = TENSORS.data(x);
+    if (x.size(2) > 1) {
+      Strided sums = data.backend().allocate(x.dtype(), new long[] {x.size(0), x.size(1)});
+      if (data.backend().fused().centredProducts(data, perRow(center, x), data(other), sums)) {
+        return TENSORS.tensor(sums).sum(0);
+      }
+    }
+    Tensor terms = x.sub(center.unsqueeze(1));
+    update(terms, Binary.MUL, other == null ? terms : other);
+    return channelSums(terms);
+  }
+
+  /** {@code (x - mean) * scale + shift}, plus {@code other * gain} where those are given. */
+  private Tensor affine(Tensor scale, Tensor shift, @Nullable Tensor other, @Nullable Tensor gain) {
+    Strided data = TENSORS.data(values);
+    Strided out = data.backend().allocate(x.dtype(), x.shape());
+    Tensor result = TENSORS.tensor(out);
+    if (x.size(2) > 1
+        && data.backend()
+            .fused()
+            .centredAffine(
+                data,
+                perRow(mean, x),
+                perRow(scale, x),
+                perRow(shift, x),
+                data(other),
+                gain == null ? null : perRow(gain, x),
+                out)) {
+      return result;
+    }
+    out.backend().map(Binary.SUB, data, TENSORS.data(mean.unsqueeze(1)).expand(x.shape()), out);
+    update(result, Binary.MUL, scale.unsqueeze(1));
+    update(result, Binary.ADD, shift.unsqueeze(1));
+    if (other != null && gain != null) {
+      update(result, Binary.ADD, other.mul(gain.unsqueeze(1)));
+    }
+    return result;
+  }
+
+  private static void update(Tensor fresh, Binary function, Tensor operand) {
+    Strided out = TENSORS.data(fresh);
+    out.backend().map(function, out, TENSORS.data(operand).expand(fresh.shape()), out);
+  }
+
+  private static Strided perRow(Tensor perChannel, Tensor x) {
+    return TENSORS.data(perChannel).expand(new long[] {x.size(0), x.size(1)});
+  }
+
+  private static @Nullable Strided data(@Nullable Tensor x) {
+    return x == null ? null : TENSORS.data(x);
+  }
+}

@@ -1,0 +1,57 @@
+package kindling.nn.internal.layers;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.gson.JsonArray;
+import com.google.gson.JsonObject;
+import java.util.Arrays;
+import kindling.nn.Layer;
+import org.jspecify.annotations.Nullable;
+
+/** Builds the JSON object that describes a built-in layer. */
+public final class Description {
+  private final JsonObject json = new JsonObject();
+
+  /** A layer's type and description. Layers are equal where these are, whatever their inits. */
+  public static String of(Layer layer) {
+    return layer.typeName().orElseThrow() + layer.description();
+  }
+
+  @CanIgnoreReturnValue
+  public Description add(String key, Number value) {
+    json.addProperty(key, value);
+    return this;
+  }
+
+  @CanIgnoreReturnValue
+  public Description add(String key, boolean value) {
+    json.addProperty(key, value);
+    return this;
+  }
+
+  @CanIgnoreReturnValue
+  public Description add(String key, long[] values) {
+    JsonArray array = new JsonArray();
+    Arrays.stream(values).forEach(array::add);
+    json.add(key, array);
+    return this;
+  }
+
+  /** Leaves the key out for null. */
+  @CanIgnoreReturnValue
+  public Description addIfSet(String key, @Nullable Number value) {
+    return value == null ? this : add(key, value);
+  }
+
+  @CanIgnoreReturnValue
+  public Description addIfSet(String key, @Nullable String value) {
+    if (value != null) {
+      json.addProperty(key, value);
+    }
+    return this;
+  }
+
+  @Override
+  public String toString() {
+    return json.toString();
+  }
+}

@@ -1,0 +1,76 @@
+package kindling.nn.internal.layers;
+
+import static kindling.nn.internal.layers.LayerAccess.LAYERS;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import kindling.io.internal.Fields;
+import kindling.nn.Layer;
+import kindling.nn.Pass;
+import kindling.tensor.Tensor;
+
+public record Sequential(NamedLayers members) implements Container {
+  static final String TYPE = "sequential";
+
+  Sequential(List<Layer> layers) {
+    this(NamedLayers.of(layers));
+  }
+
+  static Sequential read(Fields settings, Map<String, Layer> children) {
+    settings.allowOnly(NamedLayers.ORDER);
+    return new Sequential(NamedLayers.read(settings, children));
+  }
+
+  @Override
+  public Tensor forward(Pass pass, Tensor x) {
+    Tensor y = x;
+    for (Named member : LAYERS.isObserved(pass) ? members.list() : inQuickestOrder()) {
+      y = pass.forward(member.name(), y);
+    }
+    return y;
+  }
+
+  /**
+   * ReLU and max pooling give the same values and gradients in either order, but for a zero's sign,
+   * and pooling first leaves ReLU a fraction of the elements.
+   */
+  private List<Named> inQuickestOrder() {
+    List<Named> order = new ArrayList<>(members.list());
+    for (int i = 1; i < order.size(); i++) {
+      if (order.get(i - 1).layer() == Stateless.RELU
+          && order.get(i).layer() instanceof WindowPooling pooling
+          && pooling.max()) {
+        Collections.swap(order, i - 1, i);
+      }
+    }
+    return order;
+  }
+
+  @Override
+  public Map<String, Layer> children() {
+    return NamedLayers.byName(members.list());
+  }
+
+  @Override
+  public boolean feeds(String child) {
+    return members.startsWith(child);
+  }
+
+  @Override
+  public Sequential with(String child, Layer replacement) {
+    return new Sequential(members.with(child, replacement));
+  }
+
+  @Override
+  public Optional<String> typeName() {
+    return Optional.of(TYPE);
+  }
+
+  @Override
+  public String description() {
+    return members.describe().toString();
+  }
+}

@@ -1,0 +1,55 @@
+package kindling.nn.internal.layers;
+
+import java.util.Optional;
+import kindling.nn.Layer;
+import kindling.nn.Pass;
+import kindling.tensor.Tensor;
+
+/** The layers that have neither parameters nor settings. */
+public enum Stateless implements Layer {
+  IDENTITY("identity"),
+  FLATTEN("flatten"),
+  RELU("relu"),
+  SIGMOID("sigmoid"),
+  TANH("tanh"),
+  SILU("silu"),
+  GELU("gelu"),
+  GELU_TANH("geluTanh"),
+  GLOBAL_AVG_POOL("globalAvgPool"),
+  GLOBAL_MAX_POOL("globalMaxPool");
+
+  private final String type;
+
+  Stateless(String type) {
+    this.type = type;
+  }
+
+  @Override
+  public Tensor forward(Pass pass, Tensor x) {
+    return switch (this) {
+      case IDENTITY -> x;
+      case FLATTEN -> x.dim() == 1 ? x.unsqueeze(1) : x.flatten(1);
+      case RELU -> x.relu();
+      case SIGMOID -> x.sigmoid();
+      case TANH -> x.tanh();
+      case SILU -> x.silu();
+      case GELU -> x.gelu();
+      case GELU_TANH -> x.geluTanh();
+      case GLOBAL_AVG_POOL -> LayerChecks.floating(channels(x)).mean(2);
+      case GLOBAL_MAX_POOL -> channels(x).max(2).values();
+    };
+  }
+
+  /** As {@code [rows, channels, positions]}. */
+  private Tensor channels(Tensor x) {
+    if (x.dim() < 3 || x.flatten(2).size(2) == 0) {
+      throw LayerChecks.mismatch(type, "[rows, channels, positions, ...]", x);
+    }
+    return x.flatten(2);
+  }
+
+  @Override
+  public Optional<String> typeName() {
+    return Optional.of(type);
+  }
+}

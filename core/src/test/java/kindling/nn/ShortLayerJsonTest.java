@@ -1,0 +1,69 @@
+package kindling.nn;
+
+import static kindling.nn.Layers.*;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import kindling.FormatException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ShortLayerJsonTest {
+  @Test
+  void aShortDescriptionMayLeaveOutWhatTheFactoryMethodsDo() {
+    Layer read =
+        fromJson(
+            """
+            [{"type": "concat", "children": ["identity", [{"type": "input", "name": "city"}, {"type": "embedding", "count": 5, "width": 2}]]},
+             {"type": "linear", "inFeatures": 3, "outFeatures": 4}, {"type": "batchNorm", "channels": 4}, "relu",
+             {"type": "linear", "inFeatures": 4, "outFeatures": 1, "bias": false}]
+            """);
+    assertEquals(
+        toJson(
+            sequential(
+                concat(identity(), sequential(input("city"), embedding(5, 2))),
+                linear(3, 4),
+                batchNorm(4),
+                relu(),
+                linear(4, 1, false))),
+        toJson(read));
+    assertEquals(toJson(read), toJson(fromJson(toJson(read))));
+  }
+
+  @Test
+  void aNetworkFromJsonHasTheNamesAndWeightsOfTheSameLayersInJava(@TempDir Path folder)
+      throws IOException {
+    Network expected = Network.of(3, linear(2, 2), relu());
+    expected.save(folder);
+    for (String text :
+        List.of(
+            "[{\"type\": \"linear\", \"inFeatures\": 2, \"outFeatures\": 2}, \"relu\"]",
+            Files.readString(folder.resolve("network.json")))) {
+      assertArrayEquals(
+          expected.parameters().get("0.weight").toFloatArray(),
+          Network.fromJson(3, text).parameters().get("0.weight").toFloatArray());
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "[\"rleu\"]|\"rleu\" is not one of",
+        "[{\"type\": \"linear\"}]|inFeatures",
+        "[{\"type\": \"relu\", \"p\": 1}]|\"p\"",
+        "[\"relu\"|malformed"
+      })
+  void aMistakeIsNamed(String text, String expected) {
+    String message = assertThrows(FormatException.class, () -> fromJson(text)).getMessage();
+    assertTrue(message.contains(expected), message);
+  }
+}
