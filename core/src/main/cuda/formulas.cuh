@@ -1,4 +1,4 @@
-// The element-wise functions, with the meanings of kindling.backend.cpu.Formulas.
+// The element-wise functions, with the meanings of kindling.backend.cpu.simd.Formulas.
 #pragma once
 #include "view.cuh"
 

@@ -6,7 +6,7 @@ import java.util.Locale;
 import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
-import kindling.backend.cpu.Threads;
+import kindling.backend.cpu.threads.Threads;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import picocli.CommandLine.Command;

@@ -4,7 +4,7 @@ import java.util.function.Supplier;
 import kindling.DType;
 import kindling.KindlingException;
 import kindling.backend.Scope;
-import kindling.backend.cpu.Threads;
+import kindling.backend.cpu.threads.Threads;
 import kindling.tensor.Conv;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;

@@ -4,7 +4,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.gson.JsonObject;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
-import kindling.backend.cpu.Provider;
+import kindling.backend.cpu.simd.Provider;
 
 /** One line of JSON on standard output. It says which kernels ran. */
 final class Result {

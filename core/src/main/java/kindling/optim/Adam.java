@@ -28,10 +28,10 @@ public final class Adam extends Optimizer {
       boolean decoupled) {
     super(learningRate);
     this.decoupled = decoupled;
-    this.beta1 = Settings.belowOne(rule() + ": each beta", beta1);
-    this.beta2 = Settings.belowOne(rule() + ": each beta", beta2);
-    this.epsilon = Settings.epsilon(rule(), epsilon);
-    this.weightDecay = Settings.atLeastZero(rule() + ": the weight decay", weightDecay);
+    this.beta1 = SettingChecks.belowOne(rule() + ": each beta", beta1);
+    this.beta2 = SettingChecks.belowOne(rule() + ": each beta", beta2);
+    this.epsilon = SettingChecks.epsilon(rule(), epsilon);
+    this.weightDecay = SettingChecks.atLeastZero(rule() + ": the weight decay", weightDecay);
   }
 
   /** The same settings at another rate, as for a {@linkplain #group group}. */

@@ -23,13 +23,13 @@ public final class OneCycle implements Schedule {
       boolean cycleMomentum,
       double low,
       double high) {
-    this.rise = Settings.share("oneCycle: the rise", rise);
-    this.initialDivisor = Settings.aboveZero("oneCycle: each divisor", initialDivisor);
-    this.finalDivisor = Settings.aboveZero("oneCycle: each divisor", finalDivisor);
+    this.rise = SettingChecks.share("oneCycle: the rise", rise);
+    this.initialDivisor = SettingChecks.aboveZero("oneCycle: each divisor", initialDivisor);
+    this.finalDivisor = SettingChecks.aboveZero("oneCycle: each divisor", finalDivisor);
     this.linear = linear;
     this.cycleMomentum = cycleMomentum;
-    this.low = Settings.belowOne("oneCycle: each momentum", low);
-    this.high = Settings.belowOne("oneCycle: each momentum", high);
+    this.low = SettingChecks.belowOne("oneCycle: each momentum", low);
+    this.high = SettingChecks.belowOne("oneCycle: each momentum", high);
   }
 
   /** The share of the steps in which the rate rises: PyTorch's {@code pct_start}, at first 0.3. */
@@ -78,7 +78,7 @@ public final class OneCycle implements Schedule {
   }
 
   private double along(Position at, double start, double peak, double end) {
-    long length = Curves.length("oneCycle", at);
+    long length = FormulaSchedules.length("oneCycle", at);
     double top = rise * (double) length - 1;
     double step = (double) Math.min(at.step(), length - 1);
     if (step <= top) {
@@ -88,7 +88,7 @@ public final class OneCycle implements Schedule {
   }
 
   private double between(double from, double to, double share) {
-    return linear ? Curves.line(from, to, share) : Curves.wave(from, to, share);
+    return linear ? FormulaSchedules.line(from, to, share) : FormulaSchedules.wave(from, to, share);
   }
 
   @Override

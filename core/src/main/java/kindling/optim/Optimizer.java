@@ -19,7 +19,7 @@ public abstract sealed class Optimizer implements Serializable permits Sgd, Adam
   private final double learningRate;
 
   Optimizer(double learningRate) {
-    this.learningRate = Settings.atLeastZero("the learning rate", learningRate);
+    this.learningRate = SettingChecks.atLeastZero("the learning rate", learningRate);
   }
 
   /** Stochastic gradient descent, with no momentum and no weight decay. */

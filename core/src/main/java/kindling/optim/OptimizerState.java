@@ -59,8 +59,8 @@ public final class OptimizerState {
   public void follow(Schedule schedule, Schedule.Position at) {
     double factor = schedule.factor(at);
     OptionalDouble scheduled = schedule.momentum(at);
-    Settings.atLeastZero("the schedule's factor at step " + at.step(), factor);
-    Settings.belowOne("the schedule's momentum at step " + at.step(), scheduled.orElse(0));
+    SettingChecks.atLeastZero("the schedule's factor at step " + at.step(), factor);
+    SettingChecks.belowOne("the schedule's momentum at step " + at.step(), scheduled.orElse(0));
     rateFactor = factor;
     momentum = scheduled;
   }
@@ -192,7 +192,7 @@ public final class OptimizerState {
     }
     requireReadable(given);
     if (count) {
-      Settings.atLeastZero("restore: \"" + key + "\"", given.item());
+      SettingChecks.atLeastZero("restore: \"" + key + "\"", given.item());
     }
   }
 

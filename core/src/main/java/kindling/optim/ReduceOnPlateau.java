@@ -13,11 +13,11 @@ public final class ReduceOnPlateau implements Schedule {
   private final double floor;
 
   ReduceOnPlateau(double by, long patience, double threshold, long cooldown, double floor) {
-    this.by = Settings.belowOne("reduceOnPlateau: the factor", by);
-    this.patience = Settings.atLeast(0, "reduceOnPlateau: the patience", patience);
-    this.threshold = Settings.belowOne("reduceOnPlateau: the threshold", threshold);
-    this.cooldown = Settings.atLeast(0, "reduceOnPlateau: the cooldown", cooldown);
-    this.floor = Settings.share("reduceOnPlateau: the floor", floor);
+    this.by = SettingChecks.belowOne("reduceOnPlateau: the factor", by);
+    this.patience = SettingChecks.atLeast(0, "reduceOnPlateau: the patience", patience);
+    this.threshold = SettingChecks.belowOne("reduceOnPlateau: the threshold", threshold);
+    this.cooldown = SettingChecks.atLeast(0, "reduceOnPlateau: the cooldown", cooldown);
+    this.floor = SettingChecks.share("reduceOnPlateau: the floor", floor);
   }
 
   /** What each reduction multiplies the rate by: PyTorch's {@code factor}, at first 0.1. */

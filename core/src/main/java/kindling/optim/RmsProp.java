@@ -25,11 +25,11 @@ public final class RmsProp extends Optimizer {
       boolean centered,
       double weightDecay) {
     super(learningRate);
-    this.alpha = Settings.belowOne("rmsProp: alpha", alpha);
-    this.epsilon = Settings.epsilon("rmsProp", epsilon);
-    this.momentum = Settings.belowOne("rmsProp: the momentum", momentum);
+    this.alpha = SettingChecks.belowOne("rmsProp: alpha", alpha);
+    this.epsilon = SettingChecks.epsilon("rmsProp", epsilon);
+    this.momentum = SettingChecks.belowOne("rmsProp: the momentum", momentum);
     this.centered = centered;
-    this.weightDecay = Settings.atLeastZero("rmsProp: the weight decay", weightDecay);
+    this.weightDecay = SettingChecks.atLeastZero("rmsProp: the weight decay", weightDecay);
   }
 
   /** The same settings at another rate, as for a {@linkplain #group group}. */

@@ -26,13 +26,13 @@ public interface Schedule extends Serializable {
   /** This schedule with a length of its own. */
   @CheckReturnValue
   default Schedule over(long length) {
-    return new Clocks.Over(this, length);
+    return new WrappedSchedules.Over(this, length);
   }
 
   /** This schedule with all its counts, and its length, in epochs. */
   @CheckReturnValue
   default Schedule inEpochs() {
-    return new Clocks.InEpochs(this);
+    return new WrappedSchedules.InEpochs(this);
   }
 
   /**
@@ -41,27 +41,27 @@ public interface Schedule extends Serializable {
    */
   @CheckReturnValue
   default Schedule warmUp(long length) {
-    return new Clocks.WarmUp(this, length);
+    return new WrappedSchedules.WarmUp(this, length);
   }
 
   /** Leaves the rate as it is. */
   static Schedule constant() {
-    return new Curves.Constant();
+    return new FormulaSchedules.Constant();
   }
 
   /** Multiplies the rate by {@code gamma} after every {@code size} steps. */
   static Schedule step(long size, double gamma) {
-    return new Curves.Stairs(size, gamma);
+    return new FormulaSchedules.Stairs(size, gamma);
   }
 
   /** Multiplies the rate by {@code gamma} after every step. */
   static Schedule exponential(double gamma) {
-    return new Curves.Exponential(gamma);
+    return new FormulaSchedules.Exponential(gamma);
   }
 
   /** A straight line from one factor to another, which it reaches after its last step. */
   static Schedule linear(double from, double to) {
-    return new Curves.Linear(from, to);
+    return new FormulaSchedules.Linear(from, to);
   }
 
   /** Half a cosine from the optimizer's rate down to zero. */
@@ -71,7 +71,7 @@ public interface Schedule extends Serializable {
 
   /** Half a cosine from the optimizer's rate down to a share of it. */
   static Schedule cosine(double floor) {
-    return new Curves.Cosine(floor);
+    return new FormulaSchedules.Cosine(floor);
   }
 
   /**
@@ -98,10 +98,10 @@ public interface Schedule extends Serializable {
     private final List<Double> losses;
 
     private Position(long step, OptionalLong totalSteps, long stepsPerEpoch, List<Double> losses) {
-      Settings.atLeast(0, "a position's total of steps", totalSteps.orElse(0));
-      this.step = Settings.atLeast(0, "a position's step", step);
+      SettingChecks.atLeast(0, "a position's total of steps", totalSteps.orElse(0));
+      this.step = SettingChecks.atLeast(0, "a position's step", step);
       this.totalSteps = totalSteps;
-      this.stepsPerEpoch = Settings.atLeast(1, "a position's steps per epoch", stepsPerEpoch);
+      this.stepsPerEpoch = SettingChecks.atLeast(1, "a position's steps per epoch", stepsPerEpoch);
       this.losses = List.copyOf(losses);
     }
 

@@ -26,10 +26,10 @@ public final class Sgd extends Optimizer {
     if (nesterov && dampening != 0) {
       throw new KindlingException("sgd: Nesterov momentum takes no dampening, not " + dampening);
     }
-    this.momentum = Settings.belowOne("sgd: the momentum", momentum);
-    this.dampening = Settings.share("sgd: the dampening", dampening);
+    this.momentum = SettingChecks.belowOne("sgd: the momentum", momentum);
+    this.dampening = SettingChecks.share("sgd: the dampening", dampening);
     this.nesterov = nesterov;
-    this.weightDecay = Settings.atLeastZero("sgd: the weight decay", weightDecay);
+    this.weightDecay = SettingChecks.atLeastZero("sgd: the weight decay", weightDecay);
   }
 
   /** The same settings at another rate, as for a {@linkplain #group group}. */

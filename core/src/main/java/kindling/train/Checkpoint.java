@@ -41,7 +41,7 @@ record Checkpoint(
     Map<String, String> settings,
     Map<String, String> data,
     int shards,
-    Journal journal,
+    FitRecord journal,
     Tensors tensors) {
   static final String FILE = "checkpoint.safetensors";
 
@@ -215,7 +215,7 @@ record Checkpoint(
         settings,
         texts(json.object("data")),
         (int) shards,
-        Journal.read(json.object("history")),
+        FitRecord.read(json.object("history")),
         new Tensors(file, weights, optimizer, best));
   }
 }

@@ -202,7 +202,7 @@ final class Checkpoints {
     return new CheckpointMismatch("the checkpoint in " + folder + " " + finding);
   }
 
-  void save(Journal journal, Weights weights) {
+  void save(FitRecord journal, Weights weights) {
     if (journal.steps != savedSteps) {
       weights.requireFinite(journal.steps);
       new Checkpoint(settings, data, shards, journal, weights.tensors(folder.toString()))

@@ -31,7 +31,7 @@ public final class ClassMetric implements Metric {
       @Nullable Double threshold,
       @Nullable Long ignored,
       boolean soft) {
-    this.name = Measured.requireName(name);
+    this.name = MetricChecks.requireName(name);
     this.tally = tally;
     this.threshold = threshold;
     this.ignored = ignored;
@@ -83,7 +83,7 @@ public final class ClassMetric implements Metric {
 
   /** Whether it is accuracy or top-k, with no option that concerns classes. */
   boolean isPlainHitRate() {
-    return tally instanceof Hits && threshold == null && ignored == null && !soft;
+    return tally instanceof HitRate && threshold == null && ignored == null && !soft;
   }
 
   @Override
@@ -100,7 +100,7 @@ public final class ClassMetric implements Metric {
 
   @Override
   public double[] merge(double[] a, double[] b) {
-    return tally instanceof Area ? Ranking.merge(a, b) : Metric.super.merge(a, b);
+    return tally instanceof AreaUnderCurve ? ScoreHistogram.merge(a, b) : Metric.super.merge(a, b);
   }
 
   @Override

@@ -19,8 +19,8 @@ public final class History {
   private final List<Timing> stepTimings;
 
   History(
-      Journal journal,
-      Stopwatch stopwatch,
+      FitRecord journal,
+      StepTimer stopwatch,
       int shards,
       Optional<Validation> best,
       boolean stoppedEarly) {

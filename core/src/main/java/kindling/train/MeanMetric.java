@@ -13,7 +13,7 @@ public final class MeanMetric implements Metric {
   private final boolean higherIsBetter;
 
   MeanMetric(String name, Loss perExample, boolean higherIsBetter) {
-    this.name = Measured.requireName(name);
+    this.name = MetricChecks.requireName(name);
     this.perExample = perExample;
     this.higherIsBetter = higherIsBetter;
   }
@@ -37,12 +37,13 @@ public final class MeanMetric implements Metric {
   @Override
   public double[] measure(Tensor output, Tensor target, Tensor weights) {
     long rows = output.size(0);
-    double[] factors = Measured.weights(name, weights, rows);
+    double[] factors = MetricChecks.weights(name, weights, rows);
     double[] values =
-        Measured.eachRow(
+        MetricChecks.eachRow(
             name + ": the function must give", perExample.perExample(output, target), rows);
     double[] counts =
-        Measured.eachRow(name + ": the loss's weights must give", perExample.weights(target), rows);
+        MetricChecks.eachRow(
+            name + ": the loss's weights must give", perExample.weights(target), rows);
     double[] state = new double[2];
     for (int row = 0; row < factors.length; row++) {
       if (factors[row] > 0) {

@@ -50,12 +50,12 @@ public interface Metric extends Serializable {
 
   /** The share of labels that are predicted. Its name is {@code accuracy}. */
   static ClassMetric accuracy() {
-    return ClassMetric.of("accuracy", new Hits.Accuracy());
+    return ClassMetric.of("accuracy", new HitRate.Accuracy());
   }
 
   /** The share of labels among the k highest outputs. Its name is {@code top5} for a k of 5. */
   static ClassMetric topK(int k) {
-    return ClassMetric.of("top" + k, new Hits.TopK(k));
+    return ClassMetric.of("top" + k, new HitRate.TopK(k));
   }
 
   /** The F1 score of class 1, where there are two. Its name is {@code f1}. */
@@ -82,7 +82,7 @@ public interface Metric extends Serializable {
    * and the error is at most half the share of positive-negative pairs that this ties.
    */
   static ClassMetric rocAuc() {
-    return ClassMetric.of("rocAuc", Area.ROC);
+    return ClassMetric.of("rocAuc", AreaUnderCurve.ROC);
   }
 
   /**
@@ -90,17 +90,17 @@ public interface Metric extends Serializable {
    * prAuc}.
    */
   static ClassMetric prAuc() {
-    return ClassMetric.of("prAuc", Area.PRECISION_RECALL);
+    return ClassMetric.of("prAuc", AreaUnderCurve.PRECISION_RECALL);
   }
 
   /** The mean absolute error over all outputs. Its name is {@code mae}. */
   static Metric mae() {
-    return Deviation.ABSOLUTE;
+    return RegressionError.ABSOLUTE;
   }
 
   /** The root of the mean squared error over all outputs. Its name is {@code rmse}. */
   static Metric rmse() {
-    return Deviation.ROOT_MEAN_SQUARE;
+    return RegressionError.ROOT_MEAN_SQUARE;
   }
 
   /** The mean of a number for each row, which a lambda or any loss gives. */

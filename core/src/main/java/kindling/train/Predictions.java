@@ -41,7 +41,7 @@ final class Predictions {
     this.output = output.detach();
     this.target = target;
     this.threshold = threshold.orElse(0);
-    single = Measured.arePaired(output, target);
+    single = MetricChecks.arePaired(output, target);
     if (!single && !hasLabelForEachPosition(output, target)) {
       throw unsuited("there must be a label for each output, or one for each row of classes");
     }
@@ -49,7 +49,7 @@ final class Predictions {
       throw unsuited("a threshold is for one output to a label; among several, the highest wins");
     }
     classes = single ? 2 : Math.toIntExact(output.size(-1));
-    double[] factors = Measured.weights(metric, rowWeights, output.size(0));
+    double[] factors = MetricChecks.weights(metric, rowWeights, output.size(0));
     double[] given = target.toDoubleArray();
     labels = new int[given.length];
     weights = new double[given.length];
@@ -64,7 +64,7 @@ final class Predictions {
   private static boolean hasLabelForEachPosition(Tensor output, Tensor target) {
     return output.dim() > 1
         && output.size(-1) > 0
-        && Measured.hasShape(target, Arrays.copyOf(output.shape(), output.dim() - 1));
+        && MetricChecks.hasShape(target, Arrays.copyOf(output.shape(), output.dim() - 1));
   }
 
   private int checked(double label) {
@@ -80,7 +80,7 @@ final class Predictions {
   /** The most probable class of each soft label. */
   static Tensor hardened(String metric, Tensor output, Tensor target) {
     if (output.dim() < 2 || output.size(-1) < 2 || !target.layout().hasShape(output.shape())) {
-      throw Measured.mismatch(
+      throw MetricChecks.mismatch(
           metric, output, target, "soft labels need the output's shape, with several classes");
     }
     if (target.isNan().any().item() != 0) {
@@ -137,6 +137,6 @@ final class Predictions {
   }
 
   private KindlingException unsuited(String rule) {
-    return Measured.mismatch(metric, output, target, rule);
+    return MetricChecks.mismatch(metric, output, target, rule);
   }
 }

@@ -41,8 +41,8 @@ public final class Training implements AutoCloseable {
   private final @Nullable GradientSource source;
   private final Timeline timeline;
   private final Weights weights;
-  private final Journal journal;
-  private final Stopwatch stopwatch = new Stopwatch();
+  private final FitRecord journal;
+  private final StepTimer stopwatch = new StepTimer();
   private final @Nullable Checkpoints checkpoints;
   private final @Nullable Progress progress;
   private boolean stopped;
@@ -83,7 +83,7 @@ public final class Training implements AutoCloseable {
         resumed != null && trainer.shards().isEmpty()
             ? resumed.shards()
             : Lanes.shardCount(trainer, plan, slots);
-    journal = resumed == null ? new Journal() : resumed.journal();
+    journal = resumed == null ? new FitRecord() : resumed.journal();
     source = open == null ? null : open.apply(shards);
     try {
       requireValidationData();

@@ -33,7 +33,7 @@ final class Weights implements AutoCloseable {
   final OptimizerState optimizer;
   private final List<Plan.Slot> slots;
   private final Options options;
-  private final Residence residence;
+  private final DevicePlacement residence;
   private List<Tensor> best = List.of();
 
   /** If {@code first} does not fit, the network stays as it was. */
@@ -41,7 +41,7 @@ final class Weights implements AutoCloseable {
     this.device = device;
     this.options = options;
     slots = NetworkAccess.NETWORKS.plan(network).slots();
-    residence = new Residence(network, device);
+    residence = new DevicePlacement(network, device);
     values = residence.values;
     try {
       Map<String, Tensor> trained = named(values, slot -> !slot.statistic() && !slot.frozen());

@@ -12,7 +12,7 @@ import kindling.DTypeException;
 import kindling.Device;
 import kindling.DeviceException;
 import kindling.ShapeException;
-import kindling.backend.cpu.Threads;
+import kindling.backend.cpu.threads.Threads;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;

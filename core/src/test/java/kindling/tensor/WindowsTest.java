@@ -18,7 +18,7 @@ import java.util.function.Function;
 import kindling.DType;
 import kindling.Layout;
 import kindling.ShapeException;
-import kindling.backend.cpu.Threads;
+import kindling.backend.cpu.threads.Threads;
 import org.junit.jupiter.api.Test;
 
 /** What the table's small inputs do not reach: many blocks, many threads and odd windows. */

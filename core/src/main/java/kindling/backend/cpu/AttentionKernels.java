@@ -4,6 +4,8 @@ import static kindling.backend.cpu.Domains.FLOAT;
 
 import java.util.Arrays;
 import kindling.backend.Strided;
+import kindling.backend.cpu.simd.FloatFormulas;
+import kindling.backend.cpu.simd.RowLoops;
 import org.jspecify.annotations.Nullable;
 
 /** Attention's scale, masks and softmax on f32 scores, in place and a row at a time. */

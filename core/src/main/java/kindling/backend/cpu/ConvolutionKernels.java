@@ -11,6 +11,10 @@ import kindling.backend.Binary;
 import kindling.backend.Reduce;
 import kindling.backend.Strided;
 import kindling.backend.Window;
+import kindling.backend.cpu.gemm.Gemm;
+import kindling.backend.cpu.gemm.Matrix;
+import kindling.backend.cpu.gemm.Tile;
+import kindling.backend.cpu.threads.Threads;
 import org.jspecify.annotations.Nullable;
 
 /**

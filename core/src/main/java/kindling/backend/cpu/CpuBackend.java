@@ -37,7 +37,7 @@ public final class CpuBackend implements Backend {
 
   @Override
   public Usage usage() {
-    return Pool.SHARED.usage();
+    return ArrayPool.SHARED.usage();
   }
 
   @Override
@@ -51,8 +51,8 @@ public final class CpuBackend implements Backend {
     if (scope != null) {
       scope.reserve(dtype, count);
     }
-    boolean pooled = scope != null && count >= Pool.SMALLEST;
-    Object array = pooled ? Pool.SHARED.take(dtype, count) : CpuStorage.newArray(dtype, count);
+    boolean pooled = scope != null && count >= ArrayPool.SMALLEST;
+    Object array = pooled ? ArrayPool.SHARED.take(dtype, count) : CpuStorage.newArray(dtype, count);
     Storage storage = new CpuStorage(dtype, count, array, pooled);
     if (scope != null) {
       scope.add(storage);

@@ -6,6 +6,8 @@ import kindling.backend.Fused;
 import kindling.backend.RmsPropStep;
 import kindling.backend.SgdStep;
 import kindling.backend.Strided;
+import kindling.backend.cpu.simd.FloatFormulas;
+import kindling.backend.cpu.threads.Threads;
 import org.jspecify.annotations.Nullable;
 
 /** The fused kernels. They cover f32, where speed matters; other dtypes are composed. */

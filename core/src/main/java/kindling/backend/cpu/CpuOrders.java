@@ -2,6 +2,7 @@ package kindling.backend.cpu;
 
 import kindling.backend.Orders;
 import kindling.backend.Strided;
+import kindling.backend.cpu.threads.Threads;
 
 /** Scans and sorts. A row stays on one thread. */
 final class CpuOrders implements Orders {

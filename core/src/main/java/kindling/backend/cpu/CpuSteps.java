@@ -5,6 +5,8 @@ import kindling.backend.AdamStep;
 import kindling.backend.RmsPropStep;
 import kindling.backend.SgdStep;
 import kindling.backend.Strided;
+import kindling.backend.cpu.simd.StepLoops;
+import kindling.backend.cpu.threads.Threads;
 import org.jspecify.annotations.Nullable;
 
 /** Shares an optimizer's step among threads, where its operands are whole f32 arrays. */

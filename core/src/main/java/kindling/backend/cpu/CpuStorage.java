@@ -26,7 +26,7 @@ public final class CpuStorage extends Storage {
     super(dtype, count);
     this.array = array;
     this.pooled = pooled;
-    entry = owned ? Ledger.enter(this) : null;
+    entry = owned ? MemoryCounter.enter(this) : null;
   }
 
   /** Takes over an array that nobody else holds. */
@@ -81,7 +81,7 @@ public final class CpuStorage extends Storage {
       entry.clean();
     }
     if (released != null && pooled) {
-      Pool.SHARED.give(dtype(), released);
+      ArrayPool.SHARED.give(dtype(), released);
     }
   }
 

@@ -6,6 +6,7 @@ import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.backend.Window;
 import kindling.backend.Windows;
+import kindling.backend.cpu.threads.Threads;
 import org.jspecify.annotations.Nullable;
 
 /** The window kernels. The fused ones cover f32, where speed matters. */
@@ -80,7 +81,7 @@ final class CpuWindows implements Windows {
 
   @Override
   public void maxPool(Strided images, Window window, Strided values, Strided places) {
-    PoolKernels.maxPool(images, window, values, places);
+    MaxPoolKernels.maxPool(images, window, values, places);
   }
 
   @Override
@@ -88,7 +89,7 @@ final class CpuWindows implements Windows {
     if (images.dtype() != DType.F32) {
       return false;
     }
-    PoolKernels.unpool(values, places, images);
+    MaxPoolKernels.unpool(values, places, images);
     return true;
   }
 

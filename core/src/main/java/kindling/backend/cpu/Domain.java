@@ -5,6 +5,7 @@ import kindling.backend.Binary;
 import kindling.backend.Reduce;
 import kindling.backend.Scalar;
 import kindling.backend.Unary;
+import kindling.backend.cpu.gemm.Gemm;
 
 /**
  * A type that kernels compute in, with the loops over dense runs of it. {@code A} is its array

@@ -1,6 +1,7 @@
 package kindling.backend.cpu;
 
 import kindling.DType;
+import kindling.backend.cpu.simd.Provider;
 
 /** The three domains, and which dtypes compute in each. */
 final class Domains {

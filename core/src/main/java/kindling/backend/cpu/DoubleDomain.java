@@ -6,6 +6,8 @@ import kindling.backend.Binary;
 import kindling.backend.Reduce;
 import kindling.backend.Scalar;
 import kindling.backend.Unary;
+import kindling.backend.cpu.gemm.Gemm;
+import kindling.backend.cpu.simd.Formulas;
 
 /** F64. The commonest functions have loops of their own, which the JIT unrolls. */
 final class DoubleDomain extends Domain<double[]> {

@@ -6,6 +6,11 @@ import kindling.backend.Binary;
 import kindling.backend.Reduce;
 import kindling.backend.Scalar;
 import kindling.backend.Unary;
+import kindling.backend.cpu.gemm.Gemm;
+import kindling.backend.cpu.simd.FloatFormulas;
+import kindling.backend.cpu.simd.FloatGaussian;
+import kindling.backend.cpu.simd.RowLoops;
+import kindling.backend.cpu.simd.StepLoops;
 
 /**
  * F32 and the half types, in scalar code. These loops define the results: {@link VectorDomain}

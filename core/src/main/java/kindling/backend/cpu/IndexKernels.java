@@ -7,6 +7,7 @@ import kindling.backend.Binary;
 import kindling.backend.Refusal;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
+import kindling.backend.cpu.threads.Threads;
 
 /**
  * Gather, scatter and nonzero. Where one index stands for a dense run, as for whole rows, the run

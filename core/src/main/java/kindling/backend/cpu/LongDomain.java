@@ -6,6 +6,8 @@ import kindling.backend.Binary;
 import kindling.backend.Reduce;
 import kindling.backend.Scalar;
 import kindling.backend.Unary;
+import kindling.backend.cpu.gemm.Gemm;
+import kindling.backend.cpu.simd.Formulas;
 
 /** Integers and booleans. Results wrap when they are stored in a narrower dtype, as in PyTorch. */
 final class LongDomain extends Domain<long[]> {

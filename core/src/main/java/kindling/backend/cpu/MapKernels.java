@@ -7,6 +7,7 @@ import kindling.backend.Operand;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
+import kindling.backend.cpu.threads.Threads;
 import org.jspecify.annotations.Nullable;
 
 /** The element-wise kernels: fill, copy and cast, maps and selection. */

@@ -6,6 +6,8 @@ import kindling.backend.Binary;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
+import kindling.backend.cpu.simd.FloatFormulas;
+import kindling.backend.cpu.threads.Threads;
 import org.jspecify.annotations.Nullable;
 
 /**

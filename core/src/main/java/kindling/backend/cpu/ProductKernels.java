@@ -2,6 +2,9 @@ package kindling.backend.cpu;
 
 import kindling.Layout;
 import kindling.backend.Strided;
+import kindling.backend.cpu.gemm.Gemm;
+import kindling.backend.cpu.gemm.Matrix;
+import kindling.backend.cpu.threads.Threads;
 import org.jspecify.annotations.Nullable;
 
 /** Batches of matrix products, in any dtype, on top of {@link Gemm}. */

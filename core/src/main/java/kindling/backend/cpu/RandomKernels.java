@@ -3,6 +3,7 @@ package kindling.backend.cpu;
 import kindling.DType;
 import kindling.backend.Draw;
 import kindling.backend.Strided;
+import kindling.backend.cpu.threads.Threads;
 
 /**
  * Turns Philox's words into numbers: a word for each element, or two for a 64-bit dtype. Only

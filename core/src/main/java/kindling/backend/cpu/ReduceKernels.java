@@ -3,6 +3,7 @@ package kindling.backend.cpu;
 import kindling.ShapeException;
 import kindling.backend.Reduce;
 import kindling.backend.Strided;
+import kindling.backend.cpu.threads.Threads;
 
 /**
  * Reductions. A long axis is cut into blocks of a fixed size whose results are reduced in turn, so

@@ -2,6 +2,9 @@ package kindling.backend.cpu;
 
 import java.util.stream.IntStream;
 import kindling.backend.Strided;
+import kindling.backend.cpu.gemm.FloatTile;
+import kindling.backend.cpu.gemm.Matrix;
+import kindling.backend.cpu.threads.Threads;
 
 /**
  * Copies between views whose elements lie closest along different axes. Following either view's

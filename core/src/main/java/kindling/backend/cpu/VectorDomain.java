@@ -3,6 +3,12 @@ package kindling.backend.cpu;
 import kindling.backend.Binary;
 import kindling.backend.Reduce;
 import kindling.backend.Unary;
+import kindling.backend.cpu.simd.Provider;
+import kindling.backend.cpu.simd.VectorFormulas;
+import kindling.backend.cpu.simd.VectorGaussian;
+import kindling.backend.cpu.simd.VectorLoops;
+import kindling.backend.cpu.simd.VectorRowLoops;
+import kindling.backend.cpu.simd.VectorStepLoops;
 
 /** Sends the whole vectors of each run to a Vector API loop, and the rest to the scalar one. */
 final class VectorDomain extends FloatDomain {

@@ -8,6 +8,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import kindling.backend.AdamStep;
+import kindling.backend.cpu.gemm.Gemm;
+import kindling.backend.cpu.gemm.Tile;
+import kindling.backend.cpu.simd.Provider;
+import kindling.backend.cpu.simd.VectorGaussian;
+import kindling.backend.cpu.simd.VectorLoops;
+import kindling.backend.cpu.simd.VectorStepLoops;
 
 /**
  * Has the JIT compile the vector loops that most steps spend their time in, before the first step

@@ -1,13 +1,17 @@
 package kindling.backend.cpu;
 
 import static kindling.backend.cpu.Domains.FLOAT;
-import static kindling.backend.cpu.Gemm.ceilDiv;
-import static kindling.backend.cpu.Tile.ROWS;
-import static kindling.backend.cpu.Tile.SLIVER_STRIDE;
+import static kindling.backend.cpu.gemm.Gemm.ceilDiv;
+import static kindling.backend.cpu.gemm.Tile.ROWS;
+import static kindling.backend.cpu.gemm.Tile.SLIVER_STRIDE;
 
 import java.util.Arrays;
 import kindling.DType;
 import kindling.backend.Binary;
+import kindling.backend.cpu.gemm.Gemm;
+import kindling.backend.cpu.gemm.Matrix;
+import kindling.backend.cpu.gemm.Tile;
+import kindling.backend.cpu.threads.Workspaces;
 import org.jspecify.annotations.Nullable;
 
 /**

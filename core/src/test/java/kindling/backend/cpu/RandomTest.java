@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import kindling.DType;
 import kindling.Device;
+import kindling.backend.cpu.threads.Threads;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.tensor.TensorFactory;

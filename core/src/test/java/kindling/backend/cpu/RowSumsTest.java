@@ -2,6 +2,7 @@ package kindling.backend.cpu;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
+import kindling.backend.cpu.threads.Threads;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

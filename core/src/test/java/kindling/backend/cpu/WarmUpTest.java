@@ -6,6 +6,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.util.List;
 import java.util.function.IntConsumer;
+import kindling.backend.cpu.gemm.FloatTile6x2;
+import kindling.backend.cpu.gemm.FloatTile6x4;
+import kindling.backend.cpu.simd.Provider;
 import org.junit.jupiter.api.Test;
 
 class WarmUpTest {

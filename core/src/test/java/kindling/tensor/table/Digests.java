@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import kindling.KindlingException;
-import kindling.backend.cpu.Provider;
+import kindling.backend.cpu.simd.Provider;
 import kindling.tensor.Tensor;
 
 /** A hash of each row's results on large inputs, for comparing one JVM's kernels with another's. */

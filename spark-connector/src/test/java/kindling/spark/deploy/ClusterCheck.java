@@ -11,7 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import kindling.KindlingException;
-import kindling.backend.cpu.Provider;
+import kindling.backend.cpu.simd.Provider;
 import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;

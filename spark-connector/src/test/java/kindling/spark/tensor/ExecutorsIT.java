@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
-import kindling.backend.cpu.Provider;
+import kindling.backend.cpu.simd.Provider;
 import kindling.spark.Sessions;
 import kindling.tensor.Tensor;
 import org.apache.spark.sql.SparkSession;

@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
-import kindling.backend.cpu.Threads;
+import kindling.backend.cpu.threads.Threads;
 import kindling.nn.Layers;
 import kindling.nn.Loss;
 import kindling.nn.Network;

@@ -11,7 +11,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import kindling.backend.cpu.Provider;
+import kindling.backend.cpu.simd.Provider;
 import kindling.spark.Sessions;
 import kindling.train.Trainer;
 import org.apache.spark.sql.SparkSession;

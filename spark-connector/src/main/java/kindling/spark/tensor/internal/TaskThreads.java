@@ -2,8 +2,8 @@ package kindling.spark.tensor.internal;
 
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
-import kindling.backend.cpu.Threads;
 import kindling.backend.cpu.WarmUp;
+import kindling.backend.cpu.threads.Threads;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
 

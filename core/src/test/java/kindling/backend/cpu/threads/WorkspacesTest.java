@@ -1,0 +1,22 @@
+package kindling.backend.cpu.threads;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotSame;
+
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+
+class WorkspacesTest {
+  @Test
+  void threadsThatTakeTurnsShareOneWorkspace() throws InterruptedException {
+    AtomicInteger made = new AtomicInteger();
+    Workspaces<int[]> workspaces = new Workspaces<>(() -> new int[made.incrementAndGet()]);
+    for (int i = 0; i < 20; i++) {
+      Thread thread = new Thread(() -> workspaces.giveBack(workspaces.borrow()));
+      thread.start();
+      thread.join();
+    }
+    assertEquals(1, made.get());
+    assertNotSame(workspaces.borrow(), workspaces.borrow());
+  }
+}
