@@ -25,7 +25,7 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.mllib.evaluation.BinaryClassificationMetrics;
 import scala.Tuple2;
 
-/** How often a classifier took each class for each other. */
+/** A classifier's confusion matrix on the held-out rows, and the scores that follow from it. */
 @DefaultSerializer(JavaSerializer.class)
 final class ClassificationErrors implements Serializable {
   private static final long serialVersionUID = 1;
@@ -86,7 +86,7 @@ final class ClassificationErrors implements Serializable {
     return new HeldOutScores(lines, Charts.confusion(classes, cells));
   }
 
-  /** Under the ROC curve and the precision-recall curve, as MLlib computes them. */
+  /** The areas under the ROC curve and the precision-recall curve, as MLlib computes them. */
   private static List<String> areas(
       JavaRDD<EncodedBatch> heldOut, BroadcastNetwork network, String positive) {
     JavaRDD<Tuple2<Double, Double>> margins =

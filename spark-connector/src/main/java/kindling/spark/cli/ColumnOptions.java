@@ -12,7 +12,7 @@ import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 
-/** The options that say what columns are. */
+/** The options that choose the label and give other columns their roles. */
 final class ColumnOptions {
   @Option(
       names = "--label",

@@ -16,7 +16,9 @@ import org.apache.spark.serializer.KryoSerializer;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
-/** A command's SparkSession. One that was already running is borrowed, and left as it was. */
+/**
+ * A command's SparkSession. If one is running already, it is used and is not stopped at the end.
+ */
 final class CommandSession implements AutoCloseable {
   private final SparkSession spark;
   private final boolean owned;
@@ -84,8 +86,8 @@ final class CommandSession implements AutoCloseable {
   }
 
   /**
-   * Spark logs a failure with its stack trace and also throws it, so even errors are noise. The one
-   * logger that stays says why a job waits for executors.
+   * Turns Spark's log off, errors included: Spark also throws each failure that it logs. Only the
+   * scheduler's warnings stay, since they say why a job waits for executors.
    */
   private static void quietLog() {
     // Under spark-submit, Spark's first message would load its default settings over ours.

@@ -35,8 +35,8 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.storage.StorageLevel;
 
 /**
- * A table's rows with their predictions, as CSV that waits on the executors. All rows are scored
- * before any is written, so a bad one leaves no partial output.
+ * A table's rows with their predictions, as CSV that is cached on the executors until it is
+ * written. All rows are scored before any is written, so a bad one leaves no partial output.
  */
 final class CsvPredictions implements AutoCloseable {
   /** About how many characters the driver holds at a time. */
@@ -86,7 +86,7 @@ final class CsvPredictions implements AutoCloseable {
             .persist(StorageLevel.MEMORY_AND_DISK());
   }
 
-  /** An added column never takes the name of one that is there. */
+  /** The table's columns and the added ones, which get a suffix if their names are taken. */
   private static List<String> header(
       List<String> columns, List<String> classes, Consumer<String> notes) {
     List<String> added = new ArrayList<>(List.of("prediction"));
@@ -142,7 +142,7 @@ final class CsvPredictions implements AutoCloseable {
       for (int column = 0; column < unknown.length; column++) {
         double code = features[row * unknown.length + column];
         if (preparation.columns().get(column) instanceof Categorical
-            ? code == 0 && !CellText.of(cells[encoder.place(column)]).isEmpty()
+            ? code == 0 && !CellText.of(cells[encoder.tableIndex(column)]).isEmpty()
             : code == Preparation.MISSING) {
           unknown[column]++;
         }
@@ -167,7 +167,7 @@ final class CsvPredictions implements AutoCloseable {
               IntStream.range(0, values.length)
                   .reduce((best, i) -> values[i] > values[best] ? i : best)
                   .orElseThrow()));
-      // The network knows no more digits than a float's.
+      // Print probabilities as floats, which is the network's precision.
       Arrays.stream(values).forEach(value -> cells.add(Float.toString((float) value)));
     }
     return CsvText.line(cells);

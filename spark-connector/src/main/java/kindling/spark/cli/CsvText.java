@@ -6,13 +6,16 @@ import java.util.stream.Collectors;
 import kindling.nn.internal.CellText;
 import org.jspecify.annotations.Nullable;
 
-/** Writes CSV in which text stays text, in a spreadsheet too. */
+/** Writes lines of CSV, escaped so that a spreadsheet does not run a text cell as a formula. */
 final class CsvText {
   private static final Pattern FORMULA = Pattern.compile("\\s*+[-=+@]");
   private static final Pattern SIGNED_NUMBER =
       Pattern.compile("\\s*+[-+][\\d.,]*+(?:[eE][-+]?+\\d++)?+%?+\\s*+");
 
-  /** Semicolons and tabs too: some spreadsheets split there, and a formula might follow. */
+  /**
+   * Semicolons and tabs are quoted too: some spreadsheets split a cell there, and the second part
+   * could be a formula.
+   */
   private static final Pattern NEEDS_QUOTES = Pattern.compile("[,;\"\\t\\r\\n]|^ | $");
 
   private CsvText() {}

@@ -12,9 +12,9 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 
 /**
- * How a network does on the held-out rows, which stay on the executors.
+ * A network's scores on the held-out rows, which are computed on the executors.
  *
- * @param lines the figures, with the chief one last
+ * @param lines the figures, with the main one last
  * @param picture its errors, as SVG
  */
 record HeldOutScores(List<String> lines, String picture) {
@@ -24,12 +24,12 @@ record HeldOutScores(List<String> lines, String picture) {
       Device device,
       JavaRDD<EncodedBatch> heldOut,
       LabelEncoder labels,
-      double guess) {
+      double baseline) {
     BroadcastNetwork network = new BroadcastNetwork(context.sc(), trained, device);
     try {
       return labels.isRegression()
-          ? RegressionErrors.scores(heldOut, network, labels.column(), guess)
-          : ClassificationErrors.scores(heldOut, network, labels.classes(), (int) guess);
+          ? RegressionErrors.scores(heldOut, network, labels.column(), baseline)
+          : ClassificationErrors.scores(heldOut, network, labels.classes(), (int) baseline);
     } finally {
       if (!context.sc().isStopped()) {
         network.destroy();

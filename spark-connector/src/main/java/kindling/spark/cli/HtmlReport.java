@@ -10,7 +10,7 @@ import kindling.spark.internal.MessageText;
 import kindling.spark.table.prepare.PreparedTable;
 import kindling.train.History;
 
-/** One page about a fit, which needs no other file. */
+/** The report of a fit, as one self-contained HTML page. */
 final class HtmlReport {
   static final String FILE = "report.html";
 

@@ -43,7 +43,7 @@ public final class Main {
       description = "Show Spark's log, and the stack trace of a failure.")
   boolean verbose;
 
-  /** The settings of the command's session, which say whose heap is whose. */
+  /** The session's settings, from which {@link MemoryAdvice} tells which heap ran out. */
   private volatile @Nullable SparkConf conf;
 
   private final AtomicBoolean advised = new AtomicBoolean();
@@ -99,7 +99,8 @@ public final class Main {
   }
 
   /**
-   * A full heap may strike any of Spark's threads, and the command would then wait for it for ever.
+   * Exits if any thread dies of a full heap. If it is one of Spark's, the command would otherwise
+   * wait for it for ever.
    */
   private void threadDied(Thread thread, Throwable failure, PrintWriter err) {
     if (verbose || !(failure instanceof OutOfMemoryError)) {
@@ -117,7 +118,10 @@ public final class Main {
     }
   }
 
-  /** Returns whether a heap ran out, by this failure or before it, and says so only once. */
+  /**
+   * Prints advice if this failure is a full heap, at most once. Returns whether it has been
+   * printed.
+   */
   private boolean adviseOnMemory(Throwable failure, PrintWriter err) {
     SparkConf known = conf;
     Optional<String> advice = MemoryAdvice.of(failure, known == null ? new SparkConf() : known);

@@ -50,7 +50,10 @@ final class NetworkFile {
         + layer.children().values().stream().mapToDouble(NetworkFile::parameters).sum();
   }
 
-  /** Tries a described network on the last id of each category, and says what would fit. */
+  /**
+   * Runs the network on one row with the greatest id of each category. If that fails, the error
+   * says which inputs and outputs the table needs.
+   */
   static void requireFit(Network network, Preparation preparation) {
     double[] row =
         preparation.columns().stream()

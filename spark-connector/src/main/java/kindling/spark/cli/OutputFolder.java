@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * Where results go. It is tried before the work, so that none is lost to a typing error.
+ * The folder of {@code --out}. It is tested before the work starts, so that a mistyped path does
+ * not waste a fit.
  *
  * @param replaced what {@code --force} would replace, in words
  * @param checkpoints a fit's own folder, which may be this one or lie within it
@@ -26,10 +27,12 @@ record OutputFolder(
     SparkPath folder, boolean force, String replaced, @Nullable SparkPath checkpoints) {
   static final String CHECKPOINT = "checkpoint.safetensors";
 
-  /** Enough to tell a full disk, before the size of the results is known. */
+  /**
+   * How much a trial writes before the size of the results is known: enough to detect a full disk.
+   */
   static final long LEAST_BYTES = 1 << 16;
 
-  /** Leaves the store as it was. */
+  /** Checks that the folder may be used and has room for these bytes. It leaves nothing behind. */
   void check(long bytes) {
     requireEmpty();
     requireRoom("--out", folder, bytes);
@@ -99,7 +102,9 @@ record OutputFolder(
             .startsWith(child.toUri().getPath() + "/");
   }
 
-  /** Checks again: another run may have saved here in the meantime. */
+  /**
+   * Saves a model, after checking again that the folder is empty: another run may have saved here.
+   */
   void save(Network network) {
     requireEmpty();
     network.save(folder.locationText());

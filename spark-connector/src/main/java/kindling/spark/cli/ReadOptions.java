@@ -17,7 +17,7 @@ import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 
-/** The options that settle what a data file leaves open. */
+/** The options that say how to read a table's files. */
 final class ReadOptions {
   @Option(
       names = "--format",

@@ -28,7 +28,10 @@ final class RegressionErrors implements Serializable {
   private final Moments distances = new Moments();
   private final Moments labels = new Moments();
 
-  /** The points of the smallest hashes: a fair sample, however the rows are divided. */
+  /**
+   * The points to plot: those with the smallest hashes, which is a fair sample that does not depend
+   * on the partitions.
+   */
   private final TreeMap<Long, Point> sample = new TreeMap<>();
 
   private RegressionErrors(BroadcastNetwork network, Iterator<EncodedBatch> batches) {

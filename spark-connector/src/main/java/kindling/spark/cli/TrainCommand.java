@@ -47,7 +47,7 @@ import picocli.CommandLine.Spec;
     usageHelpWidth = 100)
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class TrainCommand implements Callable<Integer> {
-  /** A loss of this many times an even guess's is no slow start, even though it is finite. */
+  /** A fit has diverged if its loss ends at this many times that of an even guess. */
   private static final int DIVERGED = 10;
 
   private static final int CLASSES_SHOWN = 12;
@@ -140,7 +140,7 @@ final class TrainCommand implements Callable<Integer> {
                 fit.device,
                 table.heldOut(),
                 prepared.labels(),
-                prepared.statistics().guess());
+                prepared.statistics().baseline());
         if (folder != null) {
           byte[] page =
               HtmlReport.page(prepared, reportLines, history, scores)
@@ -156,7 +156,8 @@ final class TrainCommand implements Callable<Integer> {
   private static SparkPath checkpoints(SparkPath folder) {
     folder.refuseIfOnlyLocal(OutputFolder.CHECKPOINT, "a checkpoint");
     try {
-      // The trainer tries a folder that has one, unless the fit is finished and writes no more.
+      // If there is a checkpoint, the trainer tests the folder itself, and a finished fit needs
+      // no room.
       if (folder.child(OutputFolder.CHECKPOINT).opens()) {
         return folder;
       }

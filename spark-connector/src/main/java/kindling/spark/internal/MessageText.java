@@ -5,14 +5,16 @@ import java.util.Locale;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** How messages and results show numbers and the user's own text, in any locale. */
+/** Formats numbers and the user's own text for messages, the same way in every locale. */
 public final class MessageText {
   private static final int LONGEST_QUOTE = 60;
   private static final int LONGEST_LIST = 100;
 
   private MessageText() {}
 
-  /** Cut short, and without the control characters that a terminal would obey. */
+  /**
+   * The text in quotes, cut to a limit, and without control characters that a terminal would obey.
+   */
   public static String quoted(String text) {
     String shown = text.length() > LONGEST_QUOTE ? text.substring(0, LONGEST_QUOTE) + "..." : text;
     return '"' + shown.replaceAll("\\p{Cc}", "?") + '"';
@@ -29,9 +31,9 @@ public final class MessageText {
     return more > 0 ? first + " and " + more + " more" : first;
   }
 
-  /** How the refusal of a cell begins. */
-  public static String holds(Object place, String column, @Nullable Object cell) {
-    return place
+  /** The start of an error about a cell, such as: a.csv, line 3: column "x" holds "y". */
+  public static String holds(Object location, String column, @Nullable Object cell) {
+    return location
         + ": column "
         + quoted(column)
         + (cell == null ? " is empty" : " holds " + quoted(cell.toString()));
@@ -42,7 +44,7 @@ public final class MessageText {
     return String.format(Locale.ROOT, "%,d %s%s", count, noun, count == 1 ? "" : "s");
   }
 
-  /** In the label's units, which may be tiny. */
+  /** A value in the label's units. A small one keeps four significant digits. */
   public static String amount(double value) {
     return Math.abs(value) < 0.1 ? String.format(Locale.ROOT, "%.4g", value) : decimal(value);
   }

@@ -5,7 +5,9 @@ import java.util.Arrays;
 import kindling.DataException;
 import kindling.KindlingException;
 
-/** How logits become probabilities and a class. */
+/**
+ * Turns logits into probabilities, and those into a predicted class under the stage's thresholds.
+ */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 record ClassPredictor(double threshold, double[] thresholds) implements Serializable {
   static ClassPredictor of(NeuralClassifierParams stage, int classes) {
@@ -48,7 +50,7 @@ record ClassPredictor(double threshold, double[] thresholds) implements Serializ
     return shares;
   }
 
-  /** The first among equals. */
+  /** The predicted class. A tie goes to the first. */
   double choose(double[] probabilities) {
     if (probabilities.length == 2 && thresholds.length == 0) {
       return probabilities[1] > threshold ? 1 : 0;

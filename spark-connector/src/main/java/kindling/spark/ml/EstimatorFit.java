@@ -36,7 +36,9 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** One fit of an estimator on a frame: what a classifier's and a regressor's have in common. */
+/**
+ * One fit of a classifier or a regressor: turns the stage's params into a network and a trainer.
+ */
 final class EstimatorFit {
   private static final int SHARD_ROWS = 32;
   private static final double MOMENTUM = 0.9;
@@ -53,7 +55,7 @@ final class EstimatorFit {
 
   private final @Nullable Standardizer standardizer;
 
-  /** What the standardizer asked for; for hidden layers, always the features. */
+  /** The moments of the inputs that the standardizer chose; for hidden layers, of the features. */
   private final List<ColumnMoments> inputs;
 
   /** Runs a job over the training rows, and one over the validation rows if there are any. */
@@ -102,7 +104,7 @@ final class EstimatorFit {
       given =
           stage.getLayers().isEmpty() ? null : Network.fromJson(stage.getSeed(), stage.getLayers());
     }
-    // Hidden layers take each value as a feature, as a network does that only flattens them.
+    // Hidden layers take each value as a feature, so a flatten layer can stand in for them here.
     Standardizer candidate =
         new Standardizer(
             frame.schema(),
@@ -146,7 +148,7 @@ final class EstimatorFit {
                 && NetworkAccess.NETWORKS.preparation(initial).isEmpty()));
   }
 
-  /** A default of false is that of a stage of format 1, and concerns its inputs alone. */
+  /** A stage saved in format 1 may have false as its default, which applied only to its inputs. */
   boolean standardizesLabels() {
     return standardizesInputs() || (initial == null && !stage.isSet(stage.standardization()));
   }

@@ -89,7 +89,7 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
               + " values in a row, and the initial model predicts "
               + target.means().size());
     }
-    // Both share the weights of the first.
+    // This network shares its weights with start, so training it trains both.
     Network trained = NetworkAccess.NETWORKS.prepared(start, before.withRawOutput());
     History history =
         fit.train(trained, objective(), label -> standardized(label, fit.label, target));

@@ -5,7 +5,7 @@ import kindling.nn.internal.NetworkAccess;
 import org.apache.spark.ml.util.Identifiable;
 import org.jspecify.annotations.Nullable;
 
-/** The parameters' defaults. A saved stage has those of its own time. */
+/** The defaults of the stages' params. A saved stage keeps the defaults that it was saved with. */
 final class ParamDefaults {
   private ParamDefaults() {}
 

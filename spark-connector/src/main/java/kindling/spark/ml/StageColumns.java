@@ -21,7 +21,7 @@ import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructType;
 
-/** A stage's columns. A name is one column's, whatever dots or backticks it holds. */
+/** Finds a stage's input columns, and appends its output columns. */
 final class StageColumns {
   private StageColumns() {}
 

@@ -23,7 +23,9 @@ import org.apache.spark.sql.types.StructType;
  * @param features the one column to score if there are no raw ones
  */
 record TrainedColumns(List<String> raw, String features) {
-  /** The columns that the network names go before {@code otherwise}, which may hold anything. */
+  /**
+   * Looks for the columns that the preparation names first, and for {@code otherwise} only then.
+   */
   static TrainedColumns find(Preparation preparation, StructType schema, String otherwise) {
     List<String> names = preparation.columns().stream().map(Preparation.Column::name).toList();
     if (names.isEmpty()) {

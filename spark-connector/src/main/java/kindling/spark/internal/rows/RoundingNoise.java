@@ -14,7 +14,8 @@ final class RoundingNoise {
   private static final int DOUBLE_ULPS = 64;
   private static final int FLOAT_ULPS = 8;
 
-  // What is left of a difference that should be zero is this small, and this many steps at most.
+  // The rounding error of a difference that should be zero is below this size and this many
+  // steps.
   private static final double RESIDUE = 1e-6;
   private static final int RESIDUE_STEPS = 1 << 16;
 

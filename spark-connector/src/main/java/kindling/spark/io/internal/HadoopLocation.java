@@ -63,7 +63,7 @@ record HadoopLocation(FileSystem files, Path path) implements Location {
   @Override
   public Optional<Source> open() throws IOException {
     boolean changed = false;
-    // A writer may move the file between any two of these looks.
+    // A writer may rename the file at any moment, so look for both names in turn, several times.
     for (int look = 0; look < LOOKS; look++) {
       Optional<FileStatus> before = look % 2 == 0 ? status(path) : newestNext();
       if (before.isPresent()) {

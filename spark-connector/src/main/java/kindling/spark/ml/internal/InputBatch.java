@@ -14,8 +14,7 @@ import org.apache.spark.sql.types.StructType;
 /** Gathers the rows of one batch, and makes a network's inputs of them. */
 sealed interface InputBatch permits TensorInputBatch, TableInputBatch {
   /**
-   * Takes a row, unless it cannot share a batch with those that are held. It keeps no reference to
-   * it.
+   * Copies a row into the batch. Returns false if its shape differs from that of the rows before.
    */
   boolean add(InternalRow row, int ordinal);
 
@@ -24,10 +23,10 @@ sealed interface InputBatch permits TensorInputBatch, TableInputBatch {
     return row.isNullAt(ordinal);
   }
 
-  /** What the held rows take as tensors. */
+  /** How many bytes the batch's rows take as tensors. */
   long bytes();
 
-  /** Gives the held rows up. */
+  /** The rows as tensors. The batch is empty afterwards. */
   NamedTensors take();
 
   static InputBatch of(Network network, StructField argument) {

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * task.
  */
 final class RowScorer {
-  /** Of inputs as tensors, which for sparse vectors is far more than their rows take. */
+  /** The limit on a batch's size as tensors, which for sparse vectors is far more than as rows. */
   private static final long BATCH_BYTES = 16 << 20;
 
   private final BroadcastNetwork network;
@@ -27,7 +27,7 @@ final class RowScorer {
   private final boolean wide;
   private List<@Nullable ArrayData> results = new ArrayList<>();
 
-  /** The places in the results of the rows that are held. */
+  /** The indices in the results of the rows that are not scored yet. */
   private final List<Integer> pending = new ArrayList<>();
 
   RowScorer(BroadcastNetwork network, StructField argument, boolean wide) {

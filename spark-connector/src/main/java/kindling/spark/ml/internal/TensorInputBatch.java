@@ -129,7 +129,7 @@ final class TensorInputBatch implements InputBatch {
     byte[][] held = rows.toArray(byte[][]::new);
     rows.clear();
     format().decode(held, input -> true, batch);
-    // They still count, where the first layer gets an input for being the only one.
+    // Keep unread fields as empty inputs: which input the first layer gets depends on their number.
     unread.forEach(name -> batch.put(name, Tensor.zeros(held.length, 0)));
     return NamedTensors.of(batch);
   }

@@ -7,7 +7,7 @@ import java.util.Spliterators;
 import java.util.function.Function;
 import java.util.stream.StreamSupport;
 
-/** Rows some at a time: fewer where they are wide, so that a batch's memory is bounded. */
+/** Groups rows into batches. Wide rows get smaller batches, which bounds a batch's memory. */
 public final class BatchIterator<T> implements Iterator<List<T>> {
   private static final int MOST_ROWS = 1024;
   private static final int MOST_CELLS = 1 << 17;
@@ -20,7 +20,7 @@ public final class BatchIterator<T> implements Iterator<List<T>> {
     size = Math.max(1, Math.min(MOST_ROWS, MOST_CELLS / width));
   }
 
-  /** Maps each element when it is asked for. */
+  /** Maps an iterator lazily. */
   public static <T, R> Iterator<R> mapped(Iterator<T> all, Function<T, R> function) {
     return StreamSupport.stream(Spliterators.spliteratorUnknownSize(all, 0), false)
         .map(function)

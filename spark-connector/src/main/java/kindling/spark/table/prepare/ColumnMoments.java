@@ -53,7 +53,7 @@ public final class ColumnMoments implements Serializable {
   private double greatest = Double.NEGATIVE_INFINITY;
   private long[] rowShape = {};
 
-  /** Of the features, as they are broadcast over a row. */
+  /** The shape of the features, which is broadcast over a row. */
   private long[] shape = {};
 
   /** How many neighbouring values of a row belong to one feature. */
@@ -61,10 +61,10 @@ public final class ColumnMoments implements Serializable {
 
   private long rows;
 
-  /** Of each feature's values other than zero. */
+  /** The moments of each feature's values other than zero. */
   private Moments[] nonzero = {};
 
-  /** One for each request, from one job. The result does not depend on the partitions. */
+  /** Measures all requested columns in one job. The result does not depend on the partitions. */
   public static List<ColumnMoments> of(Dataset<Row> frame, List<Request> requests) {
     Request[] all = requests.toArray(Request[]::new);
     Dataset<Row> columns =
@@ -205,7 +205,8 @@ public final class ColumnMoments implements Serializable {
       if (zeros == count) {
         scales[i] = 1;
       } else if (width > WIDE && zeros > count / 2) {
-        // Over its deviation, each of the many rare words would outweigh the common ones.
+        // Scale by the magnitude: divided by its tiny deviation, a rare word would outweigh
+        // common ones.
         Moments all = nonzero[i].withZeros(zeros);
         scales[i] = all.isConstant() ? 1 : all.magnitude();
       } else {

@@ -10,7 +10,7 @@ import kindling.spark.internal.MessageText;
 import kindling.spark.table.read.DecimalMark;
 import org.jspecify.annotations.Nullable;
 
-/** The kinds of cell that one column holds. */
+/** Counts one column's cells by kind: missing, number, boolean, quantity, date or word. */
 final class ColumnProfile implements Serializable {
   private static final long serialVersionUID = 1;
 
@@ -29,13 +29,13 @@ final class ColumnProfile implements Serializable {
           "(?:[A-Z]{3}\\h|R\\$)?[-+\u2212(<>~\\p{Sc}\\h]*+[.,]?\\d[\\d.,'\u2019\\h]*+"
               + "(?!(?:st|nd|rd|th)$)[\\p{L}\\p{Sc}%\u00b0\u00b2\u00b3/)]{0,8}+");
 
-  /** A cell that is no number, and where it stands. */
-  private record NonNumber(long order, String place, String text, String reason)
+  /** A cell that is not a number, and its location. */
+  private record NonNumber(long order, String location, String text, String reason)
       implements Serializable {}
 
   private long missing;
   private long numbers;
-  private long truths;
+  private long booleans;
   private long quantities;
   private long dates;
   private long words;
@@ -44,8 +44,8 @@ final class ColumnProfile implements Serializable {
   private double greatest = Double.NEGATIVE_INFINITY;
   private @Nullable NonNumber first;
 
-  /** {@code order} grows with the row's position. */
-  void add(@Nullable Object cell, DecimalMark mark, long order, Object place) {
+  /** Counts a cell. {@code order} grows with the row's position, to find the first non-number. */
+  void add(@Nullable Object cell, DecimalMark mark, long order, Object location) {
     if (CellText.isMissing(cell)) {
       missing++;
       return;
@@ -53,7 +53,7 @@ final class ColumnProfile implements Serializable {
     double value = CellText.number(mark.normalized(cell));
     if (Double.isFinite(value)) {
       if (!(cell instanceof Number) && Character.isLetter(CellText.of(cell).charAt(0))) {
-        truths++;
+        booleans++;
       } else {
         numbers++;
       }
@@ -77,14 +77,14 @@ final class ColumnProfile implements Serializable {
       words++;
     }
     if (first == null) {
-      first = new NonNumber(order, place.toString(), text, reason);
+      first = new NonNumber(order, location.toString(), text, reason);
     }
   }
 
   void add(ColumnProfile other) {
     missing += other.missing;
     numbers += other.numbers;
-    truths += other.truths;
+    booleans += other.booleans;
     quantities += other.quantities;
     dates += other.dates;
     words += other.words;
@@ -101,14 +101,14 @@ final class ColumnProfile implements Serializable {
   }
 
   private long present() {
-    return numbers + truths + quantities + dates + words;
+    return numbers + booleans + quantities + dates + words;
   }
 
   boolean isEmpty() {
     return present() == 0;
   }
 
-  /** Nothing but numbers, truth values and gaps. */
+  /** Whether the column holds only numbers, booleans and missing values. */
   boolean isNumeric() {
     return first == null;
   }
@@ -139,16 +139,16 @@ final class ColumnProfile implements Serializable {
     return !fractions && missing == 0 && greatest - least + 1 == (double) numbers;
   }
 
-  /** Refuses the first cell that is no number. */
+  /** Throws if any cell is not a number, and names the first such cell. */
   void requireNumeric(String column, String remedy) {
     if (first != null) {
       long others = quantities + dates + words - 1;
       throw new DataException(
-          MessageText.holds(first.place(), column, first.text())
+          MessageText.holds(first.location(), column, first.text())
               + ", "
               + first.reason()
               + " (the column has "
-              + counted(numbers + truths, "number")
+              + counted(numbers + booleans, "number")
               + (others > 0 ? ", and " + counted(others, "more such value") : "")
               + "); "
               + remedy);

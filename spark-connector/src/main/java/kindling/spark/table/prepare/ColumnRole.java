@@ -1,12 +1,15 @@
 package kindling.spark.table.prepare;
 
-/** What training takes a column to be. */
+/** How training uses a column, with the words that tell the user so. */
 public enum ColumnRole {
   LABEL("label"),
   WEIGHT("weight"),
   NUMBER("number"),
 
-  /** Categorical because it holds text, unless that turns out to identify the rows. */
+  /**
+   * Categorical because it holds text. It becomes an {@link #IDENTIFIER} if nearly all values
+   * differ.
+   */
   TEXT("category"),
 
   /** Categorical because the user or an earlier model says so. */

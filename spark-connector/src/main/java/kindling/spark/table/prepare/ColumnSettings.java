@@ -25,9 +25,9 @@ public record ColumnSettings(
     List<String> categorical,
     List<String> ignore,
     @Nullable String weight) {
-  /** The role of each column that the options name, by its place. */
-  Map<Integer, ColumnRole> roles(List<String> columns, int labelPlace) {
-    Map<Integer, ColumnRole> roles = new HashMap<>(Map.of(labelPlace, ColumnRole.LABEL));
+  /** The role of each column that the settings name, by the column's index. */
+  Map<Integer, ColumnRole> roles(List<String> columns, int labelIndex) {
+    Map<Integer, ColumnRole> roles = new HashMap<>(Map.of(labelIndex, ColumnRole.LABEL));
     assign(
         roles,
         columns,
@@ -39,7 +39,7 @@ public record ColumnSettings(
     return roles;
   }
 
-  /** A name with a comma in it can be given by itself. */
+  /** Splits each entry at its commas, unless the whole entry is a column's name. */
   private static List<String> split(List<String> lists, List<String> columns) {
     return lists.stream()
         .flatMap(
@@ -54,13 +54,13 @@ public record ColumnSettings(
       List<String> names,
       ColumnRole role) {
     for (String name : names) {
-      int place = place(option, name, columns);
-      ColumnRole earlier = roles.put(place, role);
+      int index = indexOf(option, name, columns);
+      ColumnRole earlier = roles.put(index, role);
       if (earlier != null && earlier != role) {
         throw new KindlingException(
             option
                 + ": column "
-                + quoted(columns.get(place))
+                + quoted(columns.get(index))
                 + " is already "
                 + (earlier == ColumnRole.IGNORED ? "" : "the ")
                 + earlier.words());
@@ -68,7 +68,7 @@ public record ColumnSettings(
     }
   }
 
-  static int place(String option, String name, List<String> columns) {
+  static int indexOf(String option, String name, List<String> columns) {
     try {
       return ColumnNames.locate(List.of(name), columns)[0];
     } catch (DataException e) {

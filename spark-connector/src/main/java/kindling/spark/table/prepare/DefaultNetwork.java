@@ -20,19 +20,22 @@ import kindling.nn.internal.Categorical;
 import kindling.nn.internal.Preparation;
 import kindling.tensor.Tensor;
 
-/** Makes the networks that {@code train} begins with. */
+/** Builds the network to train when the user describes none. */
 public final class DefaultNetwork {
   /** A weight, its gradient, Adam's two moments and as much again in transit, all in f32. */
   private static final int DRIVER_BYTES_PER_PARAMETER = 32;
 
   private static final int WIDEST_EMBEDDING = 16;
 
-  /** Small, so that a value with few rows stays near the others. */
+  /** Embeddings start small, so that a category with few rows stays near the others. */
   private static final Init FIRST_VECTORS = Init.normal(0, 0.1);
 
   private DefaultNetwork() {}
 
-  /** The numbers and an embedding of each category, side by side, and then linear layers. */
+  /**
+   * The network for a table's preparation: the numbers and an embedding of each category are
+   * concatenated, and go through linear layers with ReLU between them.
+   */
   public static Network perceptron(Preparation preparation, List<Integer> hidden, long seed) {
     List<Integer> widths = widths(preparation, hidden);
     List<Categorical> categories = preparation.categoricals();
@@ -91,8 +94,8 @@ public final class DefaultNetwork {
   }
 
   /**
-   * Gives unseen values the mean of a trained {@link #perceptron}'s vectors, in each column where
-   * no missing value has trained theirs.
+   * Sets row 0 of each trained embedding, which unseen values use, to the mean of the other rows. A
+   * column with missing values is left alone, since those have trained its row 0.
    */
   public static void centreUnseen(
       Network network, Preparation preparation, Predicate<String> hasGaps) {
@@ -115,7 +118,7 @@ public final class DefaultNetwork {
     return (int) Math.min(WIDEST_EMBEDDING, 1 + Math.ceil(Math.sqrt(column.idCount())));
   }
 
-  /** Such as "64-256-10". */
+  /** The widths of the layers, such as "64-256-10". */
   public static String shape(Preparation preparation, List<Integer> hidden) {
     return widths(preparation, hidden).stream()
         .map(String::valueOf)

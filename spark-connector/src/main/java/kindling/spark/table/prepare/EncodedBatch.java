@@ -8,12 +8,15 @@ import kindling.DataException;
 import kindling.nn.internal.CellText;
 import kindling.spark.internal.MessageText;
 
-/** Encoded rows, in order: their features, row after row, their labels and their weights. */
+/** A batch of rows as numbers. The features are in row-major order. */
 @DefaultSerializer(JavaSerializer.class)
 @SuppressWarnings("ArrayRecordComponent") // Never compared, and too large to copy.
 public record EncodedBatch(double[] features, double[] labels, double[] weights, boolean heldOut)
     implements Serializable {
-  /** Knows the places of the label and of the weight, which is negative for none. */
+  /**
+   * Encodes rows. {@code label} and {@code weight} are column indices; a negative {@code weight}
+   * means that there is no such column.
+   */
   record Builder(
       FeatureEncoder encoder, LabelEncoder labels, int label, int weight, String weightName)
       implements Serializable {

@@ -47,8 +47,8 @@ public final class EncodedTable implements AutoCloseable {
   }
 
   /**
-   * Under fixed column names: the user's never reach Spark SQL. A regression's labels are
-   * standardized.
+   * The rows as a frame for the trainer. Its columns have fixed names, so Spark SQL never has to
+   * parse the user's. A regression's labels are standardized.
    */
   private Dataset<Row> frame(SparkSession spark, JavaRDD<EncodedBatch> batches, boolean weights) {
     boolean classes = !target.classes().isEmpty();

@@ -9,17 +9,17 @@ import kindling.spark.internal.MessageText;
 import kindling.spark.table.read.DecimalMark;
 import kindling.spark.table.read.RawTable;
 
-/** Makes a model's {@code features} of one table's rows. */
+/** Encodes a table's rows as the {@code features} input of a model. */
 public final class FeatureEncoder implements Serializable {
   private static final long serialVersionUID = 1;
 
   private final List<Preparation.Column> columns;
-  private final int[] places;
+  private final int[] indices;
   private final DecimalMark mark;
 
   public FeatureEncoder(Preparation preparation, RawTable table) {
     columns = preparation.columns();
-    places = preparation.locate(table.columns());
+    indices = preparation.locate(table.columns());
     mark = table.decimalMark();
   }
 
@@ -28,22 +28,22 @@ public final class FeatureEncoder implements Serializable {
   }
 
   public int width() {
-    return places.length;
+    return indices.length;
   }
 
-  /** Where the table has one of the model's columns. */
-  public int place(int column) {
-    return places[column];
+  /** The table's index of one of the model's columns. */
+  public int tableIndex(int column) {
+    return indices[column];
   }
 
-  /** Row after row. */
+  /** The features of these rows, in row-major order. */
   public double[] encode(List<Object[]> rows) {
-    double[] features = new double[rows.size() * places.length];
+    double[] features = new double[rows.size() * indices.length];
     int at = 0;
     for (Object[] row : rows) {
-      for (int i = 0; i < places.length; i++) {
+      for (int i = 0; i < indices.length; i++) {
         Preparation.Column column = columns.get(i);
-        Object cell = row[places[i]];
+        Object cell = row[indices[i]];
         try {
           features[at++] =
               column.encode(column instanceof Categorical ? cell : mark.normalized(cell));

@@ -4,13 +4,14 @@ import java.io.Serializable;
 import kindling.internal.Seeds;
 
 /**
- * Holds out one row, drawn by the seed, of every five in a row. That is a fifth exactly, it depends
- * on a row's position alone, and it takes from every class of a file that is sorted by label.
+ * Holds out one random row from every five consecutive rows. That is exactly a fifth, depends only
+ * on the seed and the row's position, and takes from every class even if the file is sorted by
+ * label.
  */
 public record HoldOutSplit(long seed, long rows) implements Serializable {
   private static final int ONE_IN = 5;
 
-  /** Apart from the other draws that the same seed makes. */
+  /** Derives a seed of its own, so that the split is independent of the weights and the batches. */
   public static HoldOutSplit of(long seed, long rows) {
     return new HoldOutSplit(Seeds.derive(seed, "held out"), rows);
   }

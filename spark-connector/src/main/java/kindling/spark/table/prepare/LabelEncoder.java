@@ -18,7 +18,10 @@ import kindling.spark.internal.MessageText;
 import kindling.spark.table.read.DecimalMark;
 import org.jspecify.annotations.Nullable;
 
-/** The column to predict: its classes in the user's spelling, or none for a regression. */
+/**
+ * Turns the column to predict into class indices, or into numbers for a regression. The classes
+ * keep the user's spelling.
+ */
 public final class LabelEncoder implements Serializable {
   private static final long serialVersionUID = 1;
 
@@ -31,7 +34,7 @@ public final class LabelEncoder implements Serializable {
   private final List<String> classes;
   private final Map<String, Integer> byText = new HashMap<>();
 
-  /** Where all classes are numbers, 1.0 is the class 1. */
+  /** The classes by numeric value if all are numbers, so that 1.0 matches the class 1. */
   private final Map<Double, Integer> byValue = new HashMap<>();
 
   LabelEncoder(String column, List<String> classes, DecimalMark mark) {
@@ -83,7 +86,7 @@ public final class LabelEncoder implements Serializable {
     return new LabelEncoder(column, values, mark);
   }
 
-  /** One spelling of each number, the shortest, from the smallest number. */
+  /** The distinct numbers in ascending order, each in its shortest spelling. */
   private static List<String> byValue(List<String> texts, DecimalMark mark) {
     Map<Double, String> spellings = new TreeMap<>();
     texts.stream()
@@ -120,7 +123,7 @@ public final class LabelEncoder implements Serializable {
     return ProblemType.CLASSIFICATION;
   }
 
-  /** Points out classes that may be slips. */
+  /** Adds a note about classes that may be typing errors or missing values. */
   void review(Consumer<String> notes) {
     classes.stream()
         .collect(Collectors.groupingBy(name -> name.toLowerCase(Locale.ROOT)))
@@ -163,7 +166,7 @@ public final class LabelEncoder implements Serializable {
   }
 
   /** The class's index, or a regression's number. */
-  double encode(@Nullable Object cell, DecimalMark mark, Object place) {
+  double encode(@Nullable Object cell, DecimalMark mark, Object location) {
     Integer index = byText.get(CellText.of(cell));
     if (index != null) {
       return index;
@@ -175,7 +178,7 @@ public final class LabelEncoder implements Serializable {
     index = byValue.get(value + 0.0);
     if (index == null) {
       throw new DataException(
-          MessageText.holds(place, column, cell)
+          MessageText.holds(location, column, cell)
               + (isRegression()
                   ? ", and a regression needs a finite number; correct it or empty it"
                   : ", which is not one of the model's classes: " + MessageText.listed(classes)));

@@ -8,17 +8,17 @@ import kindling.nn.internal.Preparation;
 import kindling.spark.table.read.RawTable;
 import org.apache.spark.api.java.JavaRDD;
 
-/** A table's labelled rows, each known to be for training or held out. */
+/** The rows of a table that have a label, each marked as a training row or a held-out row. */
 final class LabelledTable {
-  /** The last cell says where the row is from. */
+  /** A labelled row. Its last cell is its location in the files. */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
   record Example(Object[] cells, boolean heldOut) {
-    Object place() {
+    Object location() {
       return cells[cells.length - 1];
     }
   }
 
-  /** Tells by a row's position among the labelled rows. */
+  /** Decides whether a row is held out, from its position among the labelled rows. */
   interface Split extends Serializable {
     boolean holdsOut(long row);
   }
@@ -74,7 +74,7 @@ final class LabelledTable {
             false);
   }
 
-  /** Encodes the rows. {@code weight} is a column's place, or negative for none. */
+  /** Encodes the rows. {@code weight} is the weight column's index, or negative for none. */
   JavaRDD<EncodedBatch> batches(Preparation preparation, int weight) {
     FeatureEncoder encoder = new FeatureEncoder(preparation, raw);
     EncodedBatch.Builder builder =

@@ -14,9 +14,13 @@ import kindling.spark.table.read.RawTable;
 import org.apache.spark.api.java.JavaRDD;
 import org.jspecify.annotations.Nullable;
 
-/** Works out from the user's tables what is to be learned, from which columns and rows. */
+/**
+ * A table that is ready to train on. Making one runs two passes: a {@link TableProfile} of all rows
+ * decides the labels and each column's role, and {@link TrainingStatistics} of the training rows
+ * give the {@link Preparation}.
+ */
 public final class PreparedTable {
-  /** The fewest that leave two to hold out. */
+  /** The fewest rows of which two can be held out. */
   private static final int MIN_ROWS = 10;
 
   private final RawTable raw;
@@ -45,7 +49,7 @@ public final class PreparedTable {
     this.raw = raw;
     this.notes = notes;
     List<String> names = raw.columns();
-    int label = ColumnSettings.place("--label", settings.label(), names);
+    int label = ColumnSettings.indexOf("--label", settings.label(), names);
     Map<Integer, ColumnRole> given = settings.roles(names, label);
     TableProfile tableProfile = TableProfile.of(raw, label);
     requireRows(tableProfile.rows(), "row");
@@ -104,7 +108,7 @@ public final class PreparedTable {
 
   private long holdOutAll(RawTable other) {
     try {
-      int label = ColumnSettings.place(other.name(), labels.column(), other.columns());
+      int label = ColumnSettings.indexOf(other.name(), labels.column(), other.columns());
       long[] starts = starts(other, TableProfile.of(other, label));
       if (starts[starts.length - 1] == 0) {
         throw new DataException(other.name() + " has no labelled rows");

@@ -13,7 +13,7 @@ import kindling.spark.internal.MessageText;
 
 /** Tells the user what each column of a table was taken to be. */
 public final class SchemaSummary {
-  /** A wider table is described by kind of column, and not column by column. */
+  /** A table with more columns gets a line for each kind of column, not for each column. */
   private static final int MOST_LINES = 20;
 
   private static final int NAMES_OF_A_KIND = 5;

@@ -20,7 +20,7 @@ import kindling.spark.internal.rows.FrameColumns;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
-/** Chooses which of a stage's inputs to standardize, and makes a preparation of their moments. */
+/** Chooses which of a network's inputs to standardize, and makes a preparation of their moments. */
 public final class Standardizer {
   private record Candidate(String name, StructField column, InputUse use) {}
 
@@ -69,7 +69,7 @@ public final class Standardizer {
         .toList();
   }
 
-  /** From the answers to {@link #requests}. It leaves the output as it is. */
+  /** The preparation, given the moments for {@link #requests}. It does not scale the output. */
   public Preparation preparation(List<ColumnMoments> moments, String label) {
     List<InputScaling> scalings = new ArrayList<>();
     for (int i = 0; i < inputs.size(); i++) {

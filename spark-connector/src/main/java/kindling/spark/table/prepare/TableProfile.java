@@ -11,14 +11,17 @@ import kindling.nn.internal.CellText;
 import kindling.spark.table.read.DecimalMark;
 import kindling.spark.table.read.RawTable;
 
-/** What a first pass over all rows finds: each column's kinds of cell, and the labels. */
+/** The result of the first pass over all rows: a profile of each column, and the labels' values. */
 @DefaultSerializer(JavaSerializer.class)
 final class TableProfile implements Serializable {
   private static final long serialVersionUID = 1;
   private static final int ROW_BITS = 40;
 
-  /** A partition's rows: all, those whose label is not blank, and of those the ones not like NA. */
-  private record Count(long rows, long written, long given) implements Serializable {}
+  /**
+   * Counts of a partition's rows: all of them, those whose label is not blank, and those whose
+   * label is neither blank nor a missing value such as NA.
+   */
+  private record Count(long rows, long notBlank, long notMissing) implements Serializable {}
 
   private final ColumnProfile[] profiles;
   private final ValueCounts labels = new ValueCounts();
@@ -29,15 +32,15 @@ final class TableProfile implements Serializable {
     profiles = new ColumnProfile[width];
     Arrays.setAll(profiles, column -> new ColumnProfile());
     long rows = 0;
-    long written = 0;
-    long given = 0;
+    long notBlank = 0;
+    long notMissing = 0;
     for (; all.hasNext(); rows++) {
       Object[] row = all.next();
       String text = CellText.of(row[label]);
-      // A row with no label, such as a line of totals, has no say in what the columns are.
+      // A row with no label, such as a line of totals, must not affect the columns' types.
       if (!text.isEmpty()) {
-        written++;
-        given += CellText.isMissing(text) ? 0 : 1;
+        notBlank++;
+        notMissing += CellText.isMissing(text) ? 0 : 1;
         labels.add(text);
         long order = ((long) partition << ROW_BITS) + rows;
         for (int column = 0; column < width; column++) {
@@ -45,7 +48,7 @@ final class TableProfile implements Serializable {
         }
       }
     }
-    partitions.put(partition, new Count(rows, written, given));
+    partitions.put(partition, new Count(rows, notBlank, notMissing));
   }
 
   static TableProfile of(RawTable table, int label) {
@@ -85,7 +88,7 @@ final class TableProfile implements Serializable {
   }
 
   /**
-   * How many labelled rows come before each partition, and last how many there are.
+   * For each partition, how many labelled rows come before it. A last entry holds the total.
    *
    * @param numeric whether the labels are numbers, among which NA and its like are gaps
    */
@@ -94,7 +97,7 @@ final class TableProfile implements Serializable {
     partitions.forEach(
         (partition, count) ->
             starts[partition + 1] =
-                starts[partition] + (numeric ? count.given() : count.written()));
+                starts[partition] + (numeric ? count.notMissing() : count.notBlank()));
     return starts;
   }
 }

@@ -14,7 +14,7 @@ import kindling.KindlingException;
 import kindling.nn.internal.Categorical;
 import kindling.nn.internal.Preparation;
 
-/** Decides what each column of a table is, and says so. */
+/** Decides each column's {@link ColumnRole}, and how each input column is prepared. */
 public final class TableSchema {
   private static final Pattern KEY_NAME =
       Pattern.compile("(?i:(.*[ ._-])?id|index|unnamed: 0)|.*\\p{Ll}I[dD]");
@@ -29,7 +29,7 @@ public final class TableSchema {
     this.tableProfile = tableProfile;
   }
 
-  /** By what the columns hold, where {@code given} does not say. */
+  /** Infers each column's role from its cells, unless {@code given} has one for it. */
   static TableSchema inferred(
       List<String> names, TableProfile tableProfile, Map<Integer, ColumnRole> given) {
     TableSchema schema = new TableSchema(names, tableProfile);
@@ -53,7 +53,7 @@ public final class TableSchema {
     return profile.isMostlyDates() ? ColumnRole.DATE : ColumnRole.TEXT;
   }
 
-  /** As an earlier model took them. */
+  /** Gives the columns the roles that they have in an earlier model. */
   static TableSchema inherited(
       List<String> names,
       TableProfile tableProfile,
@@ -64,10 +64,10 @@ public final class TableSchema {
       ColumnRole role = given.getOrDefault(column, ColumnRole.FOREIGN);
       schema.roles.add(role == ColumnRole.CATEGORY ? ColumnRole.FOREIGN : role);
     }
-    int[] places = earlier.locate(names);
-    for (int i = 0; i < places.length; i++) {
+    int[] indices = earlier.locate(names);
+    for (int i = 0; i < indices.length; i++) {
       Preparation.Column input = earlier.columns().get(i);
-      ColumnRole asked = given.get(places[i]);
+      ColumnRole asked = given.get(indices[i]);
       if (asked != null && !(asked == ColumnRole.CATEGORY && input instanceof Categorical)) {
         throw new KindlingException(
             "the --init model takes column "
@@ -75,8 +75,8 @@ public final class TableSchema {
                 + " as an input, and no option can change what it is");
       }
       schema.roles.set(
-          places[i], input instanceof Categorical ? ColumnRole.CATEGORY : ColumnRole.NUMBER);
-      schema.inputs.put(places[i], input);
+          indices[i], input instanceof Categorical ? ColumnRole.CATEGORY : ColumnRole.NUMBER);
+      schema.inputs.put(indices[i], input);
     }
     return schema;
   }
@@ -89,7 +89,10 @@ public final class TableSchema {
     return List.copyOf(roles);
   }
 
-  /** Settles the inputs of an inferred schema, now that the training rows are known. */
+  /**
+   * Makes the inputs of an inferred schema from the training rows. Columns that are empty there, or
+   * that identify the rows, are left out.
+   */
   List<Preparation.Column> prepare(TrainingStatistics statistics, Consumer<String> notes) {
     List<Preparation.Column> prepared = new ArrayList<>();
     for (int column = 0; column < names.size(); column++) {
@@ -116,7 +119,7 @@ public final class TableSchema {
     return prepared;
   }
 
-  /** Points out an input that may be something else. */
+  /** Adds a note if an input's inferred role may be wrong. */
   private void review(int column, Consumer<String> notes) {
     String taken = "column " + quoted(names.get(column)) + " is taken as a ";
     ColumnProfile profile = tableProfile.profile(column);

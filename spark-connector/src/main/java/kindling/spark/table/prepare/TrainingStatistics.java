@@ -14,12 +14,15 @@ import kindling.spark.internal.rows.Moments;
 import kindling.spark.table.prepare.LabelledTable.Example;
 import kindling.spark.table.read.DecimalMark;
 
-/** What the training rows tell about the columns and the labels. */
+/** Moments, value counts and gaps of the columns and the labels, from the training rows only. */
 @DefaultSerializer(JavaSerializer.class)
 public final class TrainingStatistics implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** Enough to keep most of the commoner values apart; every step updates the whole table. */
+  /**
+   * The buckets of a hashed category: enough to keep most common values apart, and no more, because
+   * every step updates the whole embedding.
+   */
   private static final int BUCKETS = 1 << 14;
 
   private final Moments[] numbers;
@@ -59,7 +62,7 @@ public final class TrainingStatistics implements Serializable {
     while (rows.hasNext()) {
       Example row = rows.next();
       sums.add(row.cells(), roles, mark);
-      double value = labels.encode(row.cells()[label], mark, row.place());
+      double value = labels.encode(row.cells()[label], mark, row.location());
       if (labels.isRegression()) {
         sums.amounts.add(value);
       } else {
@@ -102,13 +105,13 @@ public final class TrainingStatistics implements Serializable {
     return this;
   }
 
-  /** The classes that occur, from the first. */
+  /** The indices of the classes that occur, in ascending order. */
   int[] classes() {
     return IntStream.range(0, classRows.length).filter(label -> classRows[label] > 0).toArray();
   }
 
   /** The best answer that ignores the features: the mean, or the first of the commonest classes. */
-  public double guess() {
+  public double baseline() {
     return classRows.length == 0
         ? amounts.mean()
         : Arrays.stream(classes())

@@ -5,8 +5,8 @@ import java.util.List;
 import java.util.TreeMap;
 
 /**
- * Counts a column's values in bounded memory. Of too many it keeps the first in sorted order, whose
- * counts are then exact however the rows were divided.
+ * Counts how often each value occurs in a column, in bounded memory. If there are too many values
+ * it keeps the first in sorted order, so the counts are exact and do not depend on the partitions.
  */
 final class ValueCounts implements Serializable {
   static final int MOST_VALUES = 10_000;
@@ -14,7 +14,7 @@ final class ValueCounts implements Serializable {
 
   private static final long serialVersionUID = 1;
 
-  /** Among fewer rows than this, values differ by chance. */
+  /** With fewer rows than this, all values may differ by chance. */
   private static final int FEWEST_IDENTIFIERS = 20;
 
   private final TreeMap<String, Long> counts = new TreeMap<>();

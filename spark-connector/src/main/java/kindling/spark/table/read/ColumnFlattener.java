@@ -16,8 +16,9 @@ import kindling.spark.internal.MessageText;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The columns that nested values spread into. A value is a map of fields, a list, or a cell. It
- * learns from all rows, then names its columns, and only then spreads rows.
+ * Flattens nested values into columns such as {@code address.town} and {@code scores[0]}. A value
+ * is a map of fields, a list, or a cell. Call {@link #learn} with every row, then {@link #columns},
+ * and only then {@link #row}.
  */
 final class ColumnFlattener implements Serializable {
   private static final long serialVersionUID = 1;
@@ -68,7 +69,7 @@ final class ColumnFlattener implements Serializable {
     return true;
   }
 
-  /** In the order in which fields first appear. */
+  /** The columns' names, in the order in which their fields first appear. */
   List<String> columns(String table, Consumer<String> notes) {
     List<String> columns = new ArrayList<>();
     fields.forEach((name, field) -> field.name(table, name, columns, notes));
@@ -111,30 +112,30 @@ final class ColumnFlattener implements Serializable {
     fields.forEach((name, field) -> field.name(table, path + "." + name, columns, notes));
   }
 
-  Object[] row(Map<?, ?> value, int width, RowLocation place) {
+  Object[] row(Map<?, ?> value, int width, RowLocation location) {
     Object[] row = new Object[width + 1];
-    spread(value, row, place);
-    row[width] = place;
+    spread(value, row, location);
+    row[width] = location;
     return row;
   }
 
-  private void spread(@Nullable Object value, Object[] row, RowLocation place) {
+  private void spread(@Nullable Object value, Object[] row, RowLocation location) {
     if (value instanceof Map<?, ?> map) {
       for (Map.Entry<?, ?> entry : map.entrySet()) {
         ColumnFlattener field = fields.get((String) entry.getKey());
         if (field == null) {
-          throw place.changed();
+          throw location.changed();
         }
-        field.spread(entry.getValue(), row, place);
+        field.spread(entry.getValue(), row, location);
       }
     } else if (value instanceof List<?> list && isFlat(list)) {
       if (list.size() > longest) {
-        throw place.changed();
+        throw location.changed();
       }
       System.arraycopy(list.toArray(), 0, row, firstElementColumn, list.size());
     } else if (value != null) {
       if (!holdsCells) {
-        throw place.changed();
+        throw location.changed();
       }
       row[cellColumn] = value instanceof List ? json(value) : value;
     }

@@ -19,8 +19,9 @@ import kindling.spark.table.read.CsvParser.Row;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A CSV file's header. The expected names are the anchor: the header is the first line of a table's
- * width that holds most of them, and the separator is the one that sets them apart.
+ * A CSV file's header and separator. The header is the line that holds most of the expected column
+ * names, and the separator is the one that splits that line into them. Among equals, the first line
+ * that is as wide as the table wins.
  *
  * @param line counted from one
  * @param names an empty one heads a column with no name
@@ -44,7 +45,10 @@ record CsvHeader(char separator, long line, List<String> names) implements Seria
       long matches,
       boolean wide) {}
 
-  /** The first rows that hold anything, and the first fault among them. */
+  /**
+   * A file's first rows that are not empty, as one separator splits them, and the first record that
+   * it could not split.
+   */
   private record Sample(char separator, List<Row> rows, @Nullable Malformed fault) {}
 
   static CsvHeader find(
@@ -62,7 +66,7 @@ record CsvHeader(char separator, long line, List<String> names) implements Seria
             .min(
                 Comparator.<Candidate>comparingLong(each -> -each.matches())
                     .thenComparing(each -> !each.wide())
-                    .thenComparingLong(each -> each.row().place().number())
+                    .thenComparingLong(each -> each.row().location().number())
                     .thenComparingInt(each -> -each.row().width()))
             .orElse(null);
     if (best == null || best.matches() == 0) {
@@ -79,14 +83,16 @@ record CsvHeader(char separator, long line, List<String> names) implements Seria
                   : " has no header after --skip-lines " + settings.skipLines()));
     }
     check(best, wanted.size(), settings);
-    long line = best.row().place().number();
+    long line = best.row().location().number();
     if (!best.above().isEmpty() || best.fault() != null) {
       notes.accept("skipped " + counted(line - 1, "line") + " above the header");
     }
     return new CsvHeader(best.separator(), line, best.row().names());
   }
 
-  /** One for each separator that the options and Excel's sep= line leave open. */
+  /**
+   * One sample for each possible separator. The settings or Excel's sep= line may allow only one.
+   */
   private static List<Sample> samples(TextFiles files, ReadSettings settings, FileFormat format) {
     int skip = settings.skipLines() == null ? 0 : settings.skipLines();
     List<Character> separators =
@@ -126,7 +132,7 @@ record CsvHeader(char separator, long line, List<String> names) implements Seria
             i++;
           }
         } catch (Malformed e) {
-          // It may be in a title, or another separator may read it.
+          // Not an error yet: the record may be a title, or need another separator.
           fault = fault == null ? e : fault;
           i++;
         }
@@ -148,14 +154,14 @@ record CsvHeader(char separator, long line, List<String> names) implements Seria
           names.stream()
               .anyMatch(
                   name -> DecimalMark.isNumber(name) && !wanted.contains(ColumnNames.loose(name)));
-      // Numbers below as wide a row of words are values, even if a cell spells an expected name.
+      // A row with numbers is data, not a header, if an equally wide row of words precedes it.
       if (!numbers || row.width() > widestWords) {
         candidates.add(
             new Candidate(
                 sample.separator(),
                 row,
                 rows.subList(0, i),
-                fault != null && fault.line() < row.place().number() ? fault : null,
+                fault != null && fault.line() < row.location().number() ? fault : null,
                 names.stream().map(ColumnNames::loose).distinct().filter(wanted::contains).count(),
                 row.width() >= usual));
       }
@@ -164,7 +170,7 @@ record CsvHeader(char separator, long line, List<String> names) implements Seria
     return candidates;
   }
 
-  /** The commonest, and of those the widest. */
+  /** The commonest width of a row; the greatest among equally common ones. */
   private static int usualWidth(List<Row> rows) {
     return rows.stream()
         .collect(Collectors.groupingBy(Row::width, Collectors.counting()))
@@ -176,38 +182,38 @@ record CsvHeader(char separator, long line, List<String> names) implements Seria
   }
 
   private static void check(Candidate header, int wanted, ReadSettings settings) {
-    RowLocation place = header.row().place();
+    RowLocation location = header.row().location();
     List<String> names = header.row().names();
     boolean named = wanted > 1 && header.matches() == wanted;
     if (settings.skipLines() == null
         && !named
         && names.stream().allMatch(name -> name.isEmpty() || DecimalMark.isNumber(name))) {
-      throw place.error(
+      throw location.error(
           "the file has no header; add a line of column names or, if these numbers are the names,"
               + " give --skip-lines "
-              + (place.number() - 1));
+              + (location.number() - 1));
     }
     if (names.size() == 1 && wanted > 0 && header.matches() == 0) {
-      throw place.error(
+      throw location.error(
           quoted(names.get(0))
               + " is not a header of two or more columns; give --separator, --skip-lines or"
               + " --format");
     }
     for (Row row : header.above()) {
       if (row.width() >= names.size() && row.names().stream().anyMatch(DecimalMark::isNumber)) {
-        throw row.place()
+        throw row.location()
             .error(
                 "a row with numbers stands above the header on line "
-                    + place.number()
+                    + location.number()
                     + "; move it down, or give --skip-lines "
-                    + (place.number() - 1)
+                    + (location.number() - 1)
                     + " to leave it out");
       }
     }
     Set<String> seen = new HashSet<>();
     for (String name : names) {
       if (!name.isEmpty() && !seen.add(name)) {
-        throw place.error(
+        throw location.error(
             "two columns are called "
                 + quoted(name)
                 + "; rename one or, if this is not the header, add one or give --skip-lines");

@@ -7,8 +7,8 @@ import kindling.spark.internal.MessageText;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Splits lines into records by RFC 4180. The parser that Spark ships takes all that follows an
- * unclosed quote for one value, and so loses rows without a word.
+ * Splits lines into records by RFC 4180. Spark's own parser is not used, because it reads
+ * everything after an unclosed quote as one value, and so loses rows silently.
  */
 final class CsvParser {
   private final LineReader lines;
@@ -17,8 +17,8 @@ final class CsvParser {
   private int at;
 
   /** A record's cells, and the line on which it starts. */
-  record Row(RowLocation place, List<String> cells) {
-    /** Up to the last cell that holds anything. */
+  record Row(RowLocation location, List<String> cells) {
+    /** The number of cells, without the blank ones at the end. */
     int width() {
       int width = cells.size();
       while (width > 0 && cells.get(width - 1).isBlank()) {
@@ -32,15 +32,15 @@ final class CsvParser {
     }
   }
 
-  /** A fault of one record, after which the next line can still be read. */
+  /** One record cannot be parsed. The parser can still go on with the next line. */
   static final class Malformed extends Exception {
     private static final long serialVersionUID = 1;
 
     private final long line;
 
-    private Malformed(RowLocation place, String problem) {
-      super(place + ": " + problem);
-      line = place.number();
+    private Malformed(RowLocation location, String problem) {
+      super(location + ": " + problem);
+      line = location.number();
     }
 
     long line() {
@@ -57,21 +57,21 @@ final class CsvParser {
     this.separator = separator;
   }
 
-  /** Null at the end. */
+  /** The next record, or null at the end of the file. */
   @Nullable Row next() throws Malformed {
     if (!nextLine()) {
       return null;
     }
-    RowLocation place = lines.place();
+    RowLocation location = lines.location();
     List<String> cells = new ArrayList<>();
     do {
       skipSpaces();
       cells.add(at < line.length() && line.charAt(at) == '"' ? quoted() : bare());
       if (cells.size() > RawTable.MAX_COLUMNS) {
-        throw new Malformed(place, RawTable.TOO_WIDE);
+        throw new Malformed(location, RawTable.TOO_WIDE);
       }
     } while (at++ < line.length());
-    return new Row(place, cells);
+    return new Row(location, cells);
   }
 
   private boolean nextLine() {
@@ -99,7 +99,7 @@ final class CsvParser {
   }
 
   private String quoted() throws Malformed {
-    RowLocation opened = lines.place();
+    RowLocation opened = lines.location();
     StringBuilder cell = new StringBuilder();
     boolean backslashes = false;
     at++;
@@ -114,7 +114,7 @@ final class CsvParser {
         continue;
       }
       boolean doubled = line.startsWith("\"", quote + 1);
-      // Spark writes \" for a quote. That is believed only once RFC 4180 has no reading.
+      // Spark writes \" for a quote. Read it that way only once the cell cannot be RFC 4180.
       if (quote > at
           && line.charAt(quote - 1) == '\\'
           && (backslashes || !(doubled || endsCell(quote + 1)))) {

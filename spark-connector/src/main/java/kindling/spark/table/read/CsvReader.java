@@ -29,8 +29,8 @@ final class CsvReader {
       Consumer<String> notes) {
     CsvHeader header = CsvHeader.find(files, settings, format, expected, notes);
     Contents contents = files.scan(() -> new Contents(header));
-    if (contents.bareRows > 0) {
-      notes.accept("skipped " + counted(contents.bareRows, "row") + " with every value empty");
+    if (contents.emptyRows > 0) {
+      notes.accept("skipped " + counted(contents.emptyRows, "row") + " with every value empty");
     }
     if (contents.repeatedHeaders > 0) {
       notes.accept("skipped " + counted(contents.repeatedHeaders, "repeat") + " of the header");
@@ -98,7 +98,7 @@ final class CsvReader {
       for (int i = 0; i < kept.length; i++) {
         cells[i] = row.cells().get(kept[i]);
       }
-      cells[kept.length] = row.place();
+      cells[kept.length] = row.location();
       return cells;
     };
   }
@@ -108,15 +108,15 @@ final class CsvReader {
     private final CsvParser records;
     private final List<String> names;
     private @Nullable List<String> ownNames;
-    private long bareRows;
+    private long emptyRows;
     private long repeatedHeaders;
 
     Body(CsvHeader header, LineReader lines) {
       names = header.names();
       lines.skip(header.line() - 1);
       records = new CsvParser(lines, header.separator());
-      if (header.line() > 1 && lines.place().number() < header.line() - 1) {
-        throw lines.place().error("every file needs its header on line " + header.line());
+      if (header.line() > 1 && lines.location().number() < header.line() - 1) {
+        throw lines.location().error("every file needs its header on line " + header.line());
       }
     }
 
@@ -124,11 +124,12 @@ final class CsvReader {
       for (Row row = record(); row != null; row = record()) {
         int width = row.width();
         if (width == 0) {
-          bareRows += row.cells().size() > 1 || names.size() == 1 ? 1 : 0;
+          emptyRows += row.cells().size() > 1 || names.size() == 1 ? 1 : 0;
         } else if (ownNames == null) {
           ownNames = row.names();
           if (!loose(ownNames).equals(loose(names))) {
-            throw row.place().error("every file needs the first file's header, " + listed(names));
+            throw row.location()
+                .error("every file needs the first file's header, " + listed(names));
           }
         } else if (width > names.size() || row.cells().size() < names.size()) {
           throw ragged(row, width > names.size() ? width : row.cells().size());
@@ -149,7 +150,10 @@ final class CsvReader {
       }
     }
 
-    /** Numbers, or a single word, may well be both names and values. */
+    /**
+     * Whether a row repeats the header. A header of numbers, or of one column, could equally be a
+     * row of data, so it never counts as repeated.
+     */
     private static boolean repeats(Row row, List<String> header) {
       return header.size() > 1
           && row.cells().get(1).equals(header.get(1))
@@ -162,7 +166,7 @@ final class CsvReader {
     }
 
     private DataException ragged(Row row, int count) {
-      return row.place()
+      return row.location()
           .error(
               "the row has "
                   + counted(count, "value")
@@ -175,17 +179,19 @@ final class CsvReader {
     }
   }
 
-  /** Which columns hold anything, and what they show of the decimal mark. */
+  /**
+   * The first pass over CSV files: which columns are not empty, and which decimal mark they use.
+   */
   private static final class Contents implements TextFiles.Scan<Contents> {
     private static final long serialVersionUID = 1;
 
-    /** Needed only by the task that reads, and a record, which Spark's Kryo cannot send back. */
+    /** Transient: only the reading task needs it, and Spark's Kryo cannot serialize a record. */
     private final transient CsvHeader header;
 
     private final boolean[] used;
     private final List<DecimalMarkEvidence> marks;
     private @Nullable RowLocation total;
-    private long bareRows;
+    private long emptyRows;
     private long repeatedHeaders;
 
     Contents(CsvHeader header) {
@@ -206,13 +212,13 @@ final class CsvReader {
         for (int column = 0; column < used.length; column++) {
           String cell = row.cells().get(column);
           used[column] |= !cell.isBlank();
-          marks.get(column).add(names.get(column), cell, row.place());
+          marks.get(column).add(names.get(column), cell, row.location());
         }
       }
       if (total == null && last != null && TOTAL.matcher(last.cells().get(0)).matches()) {
-        total = last.place();
+        total = last.location();
       }
-      bareRows += body.bareRows;
+      emptyRows += body.emptyRows;
       repeatedHeaders += body.repeatedHeaders;
     }
 
@@ -223,7 +229,7 @@ final class CsvReader {
         marks.get(column).add(later.marks.get(column));
       }
       total = total != null ? total : later.total;
-      bareRows += later.bareRows;
+      emptyRows += later.emptyRows;
       repeatedHeaders += later.repeatedHeaders;
     }
   }

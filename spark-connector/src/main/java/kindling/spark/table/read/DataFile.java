@@ -15,7 +15,7 @@ import org.apache.spark.util.SerializableConfiguration;
 
 /** One file, which the driver and the executors can open. */
 sealed interface DataFile extends Serializable {
-  /** What messages call it. */
+  /** The file's name in messages. */
   String name();
 
   InputStream bytes() throws IOException;
@@ -32,7 +32,7 @@ sealed interface DataFile extends Serializable {
     return new DataException(name + " cannot be read: " + cause.getMessage(), cause);
   }
 
-  /** In Kindling's jar, which every executor has. */
+  /** A file in Kindling's jar, which every executor has. */
   record Embedded(String resource) implements DataFile {
     @Override
     public String name() {
@@ -45,7 +45,7 @@ sealed interface DataFile extends Serializable {
     }
   }
 
-  /** In one of Hadoop's file systems, and compressed if its name says so. */
+  /** A file in a Hadoop file system. It is decompressed if its extension names a codec. */
   record Stored(String name, URI uri, SerializableConfiguration hadoop) implements DataFile {
     @Override
     public InputStream bytes() throws IOException {

@@ -36,8 +36,9 @@ public enum DecimalMark {
   }
 
   /**
-   * A number as {@link CellText#number} reads it, and any other cell as it is. The exception is
-   * "12.5" among decimal commas, which is made into text that says why it is no number.
+   * Rewrites a number in the form that {@link CellText#number} reads, and returns any other cell
+   * unchanged. One exception: under {@link #COMMA}, "12.5" gets a remark appended, so that it is
+   * not read as a number and the error message says why.
    */
   public @Nullable Object normalized(@Nullable Object cell) {
     if (this == NONE || !(cell instanceof String given) || isPlain(given)) {
@@ -62,7 +63,7 @@ public enum DecimalMark {
     return misread ? text + " (not a number under --decimal comma)" : cell;
   }
 
-  /** Spares most cells the pattern. */
+  /** A quick test for cells that need no rewriting, which avoids the regular expression. */
   private boolean isPlain(String text) {
     for (int i = 0; i < text.length(); i++) {
       char c = text.charAt(i);

@@ -10,7 +10,9 @@ import kindling.DataException;
 import kindling.nn.internal.CellText;
 import org.jspecify.annotations.Nullable;
 
-/** What one column's cells show of the decimal mark: the first example of each kind. */
+/**
+ * Which decimal mark one column's cells use. It keeps the first example of each kind, for messages.
+ */
 final class DecimalMarkEvidence implements Serializable {
   private static final long serialVersionUID = 1;
 
@@ -24,7 +26,7 @@ final class DecimalMarkEvidence implements Serializable {
 
   private @Nullable String unsureComma;
 
-  void add(String column, String cell, RowLocation place) {
+  void add(String column, String cell, RowLocation location) {
     if (showsNothingNew(cell)) {
       numbers += cell.isEmpty() ? 0 : 1;
       return;
@@ -40,17 +42,20 @@ final class DecimalMarkEvidence implements Serializable {
     }
     numbers++;
     if (hasPoint && !byComma) {
-      point = orExample(point, column, text, place);
+      point = orExample(point, column, text, location);
     } else if (hasComma && !byPoint) {
-      comma = orExample(comma, column, text, place);
+      comma = orExample(comma, column, text, location);
     } else if (hasPoint && byPoint) {
-      unsurePoint = orExample(unsurePoint, column, text, place);
+      unsurePoint = orExample(unsurePoint, column, text, location);
     } else if (hasComma) {
-      unsureComma = orExample(unsureComma, column, text, place);
+      unsureComma = orExample(unsureComma, column, text, location);
     }
   }
 
-  /** Digits with at most one mark, which is already proved. Spares most cells the patterns. */
+  /**
+   * Whether the cell is only digits, with at most one mark of a kind that has an example already.
+   * This quick test avoids the regular expressions.
+   */
   private boolean showsNothingNew(String cell) {
     boolean marked = false;
     for (int i = cell.length() > 1 && cell.charAt(0) == '-' ? 1 : 0; i < cell.length(); i++) {
@@ -67,8 +72,10 @@ final class DecimalMarkEvidence implements Serializable {
   }
 
   private static String orExample(
-      @Nullable String first, String column, String text, RowLocation place) {
-    return first != null ? first : place + ": column " + quoted(column) + " holds " + quoted(text);
+      @Nullable String first, String column, String text, RowLocation location) {
+    return first != null
+        ? first
+        : location + ": column " + quoted(column) + " holds " + quoted(text);
   }
 
   void add(DecimalMarkEvidence later) {
@@ -80,7 +87,7 @@ final class DecimalMarkEvidence implements Serializable {
     unsureComma = unsureComma != null ? unsureComma : later.unsureComma;
   }
 
-  /** Columns that are mostly words have no say. */
+  /** The decimal mark of a file. Columns that are mostly words are ignored. */
   static DecimalMark decide(List<DecimalMarkEvidence> columns, char separator) {
     String point = first(columns, column -> column.point);
     String comma = first(columns, column -> column.comma);
@@ -96,7 +103,7 @@ final class DecimalMarkEvidence implements Serializable {
       return point != null ? DecimalMark.POINT : DecimalMark.COMMA;
     }
     String unsure = first(columns, column -> column.unsureComma);
-    // Where commas separate values, a point is taken at its word.
+    // In a comma-separated file, 1.234 is taken to have a decimal point.
     if (unsure == null && separator != ',') {
       unsure = first(columns, column -> column.unsurePoint);
     }
@@ -109,7 +116,7 @@ final class DecimalMarkEvidence implements Serializable {
     return DecimalMark.POINT;
   }
 
-  /** A number that {@code mark} cannot read, with its place. */
+  /** Describes a number that {@code mark} cannot read, and its location; null if there is none. */
   static @Nullable String against(DecimalMark mark, List<DecimalMarkEvidence> columns) {
     return first(columns, column -> mark == DecimalMark.COMMA ? column.point : column.comma);
   }

@@ -50,7 +50,7 @@ public enum FileFormat {
     return Stream.of(values()).filter(format -> format.extensions.contains(extension)).findFirst();
   }
 
-  /** By the name's ending, under that of any compression. */
+  /** The format that a file's extension shows, ignoring a compression suffix such as .gz. */
   static Optional<FileFormat> ofFile(String name) {
     String bare = name.replaceFirst("(?i)\\.(gz|bz2|deflate|lz4|snappy|zst)$", "");
     int dot = bare.lastIndexOf('.');

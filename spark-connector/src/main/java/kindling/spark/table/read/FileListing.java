@@ -37,7 +37,7 @@ record FileListing(
       Map.of(
           "fs.file.impl", RawLocalFileSystem.class.getName(), "fs.file.impl.disable.cache", "true");
 
-  /** Takes over {@code hadoop}, which must be a copy. */
+  /** Lists a file or a folder. It changes and keeps {@code hadoop}, so pass a copy. */
   static FileListing of(String location, Configuration hadoop) {
     if (location.isEmpty()) {
       throw new DataException("the table's path is empty; give a file, a folder or a Hadoop URI");
@@ -50,7 +50,8 @@ record FileListing(
       List<DataFile.Stored> files = new ArrayList<>();
       boolean partitioned = collect(store, status, location, 0, shared, files);
       if (files.isEmpty()) {
-        // Before it is opened: a pipe has no length either, and may never answer.
+        // Refuse without opening it: a pipe also has length 0, and opening one may block for
+        // ever.
         throw new DataException(
             location
                 + (status.isDirectory()
@@ -100,7 +101,7 @@ record FileListing(
     return sorted.stream().anyMatch(FileStatus::isDirectory);
   }
 
-  /** What each file's name says, or else the folder's. */
+  /** The format that the files' extensions show, or else the folder's. All files must agree. */
   FileFormat format() {
     FileFormat found = null;
     for (DataFile.Stored file : files) {

@@ -50,37 +50,37 @@ final class JsonLinesReader {
           lines.skip(skip);
           return () -> {
             Map<?, ?> object = next(lines);
-            return object == null ? null : flattener.row(object, width, lines.place());
+            return object == null ? null : flattener.row(object, width, lines.location());
           };
         };
     return new RawTable(files.name(), columns, files.rows(parser), mark);
   }
 
   private static @Nullable Map<?, ?> next(LineReader lines) {
-    String line = lines.nextFilled();
+    String line = lines.nextNonBlank();
     if (line == null) {
       return null;
     }
     try {
       if (line.stripLeading().startsWith("{")) {
         Map<String, @Nullable Object> object = READER.readValue(line);
-        object.replaceAll((key, value) -> withVectors(value, lines.place()));
+        object.replaceAll((key, value) -> withVectors(value, lines.location()));
         return object;
       }
       throw lines
-          .place()
+          .location()
           .error(MessageText.quoted(line) + " is not an object; " + SHAPE + ", or give --format");
     } catch (JsonProcessingException e) {
-      // What follows a colon or a bracket speaks of Jackson's classes and settings.
+      // Cut Jackson's message at a colon or a bracket: the rest is about its own classes.
       String cause = e.getOriginalMessage().replaceFirst("(?s)(: | \\().*", "");
       throw lines
-          .place()
+          .location()
           .error("this is not valid JSON: " + MessageText.quoted(cause) + "; " + SHAPE);
     }
   }
 
-  /** Spark writes an MLlib vector as an object, whose fields would make no sense as columns. */
-  private static @Nullable Object withVectors(@Nullable Object value, RowLocation place) {
+  /** Turns the object that Spark writes for an MLlib vector into the list of its elements. */
+  private static @Nullable Object withVectors(@Nullable Object value, RowLocation location) {
     if (!(value instanceof Map<?, ?> map) || !(map.get("values") instanceof List<?> values)) {
       return value;
     }
@@ -93,12 +93,12 @@ final class JsonLinesReader {
       return value;
     }
     if (size > RawTable.MAX_COLUMNS) {
-      throw place.error(RawTable.TOO_WIDE);
+      throw location.error(RawTable.TOO_WIDE);
     }
     List<Object> dense = new ArrayList<>(Collections.nCopies(size, 0.0));
     for (int i = 0; i < values.size(); i++) {
       if (!(indices.get(i) instanceof Integer index && index >= 0 && index < size)) {
-        throw place.error("a sparse vector of size " + size + " has an index outside it");
+        throw location.error("a sparse vector of size " + size + " has an index outside it");
       }
       dense.set(index, values.get(i));
     }
@@ -123,7 +123,7 @@ final class JsonLinesReader {
         learned += flattener.learn(object);
         // Fields that only hold others count too, so the exact limit is checked at the end.
         if (learned > 2L * RawTable.MAX_COLUMNS) {
-          throw lines.place().error(RawTable.TOO_WIDE);
+          throw lines.location().error(RawTable.TOO_WIDE);
         }
       }
     }

@@ -56,13 +56,13 @@ final class LibsvmReader {
           lines.skip(skip);
           return () -> {
             Example example = next(lines);
-            return example == null ? null : row(example, first, last, lines.place());
+            return example == null ? null : row(example, first, last, lines.location());
           };
         };
     return new RawTable(files.name(), columns, files.rows(parser), DecimalMark.NONE);
   }
 
-  private static Object[] row(Example example, int first, int last, RowLocation place) {
+  private static Object[] row(Example example, int first, int last, RowLocation location) {
     Object[] row = new Object[last - first + 3];
     Arrays.fill(row, ZERO);
     row[0] = example.label();
@@ -71,11 +71,11 @@ final class LibsvmReader {
         .forEach(
             (index, value) -> {
               if (index < first || index > last) {
-                throw place.changed();
+                throw location.changed();
               }
               row[index - first + 1] = value;
             });
-    row[row.length - 1] = place;
+    row[row.length - 1] = location;
     return row;
   }
 
@@ -84,13 +84,13 @@ final class LibsvmReader {
       int comment = line.indexOf('#');
       StringTokenizer words = new StringTokenizer(comment < 0 ? line : line.substring(0, comment));
       if (words.hasMoreTokens()) {
-        return example(words, lines.place());
+        return example(words, lines.location());
       }
     }
     return null;
   }
 
-  private static Example example(StringTokenizer words, RowLocation place) {
+  private static Example example(StringTokenizer words, RowLocation location) {
     String label = null;
     boolean query = false;
     Map<Integer, Double> values = new HashMap<>();
@@ -107,14 +107,14 @@ final class LibsvmReader {
         double value = CellText.number(text);
         if (!INDEX.matcher(index).matches()
             || (Double.isNaN(value) && !text.equalsIgnoreCase("nan"))) {
-          throw place.error(
+          throw location.error(
               quoted(word) + " is not a pair such as 3:0.5; correct it, or give --format");
         }
         if (Integer.parseInt(index) >= RawTable.MAX_COLUMNS) {
-          throw place.error("with the index " + index + ", " + RawTable.TOO_WIDE);
+          throw location.error("with the index " + index + ", " + RawTable.TOO_WIDE);
         }
         if (values.put(Integer.valueOf(index), value) != null) {
-          throw place.error("the index " + index + " is there twice; keep one");
+          throw location.error("the index " + index + " is there twice; keep one");
         }
       }
     }

@@ -10,7 +10,9 @@ import kindling.DataException;
 import kindling.spark.internal.MessageText;
 import org.jspecify.annotations.Nullable;
 
-/** A text file's numbered lines. Unlike a BufferedReader, it refuses a line that has no end. */
+/**
+ * Reads a text file's lines, and counts them. Unlike a BufferedReader, it limits a line's length.
+ */
 final class LineReader implements AutoCloseable {
   static final int LONGEST = 16 << 20;
 
@@ -29,7 +31,9 @@ final class LineReader implements AutoCloseable {
     reader = new InputStreamReader(bytes, encoding.newDecoder());
   }
 
-  /** Without its LF, CRLF or CR, or a byte-order mark; null at the end. */
+  /**
+   * The next line without its LF, CRLF or CR, or a byte-order mark; null at the end of the file.
+   */
   @Nullable String next() {
     if (afterReturn && fill() && buffer[position] == '\n') {
       position++;
@@ -50,7 +54,8 @@ final class LineReader implements AutoCloseable {
       }
       line.append(buffer, start, position - start);
       if (line.length() > LONGEST) {
-        throw place().error("the line is longer than " + MessageText.counted(LONGEST, "character"));
+        throw location()
+            .error("the line is longer than " + MessageText.counted(LONGEST, "character"));
       }
       if (position < limit) {
         afterReturn = buffer[position++] == '\r';
@@ -65,7 +70,7 @@ final class LineReader implements AutoCloseable {
   }
 
   /** The next line that is not blank. */
-  @Nullable String nextFilled() {
+  @Nullable String nextNonBlank() {
     String line = next();
     while (line != null && line.isBlank()) {
       line = next();
@@ -81,8 +86,8 @@ final class LineReader implements AutoCloseable {
     }
   }
 
-  /** Of the line last read. */
-  RowLocation place() {
+  /** The location of the line that was read last. */
+  RowLocation location() {
     return RowLocation.line(file, number);
   }
 

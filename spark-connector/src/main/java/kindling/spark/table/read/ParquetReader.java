@@ -81,7 +81,10 @@ final class ParquetReader {
         .matches(".*(READ_FILE|PARQUET|SCHEMA|COLUMN|PARTITION|DIRECTORY).*");
   }
 
-  /** Spark would fill a column that one file lacks with nulls. */
+  /**
+   * The first file's columns. Other columns in any file are refused, since Spark would silently
+   * fill the gaps with nulls.
+   */
   private static List<Type> commonColumns(FileListing listing) {
     List<Type> first = columnsOf(listing.files().get(0));
     List<String> names = first.stream().map(Type::getName).toList();
@@ -109,13 +112,13 @@ final class ParquetReader {
   }
 
   private static Dataset<Row> load(SparkSession shared, FileListing listing) {
-    // Its own session, so that the settings reach nobody else.
+    // A new session, so that these settings do not change the caller's.
     SparkSession spark = shared.newSession();
     spark.conf().set("spark.sql.caseSensitive", true);
     spark.conf().set("spark.sql.legacy.parquet.nanosAsLong", true);
     spark.conf().set("spark.sql.files.ignoreCorruptFiles", false);
     spark.conf().set("spark.sql.files.ignoreMissingFiles", false);
-    // A folder's code=007 stays 007.
+    // Keep partition values as text, so that the folder code=007 gives 007 and not 7.
     spark.conf().set("spark.sql.sources.partitionColumnTypeInference.enabled", false);
     return spark
         .read()
@@ -170,9 +173,9 @@ final class ParquetReader {
         .map(
             row -> {
               String path = URI.create(row.getString(0)).getPath();
-              RowLocation place =
+              RowLocation location =
                   RowLocation.row(names.getOrDefault(path, path), row.getLong(1) + 1);
-              return flattener.row(fields(row.getStruct(2), nanos), width, place);
+              return flattener.row(fields(row.getStruct(2), nanos), width, location);
             });
   }
 
@@ -195,7 +198,9 @@ final class ParquetReader {
     return fields;
   }
 
-  /** As {@link ColumnFlattener} takes it. */
+  /**
+   * Converts a value of Spark SQL to the maps, lists and cells that {@link ColumnFlattener} takes.
+   */
   private static @Nullable Object plain(@Nullable Object value) {
     if (value == null || value instanceof Number || value instanceof Boolean) {
       return value;
@@ -224,7 +229,10 @@ final class ParquetReader {
         : value.toString();
   }
 
-  /** Cut just past the limit, which is enough to be refused: a sparse vector may be vast. */
+  /**
+   * A vector's elements. A sparse vector may be huge, so one that is too wide becomes a list just
+   * over the limit, which is refused later.
+   */
   private static List<Double> elements(Vector vector) {
     return vector.size() > RawTable.MAX_COLUMNS
         ? Collections.nCopies(RawTable.MAX_COLUMNS + 1, 0.0)

@@ -5,7 +5,7 @@ import kindling.spark.internal.MessageText;
 import org.apache.spark.api.java.JavaRDD;
 
 /**
- * A user's rows, before any column is given a meaning.
+ * A table as it was read, before its columns have types or roles.
  *
  * @param name what the summary calls it
  * @param columns in the user's spelling

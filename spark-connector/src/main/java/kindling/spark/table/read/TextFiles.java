@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 record TextFiles(JavaSparkContext context, String name, List<DataFile> files, String encoding) {
   private static final int TASKS_PER_SLOT = 4;
 
-  /** What a pass over files has learned. */
+  /** A first pass over files, which checks their rows and collects what a reader needs to know. */
   interface Scan<S extends Scan<S>> extends Serializable {
     /** Throws a DataException at the first malformed row. */
     void read(LineReader lines);
@@ -44,8 +44,8 @@ record TextFiles(JavaSparkContext context, String name, List<DataFile> files, St
   }
 
   /**
-   * Reads every row once. A refusal comes back as a task's result, so Spark does not try it again,
-   * and it is the first in the files' order whichever task ends first.
+   * Runs a scan over all files. A task returns a DataException's message and does not throw it, so
+   * Spark does not retry the task, and the error reported is the first in the files' order.
    */
   <S extends Scan<S>> S scan(ScanFactory<S> start) {
     List<DataFile> inputs = files;
@@ -70,7 +70,7 @@ record TextFiles(JavaSparkContext context, String name, List<DataFile> files, St
       if (result instanceof String refusal) {
         throw new DataException(refusal);
       }
-      @SuppressWarnings("unchecked") // What is no refusal came from start.
+      @SuppressWarnings("unchecked") // Any result but a String was made by start.
       S part = (S) result;
       all.add(part);
     }
