@@ -29,6 +29,7 @@ import kindling.spark.table.prepare.BatchIterator;
 import kindling.spark.table.prepare.FeatureEncoder;
 import kindling.spark.table.read.RawTable;
 import kindling.spark.tensor.internal.BroadcastNetwork;
+import kindling.spark.tensor.internal.BroadcastNetwork.GpuCopy;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -80,7 +81,7 @@ final class CsvPredictions implements AutoCloseable {
     preparation = model.preparation();
     FeatureEncoder encoder = new FeatureEncoder(preparation, table);
     header = header(table.columns(), preparation.target().classes(), notes);
-    network = new BroadcastNetwork(context.sc(), model.network(), device);
+    network = new BroadcastNetwork(context.sc(), model.network(), device, GpuCopy.PER_TASK);
     blocks =
         blocks(table.rows(), header.size(), encoder, network)
             .persist(StorageLevel.MEMORY_AND_DISK());

@@ -7,6 +7,7 @@ import kindling.nn.Network;
 import kindling.spark.table.prepare.EncodedBatch;
 import kindling.spark.table.prepare.LabelEncoder;
 import kindling.spark.tensor.internal.BroadcastNetwork;
+import kindling.spark.tensor.internal.BroadcastNetwork.GpuCopy;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -25,7 +26,8 @@ record HeldOutScores(List<String> lines, String picture) {
       JavaRDD<EncodedBatch> heldOut,
       LabelEncoder labels,
       double baseline) {
-    BroadcastNetwork network = new BroadcastNetwork(context.sc(), trained, device);
+    BroadcastNetwork network =
+        new BroadcastNetwork(context.sc(), trained, device, GpuCopy.PER_TASK);
     try {
       return labels.isRegression()
           ? RegressionErrors.scores(heldOut, network, labels.column(), baseline)

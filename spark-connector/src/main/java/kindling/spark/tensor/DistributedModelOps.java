@@ -8,6 +8,7 @@ import kindling.ShapeException;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.spark.tensor.internal.BroadcastNetwork;
+import kindling.spark.tensor.internal.BroadcastNetwork.GpuCopy;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Tensor;
 import kindling.tensor.ValueAndGrad;
@@ -71,7 +72,8 @@ public sealed interface DistributedModelOps permits DistributedTensor {
         sample.dtype(),
         () -> {
           Transfers.requireClasses(spark, "a layer", NetworkAccess.NETWORKS.plan(copy));
-          BroadcastNetwork shared = new BroadcastNetwork(spark.sparkContext(), copy, device);
+          BroadcastNetwork shared =
+              new BroadcastNetwork(spark.sparkContext(), copy, device, GpuCopy.PER_TASK);
           return (number, blocks) -> shared.predict(blocks[0]);
         });
   }

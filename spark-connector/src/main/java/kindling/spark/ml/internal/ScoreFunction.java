@@ -11,6 +11,7 @@ import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.tensor.internal.BroadcastNetwork;
+import kindling.spark.tensor.internal.BroadcastNetwork.GpuCopy;
 import kindling.spark.tensor.internal.ExecutorClasses;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Column;
@@ -55,7 +56,9 @@ public final class ScoreFunction extends AbstractFunction1<@Nullable Object, @Nu
 
   private ScoreFunction(SparkSession spark, Network source, Device device) {
     ExecutorClasses.require(spark.sparkContext(), "a layer", NetworkAccess.NETWORKS.plan(source));
-    network = new BroadcastNetwork(spark.sparkContext(), source.to(Device.CPU), device);
+    network =
+        new BroadcastNetwork(
+            spark.sparkContext(), source.to(Device.CPU), device, GpuCopy.PER_EXECUTOR);
     resultType = resultType(source);
     wide = resultType.elementType().equals(DataTypes.DoubleType);
     column = NamedTensors.FEATURES;
