@@ -4,13 +4,15 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.List;
 import java.util.Optional;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.MultiHeadAttention;
 import kindling.nn.internal.layers.Padding;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#attention}. */
-public final class Attention extends DescribedLayer implements Layer {
+public final class Attention implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "attention";
 
@@ -92,5 +94,20 @@ public final class Attention extends DescribedLayer implements Layer {
   @Override
   public String description() {
     return heads.description().toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

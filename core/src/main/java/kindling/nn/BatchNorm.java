@@ -12,9 +12,10 @@ import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
 import kindling.tensor.TensorFactory;
+import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#batchNorm}. */
-public final class BatchNorm extends DescribedLayer implements Layer {
+public final class BatchNorm implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "batchNorm";
   private static final String MEAN = "running_mean";
@@ -133,5 +134,20 @@ public final class BatchNorm extends DescribedLayer implements Layer {
         .add("momentum", momentum)
         .add("affine", affine)
         .toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -13,9 +13,10 @@ import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Conv;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#conv1d} and {@link Layers#conv2d}. */
-public final class Convolution extends DescribedLayer implements Layer {
+public final class Convolution implements Layer {
   private static final long serialVersionUID = 1;
 
   private final long inChannels;
@@ -141,5 +142,20 @@ public final class Convolution extends DescribedLayer implements Layer {
         .add("groups", conv.groups())
         .add("bias", bias)
         .toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

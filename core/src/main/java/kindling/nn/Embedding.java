@@ -15,7 +15,7 @@ import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#embedding}. */
-public final class Embedding extends DescribedLayer implements Layer {
+public final class Embedding implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "embedding";
 
@@ -100,5 +100,20 @@ public final class Embedding extends DescribedLayer implements Layer {
         .add("width", width)
         .addIfSet("paddingIndex", paddingIndex)
         .toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -11,9 +11,10 @@ import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#groupNorm}. */
-public final class GroupNorm extends DescribedLayer implements Layer {
+public final class GroupNorm implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "groupNorm";
 
@@ -105,5 +106,20 @@ public final class GroupNorm extends DescribedLayer implements Layer {
         .add("epsilon", epsilon)
         .add("affine", affine)
         .toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -8,9 +8,10 @@ import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.WholeNumbers;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#hashedEmbedding}. */
-public final class HashedEmbedding extends DescribedLayer implements Layer {
+public final class HashedEmbedding implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "hashedEmbedding";
 
@@ -61,5 +62,20 @@ public final class HashedEmbedding extends DescribedLayer implements Layer {
   @Override
   public String description() {
     return new Description().add("buckets", buckets).add("width", width).toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

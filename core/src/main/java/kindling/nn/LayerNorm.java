@@ -10,9 +10,10 @@ import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#layerNorm}. */
-public final class LayerNorm extends DescribedLayer implements Layer {
+public final class LayerNorm implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "layerNorm";
 
@@ -113,5 +114,20 @@ public final class LayerNorm extends DescribedLayer implements Layer {
         .add("affine", affine)
         .add("bias", bias)
         .toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -10,9 +10,10 @@ import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.LinearOp;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#linear}. */
-public final class Linear extends DescribedLayer implements Layer {
+public final class Linear implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "linear";
 
@@ -92,5 +93,20 @@ public final class Linear extends DescribedLayer implements Layer {
         .add("outFeatures", outFeatures)
         .add("bias", bias)
         .toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -7,9 +7,10 @@ import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#positions}. */
-public final class Positions extends DescribedLayer implements Layer {
+public final class Positions implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "positions";
 
@@ -61,5 +62,20 @@ public final class Positions extends DescribedLayer implements Layer {
   @Override
   public String description() {
     return new Description().add("length", length).add("width", width).toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * [rows, steps, inputSize]}, starts from a state of zeros, and gives {@code [rows, steps,
  * hiddenSize]}; the last size is doubled where it is bidirectional.
  */
-public final class Recurrent extends DescribedLayer implements Layer {
+public final class Recurrent implements Layer {
   private static final long serialVersionUID = 1;
   private static final int MAX_LAYERS = 1000;
 
@@ -251,5 +251,20 @@ public final class Recurrent extends DescribedLayer implements Layer {
         .add("lastState", lastState)
         .addIfSet("lengths", lengths)
         .toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -13,7 +13,7 @@ import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#rmsNorm}. */
-public final class RmsNorm extends DescribedLayer implements Layer {
+public final class RmsNorm implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "rmsNorm";
 
@@ -84,5 +84,20 @@ public final class RmsNorm extends DescribedLayer implements Layer {
         .addIfSet("epsilon", epsilon)
         .add("affine", affine)
         .toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -11,7 +11,7 @@ import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#meanOverTime} and {@link Layers#lastStep}. */
-public final class TimePooling extends DescribedLayer implements Layer {
+public final class TimePooling implements Layer {
   private static final long serialVersionUID = 1;
 
   private final boolean mean;
@@ -65,5 +65,20 @@ public final class TimePooling extends DescribedLayer implements Layer {
   @Override
   public String description() {
     return new Description().addIfSet("lengths", lengths).toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -5,15 +5,17 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.Dropout;
 import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.MultiHeadAttention;
 import kindling.nn.internal.layers.Padding;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#transformerBlock}. */
-public final class TransformerBlock extends DescribedLayer implements Layer {
+public final class TransformerBlock implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "transformerBlock";
   private static final String ATTENTION = "self_attn.";
@@ -128,5 +130,20 @@ public final class TransformerBlock extends DescribedLayer implements Layer {
   @Override
   public String description() {
     return heads.description().add("hidden", hidden).add("epsilon", epsilon).toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return Description.equal(this, other);
+  }
+
+  @Override
+  public int hashCode() {
+    return Description.hash(this);
+  }
+
+  @Override
+  public String toString() {
+    return Description.of(this);
   }
 }

@@ -7,13 +7,30 @@ import java.util.Arrays;
 import kindling.nn.Layer;
 import org.jspecify.annotations.Nullable;
 
-/** Builds the JSON object that describes a built-in layer. */
+/**
+ * Builds the JSON object that describes a built-in layer, and defines a layer's text and equality
+ * by it. The public layers call these methods and do not inherit them: the compiler would infer a
+ * hidden superclass for {@code Stream.of(linear, batchNorm)} in a user's code, and then refuse it.
+ */
 public final class Description {
   private final JsonObject json = new JsonObject();
 
-  /** A layer's type and description. Layers are equal where these are, whatever their inits. */
+  /** A layer's type name followed by its description. */
   public static String of(Layer layer) {
     return layer.typeName().orElseThrow() + layer.description();
+  }
+
+  /**
+   * Layers are equal if their types and descriptions are, however their weights are initialized.
+   */
+  public static boolean equal(Layer layer, @Nullable Object other) {
+    return layer.getClass().isInstance(other)
+        && other instanceof Layer that
+        && of(layer).equals(of(that));
+  }
+
+  public static int hash(Layer layer) {
+    return of(layer).hashCode();
   }
 
   @CanIgnoreReturnValue
