@@ -89,7 +89,8 @@ public final class BatchNorm implements Layer {
     Tensor runningVariance = pass.parameter(VARIANCE).to(input.dtype());
     long count = x.numel() / channels;
     BatchNormOp standard;
-    // One value has no variance to divide by, and would leave nothing of itself but the bias.
+    // A single value has no variance, and would normalize to the bias alone, so it uses the running
+    // moments.
     if (pass.isTraining() && !pass.isFrozen() && count > 1) {
       standard = BatchNormOp.byOwnMoments(input, epsilon);
       Tensor unbiased = standard.variance().mul((double) count / (double) (count - 1));

@@ -141,7 +141,8 @@ public final class BatchingScorer implements AutoCloseable {
   public Tensor predict(NamedTensors inputs) {
     CompletableFuture<Tensor> answer = submit(inputs);
     try {
-      // Somebody's callback may hold the timer up.
+      // Wait with a timeout of our own, since another request's callback may be blocking the timer
+      // thread.
       return answer.get(limits.timeout().toNanos(), NANOSECONDS);
     } catch (ExecutionException e) {
       if (e.getCause() instanceof RuntimeException failure) {
@@ -182,12 +183,15 @@ public final class BatchingScorer implements AutoCloseable {
         }
         score(batch);
       } catch (InterruptedException e) {
-        // Only closing ends this thread, and then the queue does not wait.
+        // Ignore it. Only close() ends this thread, and after that take() returns without waiting.
       }
     }
   }
 
-  /** Halves a batch that fails until the requests at fault are alone. */
+  /**
+   * Scores a batch. If that fails it scores each half, and so on, so that only the requests at
+   * fault get the error.
+   */
   private void score(List<ScoringRequest> offered) {
     List<ScoringRequest> batch =
         offered.stream().filter(request -> !request.answer.isDone()).toList();

@@ -133,7 +133,8 @@ public final class CrossEntropy implements Loss {
     if (slopes == null) {
       return TENSORS.tensor(losses);
     }
-    // The kernel's slopes have no history, so a second derivative composes them again.
+    // The kernel's gradient has no autograd history, so a second derivative computes it again from
+    // tensor operations.
     return TENSORS.record(
         "crossEntropy",
         TENSORS.tensor(losses),

@@ -69,7 +69,10 @@ public final class Embedding implements Layer {
         TYPE, vectors.detach(), vectors, grad -> grad.maskedFill(ids.eq(padding).unsqueeze(-1), 0));
   }
 
-  /** A network with several inputs starts from rows that hold nothing. */
+  /**
+   * Refuses the empty tensor that the first layer gets where there are several inputs and none is
+   * {@code features}.
+   */
   static void requireIds(String layer, Tensor x) {
     if (x.dim() == 0 || (x.dim() > 1 && x.size(-1) == 0)) {
       throw LayerChecks.mismatch(layer, "ids [rows] or [rows, ...]", x);

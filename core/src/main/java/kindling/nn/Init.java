@@ -116,7 +116,10 @@ public final class Init implements Serializable {
     return new Init(kind, shift, scale, Fan.OUT, zeroRow);
   }
 
-  /** By the names of the methods above and their arguments. A zero row is the layer's to add. */
+  /**
+   * This init as JSON, named after the factory methods and their arguments. A zero row is left out,
+   * since the embedding adds it again.
+   */
   JsonObject description() {
     JsonObject json = new JsonObject();
     if (fan != Fan.NONE) {

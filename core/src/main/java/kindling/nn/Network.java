@@ -34,7 +34,7 @@ import kindling.tensor.Tensor;
 public final class Network implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** Freezing swaps it for one with the same slots. */
+  /** Freezing replaces it with a graph that has the same slots. */
   volatile NetworkGraph graph;
 
   /** The seed of the first weights, kept as provenance. */

@@ -75,7 +75,10 @@ public final class Pass {
     context.propose(node.slot(name), value);
   }
 
-  /** Whether somebody looks at each layer's output, so that layers must run as they are written. */
+  /**
+   * Whether each layer's output is being watched, as for a summary, so that layers must not be
+   * reordered.
+   */
   boolean isObserved() {
     return context.isObserved();
   }

@@ -73,8 +73,8 @@ public abstract sealed class Optimizer implements Serializable permits Sgd, Adam
   }
 
   /**
-   * Gives what makes the state for each of the weights with these names. Refuses settings that do
-   * not suit each other, or those names.
+   * Returns a factory for the updater of each named weight. Throws if the settings conflict with
+   * each other or with these names.
    */
   abstract BiFunction<String, Tensor, Updater> updaters(Collection<String> names);
 }

@@ -95,7 +95,10 @@ public final class OptimizerState {
         });
   }
 
-  /** On a GPU, a gradient that came from a bad label would otherwise spoil its weight for good. */
+  /**
+   * Throws any error that a GPU has deferred for this tensor, such as a bad label, before the
+   * gradient can corrupt its weight.
+   */
   private static void requireReadable(Tensor tensor) {
     Strided data = Updater.data(tensor);
     data.backend().requireReadable(data);

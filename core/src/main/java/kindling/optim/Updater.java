@@ -13,8 +13,8 @@ import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One weight, and what a rule remembers of its gradients. For a half-precision weight that is F32:
- * in F16, squares and epsilon would round to zero.
+ * Updates one weight, and holds the optimizer's state for it. The state of a half-precision weight
+ * is F32, since squares and epsilon would round to zero in F16.
  */
 abstract class Updater {
   static final String STEP = "step";

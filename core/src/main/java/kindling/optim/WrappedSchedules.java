@@ -4,7 +4,10 @@ import java.util.OptionalDouble;
 import java.util.OptionalLong;
 import java.util.function.LongUnaryOperator;
 
-/** The schedules that run another on a different clock. */
+/**
+ * The schedules that wrap another one and change the position that it sees: its length, its unit,
+ * or its start after a warm-up.
+ */
 final class WrappedSchedules {
   private WrappedSchedules() {}
 
@@ -84,7 +87,10 @@ final class WrappedSchedules {
     return at.totalSteps().stream().map(change).findFirst();
   }
 
-  /** Checkpoints compare this text, and what Object gives a lambda differs from run to run. */
+  /**
+   * The inner schedule's text, which checkpoints compare. One without a {@code toString} of its own
+   * is "custom", since the default differs from run to run.
+   */
   private static String text(Schedule schedule) {
     String text = String.valueOf(schedule);
     return text.startsWith(schedule.getClass().getName() + "@") ? "custom" : text;

@@ -1,8 +1,7 @@
 package kindling.train;
 
 /**
- * The areas under the curves that a falling threshold traces. The state is a {@link
- * ScoreHistogram}.
+ * The areas under the ROC and the precision-recall curve. The state is a {@link ScoreHistogram}.
  */
 enum AreaUnderCurve implements ClassStatistic {
   ROC,

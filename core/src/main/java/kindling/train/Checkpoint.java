@@ -41,7 +41,7 @@ record Checkpoint(
     Map<String, String> settings,
     Map<String, String> data,
     int shards,
-    FitRecord journal,
+    FitRecord fitRecord,
     Tensors tensors) {
   static final String FILE = "checkpoint.safetensors";
 
@@ -80,7 +80,7 @@ record Checkpoint(
     }
   }
 
-  /** The first few, in words. */
+  /** Describes the first few settings that differ. */
   static String differences(Map<String, String> there, Map<String, String> here) {
     int listed = 6;
     List<String> all =
@@ -106,13 +106,13 @@ record Checkpoint(
     json.add("settings", texts(settings));
     json.add("data", texts(data));
     json.addProperty("shards", shards);
-    json.add("history", journal.toJson());
+    json.add("history", fitRecord.toJson());
     Map<String, Tensor> all = new LinkedHashMap<>(tensors.weights());
     Objects.requireNonNull(tensors.optimizer())
         .forEach((name, tensor) -> all.put(OPTIMIZER + name, tensor));
     tensors.best().forEach((name, tensor) -> all.put(BEST + name, tensor));
     String where = "cannot save a checkpoint to " + folder;
-    // What could not be read again must not replace what can.
+    // Check that the metadata can be read back, before it replaces a good checkpoint.
     Json.parse(json.toString(), where);
     try (Scope ignored = Scope.open()) {
       folder.child(FILE).replace(new SafetensorsWriter(all, Map.of(KEY, json.toString()), where));
@@ -130,7 +130,7 @@ record Checkpoint(
     }
   }
 
-  /** Tells one set of weights from another. */
+  /** A hash of the tensors' values, which identifies a set of weights. */
   static String hash(Collection<Tensor> tensors) {
     CRC32C checksum = new CRC32C();
     try (OutputStream out = new CheckedOutputStream(OutputStream.nullOutputStream(), checksum)) {

@@ -30,8 +30,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Checkpoints {
   /**
-   * The networks that fits have trained. A program that tries again with the very network that the
-   * broken fit changed has not chosen other first weights.
+   * For each network that a fit has trained, the hashes of its weights before and after. A retry
+   * with the same network object, which the failed fit has changed, then counts as having the same
+   * initial weights and may resume.
    */
   private static final Map<Network, Trained> TRAINED =
       Collections.synchronizedMap(new WeakHashMap<>());
@@ -91,7 +92,10 @@ final class Checkpoints {
         network, new Trained(first, Checkpoint.hash(NetworkAccess.NETWORKS.values(network))));
   }
 
-  /** The text of a user's object may differ from run to run. */
+  /**
+   * The text that a checkpoint stores for a setting. A user's own class is just "custom", because
+   * its {@code toString} may differ from run to run.
+   */
   private static String describe(@Nullable Object setting) {
     if (setting == null) {
       return "none";
@@ -138,14 +142,14 @@ final class Checkpoints {
           "other settings",
           Map.of("shards", Integer.toString(resumed.shards())),
           Map.of("shards", Integer.toString(shards)));
-      savedSteps = resumed.journal().steps;
+      savedSteps = resumed.fitRecord().steps;
       if (savedSteps > timeline.lastStep()) {
         throw refusal(
             "is at step " + savedSteps + ", and this fit ends at step " + timeline.lastStep());
       }
     }
     if (savedSteps < timeline.lastStep()) {
-      // A save needs room beside the one that it replaces.
+      // A new checkpoint is written before the old one is removed, so two may exist at once.
       int copies = resumed == null && timeline.lastStep() > options.checkpointSteps ? 2 : 1;
       Checkpoint.requireRoom(folder, copies * tensorBytes());
     }
@@ -165,8 +169,8 @@ final class Checkpoints {
   }
 
   /**
-   * How many tensors of each parameter's size the optimizer keeps. It makes them in its first step,
-   * so this takes a step on stand-ins of one element.
+   * How many tensors of each parameter's size the optimizer keeps. An optimizer creates them in its
+   * first step, so this runs one step on dummy parameters of one element.
    */
   private Map<String, Integer> moments() {
     try (Scope ignored = Scope.open()) {
@@ -202,12 +206,12 @@ final class Checkpoints {
     return new CheckpointMismatch("the checkpoint in " + folder + " " + finding);
   }
 
-  void save(FitRecord journal, Weights weights) {
-    if (journal.steps != savedSteps) {
-      weights.requireFinite(journal.steps);
-      new Checkpoint(settings, data, shards, journal, weights.tensors(folder.toString()))
+  void save(FitRecord fitRecord, Weights weights) {
+    if (fitRecord.steps != savedSteps) {
+      weights.requireFinite(fitRecord.steps);
+      new Checkpoint(settings, data, shards, fitRecord, weights.tensors(folder.toString()))
           .write(folder);
-      savedSteps = journal.steps;
+      savedSteps = fitRecord.steps;
     }
   }
 }

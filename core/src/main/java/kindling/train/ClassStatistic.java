@@ -2,13 +2,13 @@ package kindling.train;
 
 import java.io.Serializable;
 
-/** What one kind of {@link ClassMetric} keeps of a batch, and makes of it. */
+/** How one kind of {@link ClassMetric} turns a batch into a state, and a state into a value. */
 interface ClassStatistic extends Serializable {
   double[] measure(Predictions predictions);
 
   double value(double[] state);
 
-  /** Whether a threshold means anything to it. */
+  /** Whether its value depends on the decision threshold. */
   default boolean decides() {
     return true;
   }

@@ -7,8 +7,8 @@ import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Tensor;
 
 /**
- * Keeps a network's weights on a device for the length of a fit. Listeners see them there, and at
- * the end the network's own tensors get their values, wherever they are.
+ * Moves a network's weights to a device for the length of a fit, where listeners see them too.
+ * Closing copies the trained values back into the network's original tensors.
  */
 final class DevicePlacement implements AutoCloseable {
   private final Network network;

@@ -29,7 +29,8 @@ enum F1 implements ClassStatistic {
     for (int i = 0; i < predicted.length; i++) {
       int label = predictions.labels[i];
       double weight = predictions.weights[i];
-      // Of two classes, NaN gets the wrong one; or else it would cost nothing on a negative.
+      // With two classes, count a NaN as the wrong class. Otherwise a NaN on a negative example
+      // would cost nothing.
       int guess =
           predicted[i] == Predictions.NONE && predictions.classes == 2 ? 1 - label : predicted[i];
       state[WIDTH * label + LABELS] += weight;

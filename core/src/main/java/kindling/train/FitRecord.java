@@ -103,7 +103,10 @@ final class FitRecord {
     validationLosses.add(validation.loss());
   }
 
-  /** What a schedule watches. */
+  /**
+   * The losses that a schedule sees: of the validations if there are any, and otherwise of the
+   * epochs.
+   */
   List<Double> losses(boolean validated) {
     return validated ? validationLosses : epochLosses;
   }
@@ -148,31 +151,31 @@ final class FitRecord {
   }
 
   static FitRecord read(Fields json) {
-    FitRecord journal = new FitRecord();
-    journal.steps = json.integer("steps");
-    if (journal.steps < 0) {
+    FitRecord fitRecord = new FitRecord();
+    fitRecord.steps = json.integer("steps");
+    if (fitRecord.steps < 0) {
       throw json.error("\"steps\" is negative");
     }
-    journal.examples = json.integer("examples");
-    journal.nanos = json.integer("nanos");
-    journal.epoch.read(json.object("epoch"));
-    journal.recent.read(json.object("sinceValidation"));
+    fitRecord.examples = json.integer("examples");
+    fitRecord.nanos = json.integer("nanos");
+    fitRecord.epoch.read(json.object("epoch"));
+    fitRecord.recent.read(json.object("sinceValidation"));
     Arrays.stream(json.integers("epochLosses"))
         .mapToDouble(Double::longBitsToDouble)
-        .forEach(journal.epochLosses::add);
+        .forEach(fitRecord.epochLosses::add);
     for (Fields each : json.objects("validations")) {
       Fields saved = each.object("metrics");
       Map<String, Double> metrics = new LinkedHashMap<>();
       saved.keys().forEach(name -> metrics.put(name, real(saved, name)));
       Evaluation evaluation = new Evaluation(each.integer("examples"), real(each, "loss"), metrics);
-      journal.add(
+      fitRecord.add(
           new Validation(
               each.integer("step"),
               (int) each.integer("epoch"),
               real(each, "trainingLoss"),
               evaluation));
     }
-    return journal;
+    return fitRecord;
   }
 
   /** JSON has no NaN, so a double is stored as the integer of its bits. */

@@ -19,25 +19,25 @@ public final class History {
   private final List<Timing> stepTimings;
 
   History(
-      FitRecord journal,
-      StepTimer stopwatch,
+      FitRecord fitRecord,
+      StepTimer timer,
       int shards,
       Optional<Validation> best,
       boolean stoppedEarly) {
-    steps = journal.steps;
-    examples = journal.examples;
+    steps = fitRecord.steps;
+    examples = fitRecord.examples;
     this.shards = shards;
-    List<Double> losses = new ArrayList<>(journal.epochLosses);
-    if (journal.epoch.steps > 0) {
-      losses.add(journal.epoch.value());
+    List<Double> losses = new ArrayList<>(fitRecord.epochLosses);
+    if (fitRecord.epoch.steps > 0) {
+      losses.add(fitRecord.epoch.value());
     }
     epochLosses = List.copyOf(losses);
-    validations = List.copyOf(journal.validations);
+    validations = List.copyOf(fitRecord.validations);
     this.best = best;
     this.stoppedEarly = stoppedEarly;
-    elapsed = journal.elapsed();
-    timing = stopwatch.total();
-    stepTimings = stopwatch.latest();
+    elapsed = fitRecord.elapsed();
+    timing = timer.total();
+    stepTimings = timer.latest();
   }
 
   public long steps() {

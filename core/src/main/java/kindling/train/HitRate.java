@@ -3,7 +3,10 @@ package kindling.train;
 import java.util.function.IntPredicate;
 import kindling.KindlingException;
 
-/** A share of positions that are right. The state is their weight, and the weight of all. */
+/**
+ * The share of positions that are predicted correctly. The state is their weight, and the total
+ * weight.
+ */
 interface HitRate extends ClassStatistic {
   IntPredicate isRight(Predictions predictions);
 

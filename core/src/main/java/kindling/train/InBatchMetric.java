@@ -21,7 +21,7 @@ record InBatchMetric(InBatchSoftmax loss, ClassMetric metric) implements Metric 
     }
   }
 
-  /** The metrics as they are, unless the loss is an in-batch one. */
+  /** Adapts the metrics to an in-batch loss. For any other loss they are returned unchanged. */
   static List<Metric> beside(Loss loss, List<Metric> metrics) {
     return metrics.stream()
         .map(
@@ -41,7 +41,8 @@ record InBatchMetric(InBatchSoftmax loss, ClassMetric metric) implements Metric 
   public double[] measure(Tensor output, Tensor target, Tensor weights) {
     long rows = output.size(0);
     Tensor logits = loss.logits(output, target);
-    // A class that never wins, or the one logit of a single row would be read as a yes or a no.
+    // Add a class that never wins. Otherwise a shard of one row would have one logit, which the
+    // metric would read as a binary decision.
     Tensor never = Tensor.fullLike(logits.narrow(1, 0, 1), Double.NEGATIVE_INFINITY);
     Tensor own = Tensor.on(output.device(), DType.I64).arange(rows);
     return metric.measure(Tensor.cat(List.of(logits, never), 1), own, weights);

@@ -54,7 +54,10 @@ final class LocalGradients implements GradientSource {
     validation = held == null ? null : new LocalRows(held, device);
   }
 
-  /** A part at a time, since labels may be as large as images. */
+  /**
+   * The {@link Extremes} of the labels. They are read a part at a time, since labels may be as
+   * large as images.
+   */
   private static List<Double> extremes(Tensor labels) {
     long step =
         Math.max(1, Fingerprint.ELEMENTS_AT_A_TIME / Math.max(1, labels.numel() / labels.size(0)));
@@ -65,14 +68,17 @@ final class LocalGradients implements GradientSource {
             .toArray());
   }
 
-  /** For rows whose labels no first step of a fit looks through. */
+  /** Checks the item ids of rows that are not part of a fit, whose first step would check them. */
   static void checkItemIds(Loss loss, NamedTensors data) {
     if (loss instanceof InBatchSoftmax && data.has(NamedTensors.LABEL) && data.rows() > 1) {
       ItemIds.check(loss, extremes(data.get(NamedTensors.LABEL).detach()), NamedTensors.LABEL);
     }
   }
 
-  /** Now, and not after the first epoch. */
+  /**
+   * Checks the validation rows before training, so that a mistake does not show only after an
+   * epoch.
+   */
   private void checkValidation(NamedTensors data, NamedTensors held) {
     if (held.rows() == 0) {
       throw new DataException("there are no rows to validate on");

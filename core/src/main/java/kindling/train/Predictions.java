@@ -112,7 +112,7 @@ final class Predictions {
     return ahead.sum(1).maskedFill(rows.amax(1).isNan(), NONE).toIntArray();
   }
 
-  /** How strongly each position speaks for class 1. */
+  /** Each position's score for class 1. */
   double[] scores() {
     requireTwoClasses("");
     if (single) {
@@ -128,7 +128,9 @@ final class Predictions {
     }
   }
 
-  /** Refuses several yes-or-no outputs in a row, which could each be taken for a class. */
+  /**
+   * Refuses a row with several binary outputs, which could be mistaken for the scores of classes.
+   */
   void requireOneLabelForEachPosition() {
     if (single && output.dim() > 1 && output.size(-1) > 1) {
       throw unsuited(

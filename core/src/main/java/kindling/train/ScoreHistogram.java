@@ -25,7 +25,7 @@ final class ScoreHistogram {
   private ScoreHistogram() {}
 
   static double[] of(double[] scores, int[] labels, double[] weights) {
-    // Adding zero makes the two zeros one score.
+    // Adding zero turns -0.0 into 0.0, so that both fall into one bin.
     double[] sorted =
         IntStream.range(0, scores.length)
             .filter(i -> weights[i] > 0 && !Double.isNaN(scores[i]))

@@ -19,7 +19,7 @@ record StepSums(Sums sums, long rows, double loss, double weight, double scale) 
     return mean(loss, weight);
   }
 
-  /** A batch in which nothing has weight teaches nothing. */
+  /** The mean loss, or zero for a batch whose weights are all zero. */
   static double mean(double loss, double weight) {
     return weight == 0 ? 0 : loss / weight;
   }

@@ -14,7 +14,7 @@ final class StepTimer {
   private long gradientNanos;
   private Timing total = Timing.NONE;
 
-  /** Counts work towards the next step, which may ask for several gradients. */
+  /** Runs a gradient computation and adds its time to the next step, which may have several. */
   <T> T gradient(Function<Meter, T> work) {
     long start = System.nanoTime();
     try {

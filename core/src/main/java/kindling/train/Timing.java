@@ -31,7 +31,10 @@ public final class Timing {
     this.values = values;
   }
 
-  /** One step. What the meter does not account for, of the time to get the gradient, was waited. */
+  /**
+   * The timing of one step. The part of the gradient's time that the meter does not account for
+   * counts as waiting.
+   */
   static Timing of(Meter meter, long gradientNanos, long updateNanos) {
     long waiting = Math.max(0, gradientNanos - meter.data - meter.compute - meter.exchange);
     return new Timing(

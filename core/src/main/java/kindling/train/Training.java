@@ -41,15 +41,15 @@ public final class Training implements AutoCloseable {
   private final @Nullable GradientSource source;
   private final Timeline timeline;
   private final Weights weights;
-  private final FitRecord journal;
-  private final StepTimer stopwatch = new StepTimer();
+  private final FitRecord fitRecord;
+  private final StepTimer timer = new StepTimer();
   private final @Nullable Checkpoints checkpoints;
   private final @Nullable Progress progress;
   private boolean stopped;
   private boolean closed;
   private boolean validationTried;
 
-  /** Fixed by finish, whose own validation stops nothing. */
+  /** Set by {@link #finish} before its last validation, which must not count as an early stop. */
   private @Nullable Boolean endedEarly;
 
   /**
@@ -83,7 +83,7 @@ public final class Training implements AutoCloseable {
         resumed != null && trainer.shards().isEmpty()
             ? resumed.shards()
             : Lanes.shardCount(trainer, plan, slots);
-    journal = resumed == null ? new FitRecord() : resumed.journal();
+    fitRecord = resumed == null ? new FitRecord() : resumed.fitRecord();
     source = open == null ? null : open.apply(shards);
     try {
       requireValidationData();
@@ -105,13 +105,13 @@ public final class Training implements AutoCloseable {
           source.lanes().rows(),
           shards,
           timeline.lastStep(),
-          journal.steps);
+          fitRecord.steps);
     }
     if (shards == options.batchSize && (plan.couplesRows() || options.loss.couplesRows())) {
       LOG.warn(
           "Each shard has one row, so batch norm or an in-batch loss sees no other; use fewer shards or a larger batch");
     }
-    journal.startClock();
+    fitRecord.startClock();
   }
 
   private void requireValidationData() {
@@ -137,12 +137,12 @@ public final class Training implements AutoCloseable {
 
   /** The steps that have been taken, those before a resumed checkpoint included. */
   public long steps() {
-    return journal.steps;
+    return fitRecord.steps;
   }
 
   /** False after the last step, and once early stopping or a condition has ended the fit. */
   public boolean hasNext() {
-    return !closed && !stopped && !stoppedEarly() && journal.steps < timeline.lastStep();
+    return !closed && !stopped && !stoppedEarly() && fitRecord.steps < timeline.lastStep();
   }
 
   private boolean stoppedEarly() {
@@ -150,12 +150,12 @@ public final class Training implements AutoCloseable {
       return endedEarly;
     }
     return options.earlyStopping != null
-        && journal.steps < timeline.lastStep()
+        && fitRecord.steps < timeline.lastStep()
         && verdict().exhausted();
   }
 
   private EarlyStopping.Verdict verdict() {
-    return journal.verdict(Objects.requireNonNull(options.earlyStopping), options.metrics);
+    return fitRecord.verdict(Objects.requireNonNull(options.earlyStopping), options.metrics);
   }
 
   /** Takes the next step, on the fit's own rows. */
@@ -197,16 +197,16 @@ public final class Training implements AutoCloseable {
 
   private void requireNext() {
     if (!hasNext()) {
-      throw new KindlingException("the fit has ended, after step " + journal.steps);
+      throw new KindlingException("the fit has ended, after step " + fitRecord.steps);
     }
     if (!NetworkAccess.NETWORKS.plan(network).slots().equals(plan.slots())) {
       throw new KindlingException(
           "the network was frozen or unfrozen during a fit; end it, and start another");
     }
     if (Thread.currentThread().isInterrupted()) {
-      throw new KindlingException("the fit was interrupted after step " + journal.steps);
+      throw new KindlingException("the fit was interrupted after step " + fitRecord.steps);
     }
-    if (!validationTried && journal.steps == 0 && source != null && source.validates()) {
+    if (!validationTried && fitRecord.steps == 0 && source != null && source.validates()) {
       // Rows or metrics that do not suit the network must show now, and not after an epoch's work.
       source.validate(weights.values);
       validationTried = true;
@@ -219,11 +219,11 @@ public final class Training implements AutoCloseable {
       throw new KindlingException("this fit was started with no data; give each step its batch");
     }
     GradientSource from = source;
-    return stopwatch.gradient(meter -> sumsOfBatches(from, meter));
+    return timer.gradient(meter -> sumsOfBatches(from, meter));
   }
 
   private StepSums sumsOfBatches(GradientSource from, Meter meter) {
-    long step = journal.steps;
+    long step = fitRecord.steps;
     Sums sums = null;
     long rows = 0;
     for (long batch : timeline.batches(step).toArray()) {
@@ -236,23 +236,23 @@ public final class Training implements AutoCloseable {
 
   private StepSums givenSums(NamedTensors rows) {
     requireNext();
-    long batch = timeline.firstBatch(journal.steps);
+    long batch = timeline.firstBatch(fitRecord.steps);
     StepSums sums =
-        stopwatch.gradient(
+        timer.gradient(
             meter ->
                 StepSums.read(
                     LocalGradients.ofGiven(
                         trainer, plan, shards, batch, rows, weights.values, meter),
                     rows.rows()));
     if (!Double.isFinite(sums.loss())) {
-      // Only now, since looking at every batch would cost a GPU a wait.
+      // Search the rows only after a failure, since checking every batch would make a GPU wait.
       LocalRows.check(plan, rows);
     }
     return sums;
   }
 
   private Step commit(StepSums sums) {
-    long index = journal.steps;
+    long index = fitRecord.steps;
     double norm;
     long start = System.nanoTime();
     try {
@@ -260,17 +260,17 @@ public final class Training implements AutoCloseable {
         weights.optimizer.follow(
             options.schedule,
             Schedule.Position.of(
-                index, timeline.total(), timeline.stepsPerEpoch(), journal.losses(validates())));
+                index, timeline.total(), timeline.stepsPerEpoch(), fitRecord.losses(validates())));
       }
       norm = weights.update(sums, index + 1);
     } finally {
       sums.sums().release();
     }
     boolean endsEpoch = timeline.endsEpoch(index);
-    if (endsEpoch && journal.epoch.weight + sums.weight() == 0) {
+    if (endsEpoch && fitRecord.epoch.weight + sums.weight() == 0) {
       throw new DataException("no row has any weight: all weights are zero, or all labels ignored");
     }
-    journal.addStep(sums, endsEpoch);
+    fitRecord.addStep(sums, endsEpoch);
     Step step =
         new Step(
             index,
@@ -278,8 +278,8 @@ public final class Training implements AutoCloseable {
             sums,
             weights.optimizer.learningRate(),
             norm,
-            journal.elapsed(),
-            stopwatch.endStep(System.nanoTime() - start));
+            fitRecord.elapsed(),
+            timer.endStep(System.nanoTime() - start));
     if (progress != null) {
       progress.accept(step);
     }
@@ -293,15 +293,15 @@ public final class Training implements AutoCloseable {
     }
     stopped = options.stops.stream().anyMatch(condition -> condition.test(step));
     if (checkpoints != null && step.number() % options.checkpointSteps == 0) {
-      checkpoints.save(journal, weights);
+      checkpoints.save(fitRecord, weights);
     }
     return step;
   }
 
   private void validate(GradientSource from) {
     Validation validation =
-        journal.addValidation(
-            Math.toIntExact(timeline.epochOf(journal.steps - 1) + 1),
+        fitRecord.addValidation(
+            Math.toIntExact(timeline.epochOf(fitRecord.steps - 1) + 1),
             Evaluation.of(
                 Metrics.suited(options.loss, options.metrics), from.validate(weights.values)));
     if (options.earlyStopping != null
@@ -321,8 +321,8 @@ public final class Training implements AutoCloseable {
   /** What has been done so far. */
   public History history() {
     return new History(
-        journal,
-        stopwatch,
+        fitRecord,
+        timer,
         shards,
         options.earlyStopping == null ? Optional.empty() : verdict().best(),
         stoppedEarly());
@@ -339,15 +339,16 @@ public final class Training implements AutoCloseable {
     }
     try (Training self = this) {
       if (checkpoints != null) {
-        checkpoints.save(journal, weights);
+        checkpoints.save(fitRecord, weights);
       }
-      // After the checkpoint, because a fit that goes on from there would not have validated here.
+      // Validate after saving the checkpoint, because a fit that resumes from it would not have
+      // validated at this step.
       endedEarly = stoppedEarly();
-      if (source != null && source.validates() && journal.recent.steps > 0) {
+      if (source != null && source.validates() && fitRecord.recent.steps > 0) {
         validate(source);
       }
       if (!weights.holdsBest()) {
-        weights.requireFinite(journal.steps);
+        weights.requireFinite(fitRecord.steps);
       }
       return self.history();
     }
@@ -364,7 +365,7 @@ public final class Training implements AutoCloseable {
       try (source;
           weights;
           progress) {
-        journal.stopClock();
+        fitRecord.stopClock();
       }
       if (checkpoints != null) {
         checkpoints.leave(network);

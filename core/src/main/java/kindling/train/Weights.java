@@ -33,16 +33,19 @@ final class Weights implements AutoCloseable {
   final OptimizerState optimizer;
   private final List<Plan.Slot> slots;
   private final Options options;
-  private final DevicePlacement residence;
+  private final DevicePlacement placement;
   private List<Tensor> best = List.of();
 
-  /** If {@code first} does not fit, the network stays as it was. */
+  /**
+   * Starts from the tensors in {@code first}, if given. If they do not match the network, it throws
+   * and the network is unchanged.
+   */
   Weights(Network network, Device device, Options options, Checkpoint.@Nullable Tensors first) {
     this.device = device;
     this.options = options;
     slots = NetworkAccess.NETWORKS.plan(network).slots();
-    residence = new DevicePlacement(network, device);
-    values = residence.values;
+    placement = new DevicePlacement(network, device);
+    values = placement.values;
     try {
       Map<String, Tensor> trained = named(values, slot -> !slot.statistic() && !slot.frozen());
       optimizer =
@@ -52,7 +55,7 @@ final class Weights implements AutoCloseable {
         load(first);
       }
     } catch (RuntimeException | Error e) {
-      try (residence) {
+      try (placement) {
         throw e;
       }
     }
@@ -99,7 +102,8 @@ final class Weights implements AutoCloseable {
   }
 
   /**
-   * A parameter that has been unfrozen since starts afresh, and one that has been frozen has none.
+   * Adapts a saved optimizer state to what is trained now: a parameter that has since been unfrozen
+   * gets a fresh state, and one that has been frozen gets none.
    */
   private Map<String, Tensor> forTrained(Map<String, Tensor> state) {
     Set<String> frozen = named(values, Plan.Slot::frozen).keySet();
@@ -142,7 +146,8 @@ final class Weights implements AutoCloseable {
   double update(StepSums step, long number) {
     List<Tensor> sums = step.sums().tensors().subList(0, slots.size());
     OptionalInt failing = Finite.firstFailing(sums);
-    // A refused index may have reached neither the loss nor a gradient.
+    // Wait for the GPU to report a bad index, which may have affected neither the loss nor a
+    // gradient.
     device.synchronize();
     if (!Double.isFinite(step.loss()) || !Double.isFinite(step.weight())) {
       throw diverged("the loss is " + step.loss() / step.weight(), number);
@@ -189,7 +194,10 @@ final class Weights implements AutoCloseable {
     return norm;
   }
 
-  /** An overflow shows in the next step's loss, but must not be saved or returned before that. */
+  /**
+   * Throws if a weight is not finite. The next step's loss would show that, but a checkpoint or the
+   * end of the fit may come first.
+   */
   void requireFinite(long number) {
     if (Finite.firstFailing(values).isPresent()) {
       throw diverged("the weights overflowed", number);
@@ -220,12 +228,12 @@ final class Weights implements AutoCloseable {
   }
 
   /**
-   * The network gets the best weights, if any are held. A GPU's memory is given back now, because
-   * the collector has no reason to hurry.
+   * Gives the network the best weights, if any are held. It also frees GPU memory at once, since
+   * the garbage collector does not notice when a GPU is short of it.
    */
   @Override
   public void close() {
-    try (residence) {
+    try (placement) {
       copy(best, values);
       if (device.isCuda()) {
         Stream.concat(best.stream(), optimizer.tensors().values().stream())

@@ -8,7 +8,10 @@ import java.util.Map;
 import kindling.DType;
 import kindling.backend.Usage;
 
-/** Arrays that ended steps gave back, so that the next step neither allocates nor zeroes them. */
+/**
+ * Keeps the arrays that finished steps have released, so that the next step need not allocate or
+ * zero them.
+ */
 final class ArrayPool {
   static final ArrayPool SHARED = new ArrayPool(Runtime.getRuntime().maxMemory() / 8);
 
@@ -49,7 +52,7 @@ final class ArrayPool {
       return;
     }
     if (bytes + size > capacity) {
-      // Dropping everything also drops the sizes that nobody asks for any more.
+      // Empty the pool when it is full. That also gets rid of sizes that are no longer in use.
       shelves.clear();
       bytes = 0;
     }

@@ -7,7 +7,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Counts the bytes of storage that have been neither released nor collected. */
 final class MemoryCounter {
-  /** Following a smaller buffer to its end would cost more than the operation that fills it. */
+  /**
+   * Smaller buffers are not counted: tracking one would cost more than the operation that fills it.
+   */
   private static final long SMALLEST_BYTES = 256;
 
   private static final Cleaner CLEANER = Cleaner.create();
@@ -16,7 +18,10 @@ final class MemoryCounter {
 
   private MemoryCounter() {}
 
-  /** Returns what takes the storage off the books early, or null if it is too small to count. */
+  /**
+   * Starts to count a storage. Returns the action that stops counting it on release, or null if it
+   * is too small to count.
+   */
   static Cleaner.@Nullable Cleanable enter(Storage storage) {
     long bytes = storage.count() * storage.dtype().bytes();
     if (bytes < SMALLEST_BYTES) {

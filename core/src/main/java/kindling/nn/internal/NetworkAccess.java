@@ -9,7 +9,7 @@ import kindling.nn.Layer;
 import kindling.nn.Network;
 import kindling.tensor.Tensor;
 
-/** The package-private side of networks. */
+/** Opens the package-private side of {@link Network}. */
 public interface NetworkAccess {
   NetworkAccess NETWORKS = Accessors.open(NetworkAccess.class, Network.class, "NetworkAccessor");
 
@@ -28,7 +28,7 @@ public interface NetworkAccess {
 
   Optional<Preparation> preparation(Network network);
 
-  /** The weights with which the bare layers give what the network does, or a refusal. */
+  /** The weights with any standardization folded in. Throws if it cannot be folded. */
   Map<String, Tensor> stateDict(Network network);
 
   /**

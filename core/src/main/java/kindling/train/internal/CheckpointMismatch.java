@@ -2,7 +2,10 @@ package kindling.train.internal;
 
 import kindling.KindlingException;
 
-/** A checkpoint that another fit wrote, in parts, so that a front end can name its own remedy. */
+/**
+ * The error for a checkpoint that a different fit wrote. The message is kept in parts, so that a
+ * front end can suggest its own remedy.
+ */
 public final class CheckpointMismatch extends KindlingException {
   private static final long serialVersionUID = 1;
 

@@ -42,7 +42,7 @@ public record Fingerprint(long rows, Map<String, Long> inputs) implements Serial
     return new Fingerprint(numbers.length, inputs);
   }
 
-  /** A whole number is the same word in any dtype. */
+  /** The values as 64-bit words for hashing. A whole number gives the same word in any dtype. */
   private static long[] words(Tensor x, DType floating) {
     if (!x.dtype().isFloatingPoint()) {
       return x.toLongArray();

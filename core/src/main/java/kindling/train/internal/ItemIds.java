@@ -23,7 +23,7 @@ public final class ItemIds {
     Set<Double> values = new TreeSet<>(extremes);
     boolean fractions = values.stream().anyMatch(value -> value != Math.rint(value));
     boolean yesOrNo = values.size() == 2 && values.stream().allMatch(value -> Math.abs(value) <= 1);
-    // The loss itself knows a column of ones for clicks.
+    // Allow a column of ones, which the loss treats as clicks and not as ids.
     boolean constant =
         values.size() == 1 && extremes.get(0) != 1 && Math.abs(extremes.get(0)) < INEXACT;
     if (fractions || yesOrNo || constant) {

@@ -58,7 +58,8 @@ public record Objective(Plan plan, Loss loss, Map<String, String> columns) imple
     if (!batch.has(NamedTensors.EXAMPLE_WEIGHT)) {
       return new Value(result, target, null, losses.sum(), weights.sum());
     }
-    // Through the network's dtype, in which Spark stores them.
+    // Round to the network's dtype, in which Spark stores example weights, so that both give the
+    // same bits.
     Tensor own =
         exampleWeights(batch.get(NamedTensors.EXAMPLE_WEIGHT), column(NamedTensors.EXAMPLE_WEIGHT))
             .to(device)

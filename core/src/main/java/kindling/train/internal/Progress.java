@@ -61,7 +61,7 @@ public final class Progress implements Consumer<Step>, AutoCloseable {
     examples += step.examples();
     loss += (step.loss() - loss) / Math.min(++steps, LOSS_STEPS);
     if (step.totalSteps() == Long.MAX_VALUE) {
-      // With no end in sight, the lines grow ever rarer.
+      // The total is unknown, so print at steps 1, 2, 4, 8 and so on.
       if (Long.bitCount(steps) == 1) {
         err.println(step);
       }

@@ -39,10 +39,15 @@ public final class Gemm<A> {
   /** Bounds the block in which a transposed product is gathered. */
   private static final int STAGE_BYTES = 512 * 1024;
 
-  /** Less work than this is done before another thread has woken. */
+  /**
+   * The least work that is worth another thread: less would be done before that thread has woken.
+   */
   private static final double CYCLES_PER_THREAD = 40_000;
 
-  /** Many cores with wider vectors work on them in halves, or have one unit for them, not two. */
+  /**
+   * Caps the estimate for wide vectors, which many cores process in halves, or on one unit and not
+   * two.
+   */
   private static final int MOST_BYTES_PER_CYCLE = 64;
 
   private final List<Tile<A>> tiles;
@@ -172,7 +177,10 @@ public final class Gemm<A> {
       this.c = c;
     }
 
-    /** Kernels store rows, so a transposed result is gathered in a buffer and turned once. */
+    /**
+     * Whether the result is transposed. Kernels store whole rows, so such a result is gathered in a
+     * buffer and then transposed once.
+     */
     private boolean isStaged() {
       return c.columnStride() != 1;
     }
@@ -187,7 +195,8 @@ public final class Gemm<A> {
         int rowBytes = tile.elementBytes * ceilDiv(strips, across) * tile.columns;
         down = ceilDiv(slivers, STAGE_BYTES / (rowBytes * ROWS));
       }
-      // Every cut packs one operand again, so cut the longer side until the threads come out even.
+      // Split further until the blocks divide evenly among the threads. Each split packs one
+      // operand again, so split the longer side.
       while (across * down % threads != 0 && across * down < 4 * threads) {
         if (across < strips && (n / across >= m / down || down == slivers)) {
           across++;
@@ -263,8 +272,8 @@ public final class Gemm<A> {
     }
 
     /**
-     * For a sliver's first panel. Adding zeros spares the kernel a branch, for which the JIT would
-     * compile it twice.
+     * Chooses what the sums of a sliver's first panel are added to. Without an addend that is
+     * zeros, since a branch in the kernel would make the JIT compile it twice.
      */
     private void chooseBase(
         int row, int column, int rows, int width, Matrix<A> out, int at, Buffers mine) {
@@ -346,8 +355,9 @@ public final class Gemm<A> {
   }
 
   /**
-   * What a sliver's sums are added to: dense rows, or with no step across one tile for all its
-   * columns. It is reused, because a product has many slivers.
+   * The values that a sliver's sums are added to. They are dense rows or, if {@code across} is
+   * zero, one tile that is repeated across all columns. The object is mutable so that a product
+   * need not allocate one for each sliver.
    */
   private static final class Base<A> {
     A values;

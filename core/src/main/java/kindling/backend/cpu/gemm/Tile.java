@@ -43,10 +43,10 @@ public abstract class Tile<A> {
   }
 
   /**
-   * Keeps C2 from loading later rows before it has used these, which would spill sums to the stack.
-   * It works only in a loop of two terms a turn, and unlike a branch it costs no instruction, which
-   * counts on a core that two threads share. Off x86 a fence has a price, and there are registers
-   * to spare.
+   * A fence that keeps C2 from loading later rows before it has used the earlier ones, which would
+   * spill sums to the stack. It works only in a loop that handles two terms an iteration. Unlike a
+   * branch it costs no instruction on x86. Other processors would pay for it, and have enough
+   * registers without it.
    */
   static void holdBackLoads() {
     if (X86) {

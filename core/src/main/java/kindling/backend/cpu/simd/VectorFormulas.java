@@ -29,9 +29,9 @@ public final class VectorFormulas {
   private static final VectorSpecies<Float> F = FloatVector.SPECIES_PREFERRED;
 
   /**
-   * The JIT inlines the last calls of a long method late, and so does not know their results'
-   * class. A busy JVM may stop guessing it, and then boxes them. A cast to the final class leaves
-   * nothing to guess.
+   * The vectors' exact class. The JIT inlines the last calls of a long method late, and must then
+   * guess the class of their results. A busy JVM may stop guessing, and box them. A cast to this
+   * class makes the guess unnecessary.
    */
   private static final Class<? extends FloatVector> EXACT = FloatVector.zero(F).getClass();
 
@@ -106,7 +106,7 @@ public final class VectorFormulas {
     }
   }
 
-  /** {@code powers} starts with the exp of each. */
+  /** {@code powers} holds the exp of each input, from index zero. */
   public static void expm1(float[] in, int inAt, float[] powers, float[] out, int at, int count) {
     for (int i = 0; i < count; i += F.length()) {
       FloatVector x = FloatVector.fromArray(F, in, inAt + i);
@@ -131,7 +131,7 @@ public final class VectorFormulas {
     }
   }
 
-  /** {@code logs} starts with the logarithm of each plus one. */
+  /** {@code logs} holds {@code log(1 + x)} for each input, from index zero. */
   public static void log1p(float[] in, int inAt, float[] logs, float[] out, int at, int count) {
     for (int i = 0; i < count; i += F.length()) {
       FloatVector x = FloatVector.fromArray(F, in, inAt + i);

@@ -15,7 +15,10 @@ public final class VectorWindowLoops {
 
   private VectorWindowLoops() {}
 
-  /** Takes each rival that is larger or NaN, with its place. Returns how many it has looked at. */
+  /**
+   * Replaces each running maximum, and its position, where the new value is larger or NaN. Returns
+   * how many elements it handled; the caller does the rest.
+   */
   public static int keepLarger(
       float[] rivals,
       int[] table,

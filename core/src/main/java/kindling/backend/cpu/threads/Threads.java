@@ -24,7 +24,8 @@ public final class Threads {
   private static final int SPINS_BEFORE_PARKING = 4000;
 
   /**
-   * How long a helper looks for another kernel before it goes to sleep, since waking takes as long.
+   * How long a helper thread spins for another kernel before it sleeps. Waking it would take about
+   * as long.
    */
   private static final long LINGER_NANOS = 60_000;
 
@@ -35,10 +36,13 @@ public final class Threads {
 
   private static final AtomicInteger LENDING = new AtomicInteger();
 
-  /** The limit of a thread that is running a part. */
+  /**
+   * Marks a thread that is running a part of a job. The kernels that it calls are not shared out
+   * again.
+   */
   private static final int IN_A_PART = 0;
 
-  /** The latest job, while it runs. */
+  /** The most recent job that is still running, for idle threads to help with. */
   private static final AtomicReference<@Nullable Job> OFFERED = new AtomicReference<>();
 
   private Threads() {}
@@ -59,9 +63,9 @@ public final class Threads {
   }
 
   /**
-   * Works on other threads' kernels until {@code done}, for at most {@code nanos}, or until none
-   * has come for a few milliseconds. A short wait is better spent so than asleep: a thread that is
-   * woken often lands on a busy core, while its own stays idle.
+   * Lends this thread to other threads' kernels. It returns when {@code done} is true, after {@code
+   * nanos}, or when no kernel has come for a few milliseconds. For a short wait this is better than
+   * sleeping, because a thread that is woken often lands on a busy core.
    */
   @SuppressWarnings("ThreadPriorityCheck") // Nothing depends on the yield but speed.
   public static void lendUntil(BooleanSupplier done, long nanos) {
@@ -166,7 +170,7 @@ public final class Threads {
       Thread.onSpinWait();
     }
     LINGERING.decrementAndGet();
-    // Looking once more, because a caller may have just counted on this thread.
+    // Check once more before leaving, because a caller may just have counted on this thread's help.
     Job job = OFFERED.get();
     return job != null && job.takeSeat() ? job : null;
   }

@@ -12,7 +12,7 @@ import kindling.nn.LayerProvider;
 
 /** The layer types that jars declare through a {@link LayerProvider}. */
 final class DeclaredTypes {
-  /** A class loader that cannot list its files fails again at every try. */
+  /** Ends the search, because a class loader that cannot list its files would fail for ever. */
   private static final int MOST_FAILURES = 20;
 
   /** By type name, and then by class name: two class loaders may find one provider. */
@@ -21,7 +21,8 @@ final class DeclaredTypes {
   private final List<String> failures = new ArrayList<>();
 
   /**
-   * Spark puts {@code --jars} into the context loader, which in a notebook may not see this jar.
+   * Searches two class loaders. Spark puts {@code --jars} into the context loader, but in a
+   * notebook that loader may not see Kindling's own jar.
    */
   DeclaredTypes() {
     addAll(ServiceLoader.load(LayerProvider.class));

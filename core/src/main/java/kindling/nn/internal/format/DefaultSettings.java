@@ -50,7 +50,7 @@ final class DefaultSettings {
             n -> lastStep(),
             n -> concat(identity(), identity()));
     for (LongFunction<Layer> factory : factories) {
-      // What two layers of other sizes have in common was not asked for.
+      // Build the layer in two sizes. The settings that are the same in both are the defaults.
       JsonObject common = settings(factory.apply(2));
       JsonObject other = settings(factory.apply(3));
       common

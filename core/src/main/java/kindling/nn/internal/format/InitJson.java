@@ -34,7 +34,7 @@ public final class InitJson {
   static final String WEIGHTS = "weightInit";
   static final String BIASES = "biasInit";
 
-  /** A choice that a type of layer offers, and the method that makes it. */
+  /** One init that a type of layer lets the user set: its JSON key, and the method that sets it. */
   private record Setter<L extends Layer>(String key, Class<L> type, BiFunction<L, Init, L> method) {
     Layer apply(Layer layer, Init init) {
       return method.apply(type.cast(layer), init);
@@ -64,12 +64,12 @@ public final class InitJson {
           new Setter<>(BIASES, Attention.class, Attention::biasInit),
           new Setter<>(BIASES, TransformerBlock.class, TransformerBlock::biasInit));
 
-  /** No layer's default, so it shows which parameters a setter reaches. */
+  /** An init that no layer has by default. Setting it reveals which parameters a setter affects. */
   private static final Init MARKER = Init.constant(Double.MIN_VALUE);
 
   private InitJson() {}
 
-  /** Adds each choice that is not the default to the JSON that {@link LayerJson} wrote. */
+  /** Adds each init that is not the default to the JSON that {@link LayerJson} wrote. */
   public static void write(Layer layer, JsonObject json) {
     List<Setter<?>> setters = setters(layer).toList();
     if (setters.isEmpty()) {
@@ -103,7 +103,7 @@ public final class InitJson {
     return inits;
   }
 
-  /** The layer with the choices that its JSON has. */
+  /** Applies the {@code weightInit} and {@code biasInit} of the JSON, if any, to the layer. */
   static Layer read(Layer plain, Fields json) {
     Layer layer = plain;
     for (String key : List.of(WEIGHTS, BIASES)) {

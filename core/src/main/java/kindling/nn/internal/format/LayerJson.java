@@ -34,7 +34,7 @@ public final class LayerJson {
   private long weights;
   private long nameCharacters;
 
-  /** Looked for only once a layer needs one. */
+  /** Null until the first custom layer needs a provider. */
   private @Nullable DeclaredTypes declared;
 
   private LayerJson(String file) {
@@ -49,7 +49,10 @@ public final class LayerJson {
     return new LayerJson(file).build(root, types, "", 0);
   }
 
-  /** Checks the limits, alike in both directions, and gives the layer's name in messages. */
+  /**
+   * Checks the limits, which are the same for reading and writing, and returns what error messages
+   * call the layer.
+   */
   private String enter(String path, int depth) {
     if (depth > LayerNode.MAX_DEPTH) {
       throw new FormatException(

@@ -69,7 +69,7 @@ public final class ModelFolder {
     try {
       json.addProperty(NetworkJson.SAVE_ID, saveId(json, List.copyOf(weights.values())));
       byte[] description = Json.encode(PRETTY.toJson(json) + "\n", where);
-      // What could not be loaded must not replace what can.
+      // Check that the description can be read back, before it replaces a good model.
       checkSize(description.length, where);
       Json.parse(description, where);
       weightsFile.replace(new SafetensorsWriter(weights, Map.of(EMBEDDED, json.toString()), where));
@@ -79,7 +79,10 @@ public final class ModelFolder {
     }
   }
 
-  /** A digest and not a random number, so that equal networks give equal files. */
+  /**
+   * The id that ties the two files of one save together. It is a digest of the content, so that
+   * equal networks give equal files.
+   */
   private static String saveId(JsonObject json, List<Tensor> values) throws IOException {
     MessageDigest digest;
     try {

@@ -27,7 +27,10 @@ public final class ShortLayerJson {
     return LayerJson.read(new Fields(saved(root), WHERE), types, WHERE);
   }
 
-  /** The form of network.json. The parser has limited the depth. */
+  /**
+   * Expands the short form into that of {@code network.json}. The parser has already limited the
+   * depth of this recursion.
+   */
   private static JsonObject saved(JsonElement given) {
     JsonObject layer = new JsonObject();
     if (given.isJsonArray()) {

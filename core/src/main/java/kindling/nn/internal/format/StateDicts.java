@@ -61,7 +61,8 @@ public final class StateDicts {
   }
 
   /**
-   * A fit that keeps its best weights ends with those, so they are its checkpoint's weights too.
+   * Prefers a checkpoint's best weights, where it has them, to its last ones, as the fit itself
+   * does when it ends.
    */
   private static Map<String, Tensor> withBest(Map<String, Tensor> tensors) {
     Map<String, Tensor> weights = new LinkedHashMap<>(tensors);
@@ -106,7 +107,10 @@ public final class StateDicts {
         where);
   }
 
-  /** Does all that can fail before the first weight changes. */
+  /**
+   * Converts and checks every tensor first, and only then overwrites the weights, so that a failure
+   * changes nothing.
+   */
   private static WeightMatch assign(
       NetworkState network,
       WeightMatch match,
@@ -130,7 +134,8 @@ public final class StateDicts {
           (name, source) -> {
             Tensor given = requireNonNull(chosen.get(name)).detach();
             Tensor value = cast(given, network.dtype(), where, source).to(network.device());
-            // What was given may be a view of a weight that is overwritten before its turn.
+            // Copy a given tensor that may be a view of one of the weights, which could be
+            // overwritten before it is read.
             staged.put(name, value.sharesMemory(given) ? value.copy() : value);
           });
       staged.forEach((name, value) -> requireNonNull(weights.get(name)).copyInPlace(value));

@@ -12,7 +12,7 @@ import kindling.nn.internal.graph.NetworkState;
 import kindling.tensor.Tensor;
 
 /**
- * Carries weights from one standardization to another, or to none, so that they give the same
+ * Converts weights from one standardization to another, or to none, so that they give the same
  * predictions for the same raw values.
  */
 public final class WeightConverter {
@@ -20,14 +20,19 @@ public final class WeightConverter {
   private final Map<String, String> sources;
   private final String where;
 
-  /** {@code sources} has the given tensors' name for each of the network's weights to be loaded. */
+  /**
+   * {@code sources} maps the name of each weight to be loaded to its name among the given tensors.
+   */
   WeightConverter(NetworkState network, Map<String, String> sources, String where) {
     this.network = network;
     this.sources = sources;
     this.where = where;
   }
 
-  /** The weights with which a network's bare layers give what the network does. */
+  /**
+   * The weights with the standardization folded in, so that the layers alone predict what the
+   * network does.
+   */
   public static Map<String, Tensor> folded(NetworkState network, String where) {
     Map<String, Tensor> weights = new LinkedHashMap<>(network.weights());
     for (FoldableScaling.Side side : FoldableScaling.Side.values()) {

@@ -68,7 +68,10 @@ public final class WeightMatch {
     }
   }
 
-  /** Whether a tensor that no slot wants belongs in a file of weights all the same. */
+  /**
+   * Whether a tensor is a checkpoint's state or PyTorch's batch count, which loading ignores and
+   * does not report as extra.
+   */
   static boolean isBookkeeping(String name) {
     return name.startsWith(CHECKPOINT_PREFIX)
         || name.equals(BATCH_COUNT)

@@ -19,7 +19,7 @@ public sealed interface WeightOrigin {
 
   WeightOrigin RAW = new Known(FoldableScaling::none);
 
-  /** Tensors that say nothing of it. */
+  /** The tensors come with no record of a standardization. */
   record Unknown() implements WeightOrigin {}
 
   record Known(Function<FoldableScaling.Side, FoldableScaling> scaling) implements WeightOrigin {}

@@ -13,13 +13,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Scores rows a few at a time, so that memory does not grow with the input. A pass that would
- * allocate more than its budget is called off, and tried again with half the rows.
+ * allocate more than its budget is aborted, and tried again with half the rows.
  */
 public record BoundedScorer(NetworkGraph graph, List<Tensor> values) {
   private static final long MOST_ROWS = 1024;
   private static final long FEWEST_ROWS = 8;
 
-  /** Input elements to a pass at the first try. */
+  /** How many input elements a pass takes at the first try. */
   private static final long CPU_ELEMENTS = 1 << 20;
 
   private static final long GPU_ELEMENTS = 1 << 23;
@@ -84,7 +84,7 @@ public record BoundedScorer(NetworkGraph graph, List<Tensor> values) {
     return outputs;
   }
 
-  /** Null if the rows exceed the budget. A single row may take what it needs. */
+  /** Runs one pass, or returns null if it exceeds the budget. A single row has no budget. */
   private @Nullable Tensor pass(
       Scope scope,
       NamedTensors rows,
@@ -112,7 +112,10 @@ public record BoundedScorer(NetworkGraph graph, List<Tensor> values) {
     }
   }
 
-  /** Kernels may pack or widen the weights, which costs the same for any number of rows. */
+  /**
+   * The bytes that a pass may allocate. It includes the size of the weights, because kernels may
+   * copy them however few the rows are.
+   */
   private long budget() {
     double weights = graph.weightCount() * Math.max(Float.BYTES, graph.dtype().bytes());
     return (device().isCuda() ? GPU_BYTES : CPU_BYTES) + (long) weights;

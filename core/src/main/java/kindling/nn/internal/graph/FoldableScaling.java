@@ -27,7 +27,8 @@ import org.jspecify.annotations.Nullable;
  * A network's standardization of its features or of its labels, and the linear layer that it can be
  * folded into. With folded weights, the bare layers give what the whole network does.
  *
- * @param columns of the labels' side too, each as a mean and a scale; none where nothing is scaled
+ * @param columns the features or the labels, each with its mean and scale; empty if nothing is
+ *     scaled
  * @param linear the layer's path, or null where there is none that could take the standardization
  */
 public record FoldableScaling(
@@ -65,7 +66,9 @@ public record FoldableScaling(
   }
 
   /**
-   * Numbers lose their names, which change no weight's meaning, unless layers ask for them by name.
+   * The scaled columns of one side, in a form that can be compared between networks. A numeric
+   * column's name is dropped, since it does not affect the weights, unless layers ask for that
+   * input by name. The list is empty if nothing is scaled.
    */
   public static List<Preparation.Column> columns(@Nullable Preparation preparation, Side side) {
     List<Preparation.Column> columns = new ArrayList<>();
@@ -106,7 +109,7 @@ public record FoldableScaling(
     return children.isEmpty() ? null : outerLinear(children.get(0), side);
   }
 
-  /** Whether, in scoring, a layer gives the values that it gets. */
+  /** Whether a layer passes its input's values on unchanged when scoring. */
   static boolean keepsValues(Layer layer) {
     return layer instanceof Dropout || layer == Stateless.IDENTITY || layer == Stateless.FLATTEN;
   }

@@ -26,7 +26,10 @@ public final class ForwardContext {
   private final Device device;
   private final Map<Integer, Tensor> proposals = new HashMap<>();
 
-  /** The proposals of calls that have ended. A layer that runs again goes on from them. */
+  /**
+   * The new statistics from layer calls that have finished. A layer that runs again in this pass
+   * reads these in place of the stored values.
+   */
   private final Map<Integer, Tensor> updated = new HashMap<>();
 
   private final Map<String, Integer> draws = new HashMap<>();
@@ -93,7 +96,10 @@ public final class ForwardContext {
     return observer != null;
   }
 
-  /** The innermost layer names itself, and the layers round it pass that on. */
+  /**
+   * Prefixes a shape error with the path of the layer that threw it. The enclosing layers get the
+   * same exception back, so only the innermost one is named.
+   */
   @SuppressWarnings("ReferenceEquality")
   ShapeException blame(LayerNode node, ShapeException e) {
     if (e != blamed) {

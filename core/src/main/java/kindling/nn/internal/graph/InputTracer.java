@@ -31,12 +31,16 @@ import kindling.nn.internal.layers.Stateless;
 import kindling.nn.internal.layers.Transpose;
 import kindling.nn.internal.layers.WindowPooling;
 
-/** Follows each input through the layers that only arrange it, to those that compute with it. */
+/**
+ * Finds out how a network uses each input. It follows the input through containers and reshaping
+ * layers, up to the first layers that compute with it.
+ */
 public final class InputTracer {
   /**
-   * An input on its way.
+   * An input that no layer has computed with yet.
    *
-   * @param axes for each axis that a row has now, the one that it was; empty after a reshape
+   * @param axes for each axis that a row has now, its index in the original input; empty after a
+   *     reshape
    */
   private record Trace(String input, List<Integer> axes) {}
 

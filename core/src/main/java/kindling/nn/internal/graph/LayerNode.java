@@ -20,7 +20,7 @@ import kindling.tensor.Tensor;
 public final class LayerNode implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** Also stops a layer that is its own child. */
+  /** The limit on nesting, which also ends the recursion for a layer that is its own child. */
   public static final int MAX_DEPTH = 64;
 
   public final Layer layer;
@@ -64,7 +64,7 @@ public final class LayerNode implements Serializable {
     this.endSlot = declared.size();
   }
 
-  /** Puts 2 before 10. */
+  /** Pads a number with zeros, so that 2 sorts before 10. */
   private static String sortKey(String name) {
     return name.matches("\\d{1,9}") ? "0".repeat(9 - name.length()) + name : name;
   }

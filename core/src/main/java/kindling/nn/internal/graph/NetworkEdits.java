@@ -21,13 +21,16 @@ import kindling.nn.internal.layers.Sequential;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
-/** Makes new networks out of a trained one, at one of its layers. They get copies of weights. */
+/**
+ * Implements {@code Network.part} and {@code withLayer}: makes a new network, with copies of the
+ * weights, by extracting or replacing one layer.
+ */
 public final class NetworkEdits {
   private final NetworkState network;
   private final NetworkGraph graph;
   private final LayerNode target;
 
-  /** From the root down to the target's parent. */
+  /** The path from the root down to the target's parent. */
   private final List<Step> way = new ArrayList<>();
 
   private record Step(LayerNode parent, String child) {}
@@ -63,7 +66,10 @@ public final class NetworkEdits {
         target.allSlots().mapToObj(slot -> values.get(slot).copy().keep()).toList());
   }
 
-  /** A part's {@code features} are what its layer was given, or what it asks for by that name. */
+  /**
+   * The preparation that the extracted part needs. The features are prepared only if the part reads
+   * the network's own features, and the output is scaled only if it is the network's output.
+   */
   private @Nullable Preparation partsPreparation() {
     boolean usesItsInput = usesItsInput(target.layer);
     boolean getsFeatures =
@@ -118,7 +124,10 @@ public final class NetworkEdits {
                         .allMatch(later -> FoldableScaling.keepsValues(later.getValue().layer)));
   }
 
-  /** The label's classes and units stay with a new head only if it has as many outputs. */
+  /**
+   * The preparation after the replacement. It keeps the label's classes and scaling only if a new
+   * head has as many outputs as the old one.
+   */
   private @Nullable Preparation preparationWith(Layer replacement) {
     Preparation whole = graph.preparation();
     if (whole == null || !givesOutput()) {
@@ -165,7 +174,8 @@ public final class NetworkEdits {
                 + step.parent()
                 + ", which is not a sequential, concat or residual; replace that as a whole");
       }
-      // Above the target a Named is a rebuilt child, and not a new name for it.
+      // A rebuilt ancestor may itself be a Named. Wrap it, or the container would take its name for
+      // a renaming of the child.
       layer =
           container.with(
               step.child(), i == way.size() - 1 ? layer : new Named(step.child(), layer));

@@ -28,7 +28,10 @@ import kindling.nn.internal.PreparationJson;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
-/** A network without its weights: the layers, the dtype, the preparation and what is frozen. */
+/**
+ * A network without its weights: the tree of layers, the dtype, the preparation and which slots are
+ * frozen.
+ */
 public final class NetworkGraph implements Plan {
   private static final long serialVersionUID = 1;
 
@@ -71,7 +74,7 @@ public final class NetworkGraph implements Plan {
             .sum();
   }
 
-  /** The elements of all slots. */
+  /** The total number of elements in all slots. */
   double weightCount() {
     return weightCount;
   }
@@ -85,7 +88,10 @@ public final class NetworkGraph implements Plan {
     return sizes;
   }
 
-  /** Makes a value for each slot, or says that the heap is too small for them. */
+  /**
+   * Runs {@code values}, which allocates a tensor for each slot, and reports a heap that is too
+   * small for them.
+   */
   public List<Tensor> allocate(Device device, Supplier<List<Tensor>> values) {
     double bytes = device.isCuda() ? 0 : weightCount * dtype.bytes();
     return Heap.allocate("the network's weights", bytes, values);
@@ -116,14 +122,16 @@ public final class NetworkGraph implements Plan {
     return new NetworkGraph(layer(), dtype, preparation, frozen);
   }
 
-  /** The layer that a user means by a name. */
+  /** Finds a layer by a name that the user gave to the method {@code asker}. */
   LayerNode node(String asker, String name) {
     Map<String, LayerNode> nodes = new LinkedHashMap<>();
     root.all().skip(1).forEach(node -> nodes.put(node.path, node));
     return requireNonNull(nodes.get(Names.resolve(asker, name, "layer", nodes.keySet())));
   }
 
-  /** The names of the slots that a user means by a name. */
+  /**
+   * The full names of the slots that match a name that the user gave to the method {@code asker}.
+   */
   public List<String> slotsOf(String asker, String name) {
     return Names.select(
         asker,
@@ -233,7 +241,8 @@ public final class NetworkGraph implements Plan {
       Tensor x = prepared.getOrDefault(NamedTensors.FEATURES, prepared.values().iterator().next());
       return result(context, x);
     }
-    // Taking the first of several would make the result depend on the order of a map.
+    // There are several inputs and none is "features". The first layer gets an empty tensor, since
+    // picking one would make the result depend on the order of a map.
     try {
       return result(context, Tensor.on(device, dtype).zeros(batch.rows(), 0));
     } catch (ShapeException e) {

@@ -7,8 +7,8 @@ import kindling.Device;
 import kindling.nn.NamedTensors;
 
 /**
- * Remembers how many rows of a shape were too many for a scoring pass, so that later calls skip the
- * tries that would be called off.
+ * Remembers, for each shape of input, how many rows exceeded a scoring pass's memory budget, so
+ * that later calls start with fewer.
  */
 final class RowLimits {
   private static final int MOST_SHAPES = 1024;

@@ -19,7 +19,7 @@ final class AttentionOp {
   private final @Nullable Tensor dropout;
 
   /**
-   * Keeps the operands.
+   * Stores the operands; {@link #run} computes.
    *
    * @param projections {@code [rows, steps, 3 * width]}: queries, keys and values
    * @param dropout factors {@code [rows, heads, steps, steps]} on the attention weights
@@ -59,7 +59,7 @@ final class AttentionOp {
     return TENSORS.tensor(TENSORS.data(projections).backend().allocate(projections.dtype(), shape));
   }
 
-  /** Writes each head's product to a view in which the heads lie side by side. */
+  /** Writes each head's product straight into that head's columns of {@code place}. */
   private static void multiply(Tensor a, Tensor b, Tensor place) {
     Strided out = TENSORS.data(place);
     if (!out.backend().fused().productInto(TENSORS.data(a), TENSORS.data(b), out)) {

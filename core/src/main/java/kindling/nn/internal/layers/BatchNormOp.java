@@ -21,7 +21,10 @@ public final class BatchNormOp {
   private final Tensor inverseStd;
   private final double epsilon;
 
-  /** Whether the moments are those of x, so that its gradient passes through them. */
+  /**
+   * Whether the mean and the variance were computed from x, so that x's gradient flows through
+   * them.
+   */
   private final boolean own;
 
   private BatchNormOp(Tensor x, Tensor mean, Tensor variance, double epsilon, boolean own) {
@@ -48,7 +51,7 @@ public final class BatchNormOp {
     return mean;
   }
 
-  /** Uncorrected. */
+  /** The biased variance, without Bessel's correction. */
   public Tensor variance() {
     return variance;
   }
@@ -89,7 +92,8 @@ public final class BatchNormOp {
     return affine(slope.mul(inverseStd).mul(gain), level.mul(gain), grad, gain);
   }
 
-  // The kernels leave no history, so a second derivative composes the moments again.
+  // The fused kernels record no autograd history, so for a second derivative these two methods
+  // compute the moments again from tensor operations.
   private Tensor recordedStandard() {
     Tensor center = own ? channelSums(x).div(count(x)) : mean;
     return x.sub(center.unsqueeze(1)).mul(recordedInverseStd().unsqueeze(1));

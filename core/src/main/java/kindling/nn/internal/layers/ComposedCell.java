@@ -12,7 +12,10 @@ import kindling.backend.Cell;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
 
-/** A recurrent step and its gradient from element-wise kernels, with no memory but the step's. */
+/**
+ * One recurrent step and its gradient, composed of element-wise kernels, for a backend that has no
+ * fused cell. It allocates nothing.
+ */
 record ComposedCell(Backend kernels, Cell cell, Cell.Step step) {
   /** {@code input} is the input's share of each gate. */
   void forward(Strided input) {
@@ -58,7 +61,7 @@ record ComposedCell(Backend kernels, Cell cell, Cell.Step step) {
     Strided upstream = slopes.upstream();
     Strided byMemory = slopes.carry();
     Strided out = slopes.byGates();
-    // The first gate's place is free until its own gradient is written.
+    // Use the first gate's part of the output as scratch space until its gradient is written.
     Strided squashed = part(out, 0);
     kernels.map(Unary.TANH, step.nextMemory(), squashed);
     kernels.map(MUL, upstream, squashed, part(out, 3));

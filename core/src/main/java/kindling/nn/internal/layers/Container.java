@@ -2,7 +2,10 @@ package kindling.nn.internal.layers;
 
 import kindling.nn.Layer;
 
-/** A built-in layer that only arranges others, so a network can be taken apart at it. */
+/**
+ * A built-in layer that only arranges other layers. {@code Network.part} and {@code withLayer} can
+ * look inside these.
+ */
 public sealed interface Container extends Layer permits Sequential, Named, Concat, Residual {
   /** Whether a child gets this layer's own input, unchanged. */
   boolean feeds(String child);
@@ -12,6 +15,9 @@ public sealed interface Container extends Layer permits Sequential, Named, Conca
     return children().isEmpty();
   }
 
-  /** A copy with another layer in a child's place, under the same name unless it brings one. */
+  /**
+   * A copy with one child replaced. The replacement keeps the child's name, unless it is a {@link
+   * Named}.
+   */
   Layer with(String child, Layer replacement);
 }

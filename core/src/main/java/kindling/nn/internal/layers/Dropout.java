@@ -34,7 +34,10 @@ public record Dropout(double p) implements Layer {
     return factors == null ? x : x.mul(factors);
   }
 
-  /** Zero with probability p, and otherwise what keeps the mean. Null where nothing is dropped. */
+  /**
+   * The mask to multiply by: zero with probability p, and otherwise {@code 1 / (1 - p)}. Null if
+   * nothing is dropped.
+   */
   public static @Nullable Tensor factors(Pass pass, double p, long... shape) {
     if (p == 0 || !pass.isTraining()) {
       return null;

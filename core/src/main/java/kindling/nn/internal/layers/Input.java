@@ -10,7 +10,7 @@ import kindling.nn.Pass;
 import kindling.nn.internal.Names;
 import kindling.tensor.Tensor;
 
-/** Gives one of the network's named inputs, whatever it is given itself. */
+/** Returns one of the network's named inputs, and ignores the previous layer's output. */
 public record Input(String name) implements Layer {
   static final String TYPE = "input";
 

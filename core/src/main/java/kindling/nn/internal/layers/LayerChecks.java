@@ -84,7 +84,7 @@ public final class LayerChecks {
             + (flat ? "; reshape(...) gives flat rows a shape" : ""));
   }
 
-  /** In the dtype in which sums over a tensor of {@code dtype} are taken. */
+  /** Casts x to the dtype that sums over {@code dtype} use: F64 for F64, and otherwise F32. */
   public static Tensor widened(Tensor x, DType dtype) {
     return x.to(dtype == DType.F64 ? DType.F64 : DType.F32);
   }

@@ -43,7 +43,7 @@ public record MultiHeadAttention(
     return new MultiHeadAttention(type, width, count, causal, 0, true, null, null);
   }
 
-  /** {@code others} are the fields that the caller reads. */
+  /** Reads the attention settings. {@code others} are the further keys that the JSON may have. */
   public static MultiHeadAttention read(String type, Fields json, String... others) {
     json.allowOnly(Stream.concat(FIELDS.stream(), Stream.of(others)).toArray(String[]::new));
     return new MultiHeadAttention(
@@ -103,7 +103,7 @@ public record MultiHeadAttention(
         : List.of(in, out);
   }
 
-  /** Checks the input, and marks its padding if it has any. */
+  /** Checks the input's shape, and returns its padding mask, or null if the layer has none. */
   public @Nullable Tensor padding(Pass pass, Tensor x) {
     LayerChecks.sequences(type, x, width);
     if (lengths != null) {
@@ -112,7 +112,7 @@ public record MultiHeadAttention(
     return paddingMask == null ? null : Padding.marked(type, pass, paddingMask, x);
   }
 
-  /** The padding of {@code x} must be finite. */
+  /** Projects x, attends and projects the result. The padded steps of x must hold finite values. */
   public Tensor attend(Pass pass, String prefix, Tensor x, @Nullable Tensor padded) {
     Tensor projections = project(pass, prefix + "in_proj_", x);
     Tensor factors = Dropout.factors(pass, dropout, x.size(0), count, x.size(1), x.size(1));

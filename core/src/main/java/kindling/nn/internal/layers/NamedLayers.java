@@ -69,7 +69,10 @@ public record NamedLayers(List<Named> list) implements Serializable {
     return new NamedLayers(list.stream().map(member -> member.with(name, replacement)).toList());
   }
 
-  /** Spells out the order where names hide it: a tool may sort the keys of a JSON object. */
+  /**
+   * Lists the names in order, unless they are just 0, 1, and so on. The order of the JSON keys
+   * cannot be relied on, since a tool may sort them.
+   */
   JsonObject describe() {
     JsonObject json = new JsonObject();
     List<String> names = list.stream().map(Named::name).toList();

@@ -7,7 +7,9 @@ import kindling.nn.Pass;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
-/** Which steps of {@code [rows, steps, ...]} are padding, as a named input tells it. */
+/**
+ * Finds the padded steps of {@code [rows, steps, ...]}, from a named input with lengths or a mask.
+ */
 public final class Padding {
   private Padding() {}
 

@@ -31,12 +31,18 @@ public final class RecurrentOp {
   private final long steps;
   private final Strided gates;
 
-  /** These have one step more, for the zeros to start from: at the end if in reverse. */
+  /**
+   * The states and the memories have one extra step, which holds the initial zeros. It comes first,
+   * or last in reverse.
+   */
   private final Strided states;
 
   private final Strided memories;
 
-  /** The latest backward pass's gradient by the state's share of the gates. */
+  /**
+   * From the latest backward pass: the gradient with respect to the state's contribution to the
+   * gates.
+   */
   private @Nullable Strided byGates;
 
   /**

@@ -32,7 +32,7 @@ public record Reshape(List<Long> sizes) implements Layer {
   @Override
   public Tensor forward(Pass pass, Tensor x) {
     long[] shape = shape();
-    // From one row, since a batch with none would fit any shape.
+    // Count the values of one row: an empty batch has no values, and would fit any shape.
     long values = Layout.of(Arrays.copyOfRange(x.shape(), 1, x.dim())).count();
     long known = Layout.of(Arrays.stream(shape).map(Math::abs).toArray()).count();
     boolean open = Arrays.stream(shape).anyMatch(size -> size == -1);

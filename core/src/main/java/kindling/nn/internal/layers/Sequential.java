@@ -34,8 +34,8 @@ public record Sequential(NamedLayers members) implements Container {
   }
 
   /**
-   * ReLU and max pooling give the same values and gradients in either order, but for a zero's sign,
-   * and pooling first leaves ReLU a fraction of the elements.
+   * Moves max pooling before a ReLU that precedes it, so that the ReLU has fewer elements to
+   * process. Values and gradients are the same in either order, except for the sign of a zero.
    */
   private List<Named> inQuickestOrder() {
     List<Named> order = new ArrayList<>(members.list());

@@ -6,7 +6,10 @@ import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
-/** Work that the gradients of several inputs share: it is done once for each upstream gradient. */
+/**
+ * Caches a result that the gradients of several inputs need, so that it is computed once for each
+ * upstream gradient.
+ */
 final class SharedGradient implements UnaryOperator<Tensor> {
   private final UnaryOperator<Tensor> work;
   private @Nullable Tensor upstream;
@@ -16,7 +19,10 @@ final class SharedGradient implements UnaryOperator<Tensor> {
     this.work = work;
   }
 
-  /** For a gradient from kernels that leave no history: its own gradient would come out as zero. */
+  /**
+   * Throws if a second derivative is being recorded. A gradient from kernels that record no history
+   * would silently get a derivative of zero.
+   */
   static void refuseSecondDerivative(String layer) {
     if (Autograd.isGradEnabled()) {
       throw new KindlingException(

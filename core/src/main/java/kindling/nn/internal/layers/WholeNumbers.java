@@ -43,7 +43,7 @@ public final class WholeNumbers {
     return TENSORS.tensor(out);
   }
 
-  /** Numbers of either sign. */
+  /** Whole numbers of either sign, with no bound. */
   public static Tensor any(Tensor x, String what) {
     DType dtype = x.dtype();
     if (!dtype.isFloatingPoint()) {

@@ -9,7 +9,7 @@ import kindling.nn.Loss;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
-/** From the examples' losses to the batch's. */
+/** Implements {@link Loss#mean}: the sum of the examples' losses over the sum of their weights. */
 public final class BatchMean {
   private BatchMean() {}
 

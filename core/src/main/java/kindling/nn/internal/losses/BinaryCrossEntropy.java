@@ -22,7 +22,10 @@ public record BinaryCrossEntropy() implements Loss {
         (p, y) -> Targets.meanOfEachRow(losses(checked(p), Targets.probabilities(NAME, y))));
   }
 
-  /** NaN passes, since it is a sign of divergence and not of the wrong loss. */
+  /**
+   * Refuses an output outside 0..1. NaN is let through, since it means that training diverged, not
+   * that the loss is the wrong one.
+   */
   private static Tensor checked(Tensor output) {
     return Targets.checked(
         output,
@@ -42,7 +45,8 @@ public record BinaryCrossEntropy() implements Loss {
     if (!TENSORS.isRecorded(p)) {
       return losses;
     }
-    // The limited logarithms have no slope at 0 and 1, where a wrong output needs one most.
+    // The clamped logarithms have a zero gradient at 0 and 1, just where a wrong output needs one
+    // most. So the gradient is recorded explicitly, on a term that adds zero.
     return losses.add(
         TENSORS.record(
             NAME,

@@ -8,7 +8,7 @@ import kindling.ShapeException;
 import kindling.nn.internal.BadLabel;
 import kindling.tensor.Tensor;
 
-/** Labels that are class numbers: which of them count, and for how much. */
+/** The class weights and the ignored label of a loss whose labels are class numbers. */
 public final class ClassLabels implements Serializable {
   private static final long serialVersionUID = 1;
 

@@ -62,8 +62,9 @@ public final class Targets {
   }
 
   /**
-   * The values, or an error for one where {@code bad} is true; zero cannot be bad. A GPU is not
-   * waited for: it throws when a result that depends on the returned tensor is read.
+   * Returns the values, and refuses any at which {@code bad} is true; a zero is never refused. On a
+   * GPU it does not wait: the error is thrown when a result that depends on the returned tensor is
+   * read.
    */
   public static Tensor checked(Tensor values, Tensor bad, Refusal refusal) {
     Tensor detached = values.detach();

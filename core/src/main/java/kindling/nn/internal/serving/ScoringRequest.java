@@ -12,8 +12,9 @@ import kindling.tensor.Tensor;
 /** Some rows that wait for a {@link BatchingScorer}. */
 public final class ScoringRequest {
   /**
-   * A copy, on the CPU. A GPU reports a bad id only when a result is read, and a batch that stayed
-   * there would pass one request's failure on to every answer.
+   * A copy of the inputs, on the CPU, so that the batch's output is read back before it is divided.
+   * A GPU reports a bad id only when a result is read, and would otherwise fail every request of
+   * the batch.
    */
   public final NamedTensors inputs;
 
@@ -40,7 +41,7 @@ public final class ScoringRequest {
                     name, x.dtype() + Arrays.toString(Arrays.copyOfRange(x.shape(), 1, x.dim()))));
   }
 
-  /** Its share of the queue and of a batch. One with no rows takes room too. */
+  /** How many rows it counts for in the queue and in a batch: at least one, even if it is empty. */
   long size() {
     return Math.max(1, inputs.rows());
   }
