@@ -113,6 +113,7 @@
           <version>3.5.4</version>
           <configuration>
             <argLine>${test.jvm.flags}</argLine>
+            <excludedGroups>jvms</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>
         </plugin>
@@ -121,7 +122,7 @@
           <version>3.5.4</version>
           <configuration>
             <argLine>${test.jvm.flags}</argLine>
-            <excludedGroups>cluster</excludedGroups>
+            <excludedGroups>cluster,jvms</excludedGroups>
           </configuration>
         </plugin>
         <plugin>
@@ -220,6 +221,30 @@
   </build>
 
   <profiles>
+    <!-- Only the tests tagged "jvms", which repeat a proof on executor JVMs or with other kernels. -->
+    <profile>
+      <id>jvms</id>
+      <build>
+        <pluginManagement>
+          <plugins>
+            <plugin>
+              <artifactId>maven-surefire-plugin</artifactId>
+              <configuration>
+                <groups>jvms</groups>
+                <excludedGroups>none()</excludedGroups>
+              </configuration>
+            </plugin>
+            <plugin>
+              <artifactId>maven-failsafe-plugin</artifactId>
+              <configuration>
+                <groups>jvms</groups>
+                <excludedGroups>none()</excludedGroups>
+              </configuration>
+            </plugin>
+          </plugins>
+        </pluginManagement>
+      </build>
+    </profile>
     <!-- Only the tests tagged "cluster", which other builds leave out. See docs/failures.md. -->
     <profile>
       <id>cluster</id>

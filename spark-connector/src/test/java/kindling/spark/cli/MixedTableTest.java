@@ -25,7 +25,6 @@ import kindling.spark.Sessions;
 import kindling.spark.table.prepare.HoldOutSplit;
 import kindling.tensor.Tensor;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -46,15 +45,10 @@ class MixedTableTest {
 
   @BeforeAll
   static void start() throws IOException {
-    spark = Sessions.of("local[2]", Sessions.KRYO);
+    spark = Sessions.shared(Sessions.KRYO);
     clean = file(CLEAN);
     model = fresh();
     trained = train(clean, "--epochs", 8, "--learning-rate", 0.05, "--out", model).succeeded();
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
   }
 
   private static String rows() {

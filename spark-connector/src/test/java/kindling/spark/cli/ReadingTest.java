@@ -34,7 +34,6 @@ import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -60,13 +59,8 @@ class ReadingTest {
 
   @BeforeAll
   static void start() {
-    spark = Sessions.of("local[2]", Sessions.KRYO);
+    spark = Sessions.shared(Sessions.KRYO);
     session = CommandSession.open(null, false);
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
   }
 
   private Path file(String name, String text) throws IOException {

@@ -18,7 +18,6 @@ import kindling.spark.ml.NetworkTransformer;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,7 +35,7 @@ class ScoringAgreementTest {
 
   @BeforeAll
   static void start() throws IOException {
-    spark = Sessions.of("local[2]", Sessions.KRYO);
+    spark = Sessions.shared(Sessions.KRYO);
     String rows =
         IntStream.range(0, ROWS)
             .mapToObj(ScoringAgreementTest::line)
@@ -47,11 +46,6 @@ class ScoringAgreementTest {
     model = trainedOn(csv);
     predicted = predict(model, csv);
     assertEquals(1 + ROWS, predicted.size());
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
   }
 
   private static String line(int i) {

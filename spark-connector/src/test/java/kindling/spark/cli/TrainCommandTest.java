@@ -27,7 +27,6 @@ import kindling.spark.io.internal.BucketFileSystem;
 import kindling.spark.table.prepare.HoldOutSplit;
 import kindling.tensor.Tensor;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -43,12 +42,7 @@ class TrainCommandTest {
 
   @BeforeAll
   static void start() {
-    spark = Sessions.of("local[2]", Sessions.KRYO);
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
+    spark = Sessions.shared(Sessions.KRYO);
   }
 
   private static double[][] table() {

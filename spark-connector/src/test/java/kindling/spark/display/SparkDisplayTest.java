@@ -13,18 +13,17 @@ import org.junit.jupiter.api.Test;
 class SparkDisplayTest {
   @Test
   void theGridHasALineBetweenEachTwoBlocks() throws IOException {
-    try (SparkSession spark = Sessions.of("local[1]")) {
-      String html =
-          SparkDisplay.blocks(DistributedTensor.of(spark, Tensor.zeros(100, 100), 40, 50)).html();
-      for (String part :
-          List.of(
-              ">[3, 2]<",
-              ">6 in all<",
-              ">40 kB<",
-              "d=\"M0 88.0h220.0M0 176.0h220.0\"",
-              "d=\"M110.0 0v220.0\"")) {
-        assertTrue(html.contains(part), part);
-      }
+    SparkSession spark = Sessions.shared();
+    String html =
+        SparkDisplay.blocks(DistributedTensor.of(spark, Tensor.zeros(100, 100), 40, 50)).html();
+    for (String part :
+        List.of(
+            ">[3, 2]<",
+            ">6 in all<",
+            ">40 kB<",
+            "d=\"M0 88.0h220.0M0 176.0h220.0\"",
+            "d=\"M110.0 0v220.0\"")) {
+      assertTrue(html.contains(part), part);
     }
   }
 }

@@ -9,9 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -38,7 +36,6 @@ import org.apache.spark.sql.execution.streaming.sources.ContinuousMemoryStream;
 import org.apache.spark.sql.execution.streaming.sources.LowLatencyMemoryStream;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.streaming.Trigger;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -60,15 +57,9 @@ class KindlingSqlTest {
 
   @BeforeAll
   static void start() {
-    Map<String, String> settings = new HashMap<>(Sessions.KRYO);
-    settings.put("spark.sql.planChangeValidation", "true");
-    spark = Sessions.of("local[2]", settings);
+    spark = Sessions.shared(Sessions.KRYO);
+    spark.conf().set("spark.sql.planChangeValidation", "true");
     KindlingSql.register(spark, "score", Network.of(0, DOUBLING));
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
   }
 
   private static List<String> query(String sql) {

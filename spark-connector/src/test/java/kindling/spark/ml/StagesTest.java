@@ -39,7 +39,6 @@ import org.apache.spark.ml.tuning.ParamGridBuilder;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -63,7 +62,7 @@ class StagesTest {
 
   @BeforeAll
   static void start() {
-    spark = Sessions.of("local[2]", Sessions.KRYO);
+    spark = Sessions.shared(Sessions.KRYO);
     raw =
         spark
             .range(0, 400, 1, 3)
@@ -77,11 +76,6 @@ class StagesTest {
                 "array(5000 + 300 * a, b / 100) both")
             .cache();
     frame = ASSEMBLER.transform(raw).cache();
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
   }
 
   private static NeuralClassifier small() {

@@ -29,7 +29,6 @@ import org.apache.spark.mllib.linalg.distributed.IndexedRowMatrix;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
@@ -42,12 +41,8 @@ class ConversionsTest {
 
   @BeforeAll
   static void start() {
-    spark = Sessions.of("local[2]", Map.of("spark.sql.shuffle.partitions", "3"));
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
+    spark = Sessions.shared();
+    spark.conf().set("spark.sql.shuffle.partitions", "3");
   }
 
   private static DistributedTensor counting(long rows, long columns) {

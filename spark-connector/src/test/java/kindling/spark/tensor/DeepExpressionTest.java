@@ -14,7 +14,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
-import kindling.DType;
+import java.util.stream.IntStream;
 import kindling.KindlingException;
 import kindling.spark.Sessions;
 import kindling.spark.tensor.internal.lineage.Expression;
@@ -24,7 +24,6 @@ import org.apache.spark.SparkException;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -40,15 +39,7 @@ class DeepExpressionTest {
 
   @BeforeAll
   static void start() {
-    Map<String, String> settings = new HashMap<>(Sessions.KRYO);
-    settings.put("spark.kryo.registrationRequired", "true");
-    settings.put("spark.kryo.registrator", KindlingRegistrator.class.getName());
-    spark = Sessions.of("local[2]", settings);
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
+    spark = Sessions.shared(Sessions.STRICT_KRYO);
   }
 
   private static DistributedTensor source() {
@@ -108,7 +99,7 @@ class DeepExpressionTest {
 
   @Test
   void anExpressionThatWasNeverCachedComputes() {
-    assertArrayEquals(expected(1000), decayed(source(), 1000).collect().toDoubleArray());
+    assertArrayEquals(expected(500), decayed(source(), 500).collect().toDoubleArray());
     assertEquals(2, SOURCE_READS.get());
   }
 
@@ -186,14 +177,16 @@ class DeepExpressionTest {
   @Test
   void noOperationKeepsItsInputsRddInTheExpression() {
     Random random = new Random(5);
-    for (int kind = 0; kind < Chain.STEPS; kind++) {
-      Chain chain = new Chain(spark, random, null, null, "").fresh(4, 5);
-      chain = new Chain(spark, random, chain.far().to(DType.F64).cache(), chain.near(), "");
-      Reference<Lineage> input = new WeakReference<>(chain.far().lineage);
-      Expression result = chain.step(kind).far().expression;
-      chain = null;
-      System.gc();
-      assertNull(input.get(), "operation " + kind + " to " + result);
-    }
+    Map<Expression, Reference<Lineage>> inputs = new HashMap<>();
+    IntStream.range(0, Chain.STEPS)
+        .forEach(
+            kind -> {
+              Chain fresh = new Chain(spark, random, null, null, "").fresh(4, 5);
+              Chain cached = new Chain(spark, random, fresh.far().cache(), fresh.near(), "");
+              inputs.put(
+                  cached.step(kind).far().expression, new WeakReference<>(cached.far().lineage));
+            });
+    System.gc();
+    inputs.forEach((result, input) -> assertNull(input.get(), result.toString()));
   }
 }

@@ -43,6 +43,7 @@ class DistributedTensorTest extends SharedJavaSparkContext {
 
   @BeforeEach
   void start() {
+    Sessions.stopShared();
     runBefore();
     spark = SparkSession.builder().getOrCreate();
   }

@@ -9,7 +9,6 @@ import java.lang.reflect.Method;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -39,7 +38,6 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.util.LongAccumulator;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
@@ -52,15 +50,7 @@ class OperationsTest {
 
   @BeforeAll
   static void start() {
-    Map<String, String> settings = new HashMap<>(Sessions.KRYO);
-    settings.put("spark.kryo.registrationRequired", "true");
-    settings.put("spark.kryo.registrator", KindlingRegistrator.class.getName());
-    spark = Sessions.of("local[2]", settings);
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
+    spark = Sessions.shared(Sessions.STRICT_KRYO);
   }
 
   private static void assertClose(

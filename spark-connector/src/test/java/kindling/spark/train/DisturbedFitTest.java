@@ -93,14 +93,13 @@ class DisturbedFitTest {
                 gate.countDown();
               }
             });
-    try (SparkSession spark = Sessions.of("local[2]")) {
-      assertArrayEquals(
-          expected,
-          Fits.onSpark(
-              SparkTrainer.of(releasing).clock(TestClock.stopped()),
-              Fits.network(),
-              data.frame(spark, 3)));
-    }
+    SparkSession spark = Sessions.shared();
+    assertArrayEquals(
+        expected,
+        Fits.onSpark(
+            SparkTrainer.of(releasing).clock(TestClock.stopped()),
+            Fits.network(),
+            data.frame(spark, 3)));
     assertTrue(CALLS.get() > 20);
   }
 
@@ -170,173 +169,168 @@ class DisturbedFitTest {
   void aCancellationCountsHoweverLateTheSchedulerComesToIt() throws Exception {
     CALLS.set(0);
     gate = new CountDownLatch(1);
-    try (SparkSession spark = Sessions.of("local[1]")) {
-      JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-      CancellationWatch watch = new CancellationWatch(context.sc());
-      context.setJobGroup("fit", "a fit");
-      watch.followThisThread();
-      context.clearJobGroup();
-      Future<Void> obstacle = context.parallelize(List.of(1), 1).foreachAsync(new Obstacle());
-      context.cancelJobGroup("fit");
-      watch.followThisThread();
-      gate.countDown();
-      // The scheduler takes its events in order.
-      obstacle.get();
-      assertEquals(1, CALLS.get());
-      String message = assertThrows(KindlingException.class, watch::check).getMessage();
-      assertTrue(message.contains("cancelled"), message);
-      watch.check();
-    }
+    SparkSession spark = Sessions.shared();
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    CancellationWatch watch = new CancellationWatch(context.sc());
+    context.setJobGroup("fit", "a fit");
+    watch.followThisThread();
+    context.clearJobGroup();
+    Future<Void> obstacle = context.parallelize(List.of(1), 1).foreachAsync(new Obstacle());
+    context.cancelJobGroup("fit");
+    watch.followThisThread();
+    gate.countDown();
+    // The scheduler takes its events in order.
+    obstacle.get();
+    assertEquals(1, CALLS.get());
+    String message = assertThrows(KindlingException.class, watch::check).getMessage();
+    assertTrue(message.contains("cancelled"), message);
+    watch.check();
+    watch.close();
   }
 
   @Test
   void aListenerMayRunASparkJob() throws IOException {
-    try (SparkSession spark =
-        Sessions.of("local[2]", Map.of("spark.kindling.idleTimeout", "300ms"))) {
-      List<Long> counts = new ArrayList<>();
-      Trainer counting =
-          Fits.trainer()
-              .onStep(
-                  step -> {
-                    if (step.number() % 5 == 0) {
-                      counts.add(spark.range(step.number()).count());
-                    }
-                  });
-      assertArrayEquals(
-          data.local(Fits.trainer(), Fits.network()),
-          Fits.onSpark(SparkTrainer.of(counting), Fits.network(), data.frame(spark, 3)));
-      assertEquals(List.of(5L, 10L), counts);
-    }
+    SparkSession spark = Sessions.shared();
+    spark.conf().set("spark.kindling.idleTimeout", "300ms");
+    List<Long> counts = new ArrayList<>();
+    Trainer counting =
+        Fits.trainer()
+            .onStep(
+                step -> {
+                  if (step.number() % 5 == 0) {
+                    counts.add(spark.range(step.number()).count());
+                  }
+                });
+    assertArrayEquals(
+        data.local(Fits.trainer(), Fits.network()),
+        Fits.onSpark(SparkTrainer.of(counting), Fits.network(), data.frame(spark, 3)));
+    assertEquals(List.of(5L, 10L), counts);
   }
 
   @Test
   void cancellingOrInterruptingEndsTheFitAndFreesTheSlots() throws IOException {
-    try (SparkSession spark = Sessions.of("local[2]")) {
-      Dataset<Row> frame = data.frame(spark, 3);
-      spark.sparkContext().setJobGroup("fit", "a fit", false);
-      for (Runnable stop :
-          List.<Runnable>of(
-              () -> spark.sparkContext().cancelJobGroup("fit"),
-              Thread.currentThread()::interrupt)) {
-        Trainer endless =
-            Fits.trainer()
-                .epochs(Integer.MAX_VALUE)
-                .onStep(
-                    step -> {
-                      if (step.number() == 3) {
-                        stop.run();
-                      }
-                    });
-        String message =
-            assertThrows(
-                    KindlingException.class,
-                    () -> SparkTrainer.of(endless).fit(Fits.network(), frame))
-                .getMessage();
-        assertTrue(message.contains(Thread.interrupted() ? "interrupted" : "cancelled"), message);
-        assertEquals(90, frame.count());
-        assertTrue(spark.sparkContext().getPersistentRDDs().isEmpty());
-      }
+    SparkSession spark = Sessions.shared();
+    Dataset<Row> frame = data.frame(spark, 3);
+    spark.sparkContext().setJobGroup("fit", "a fit", false);
+    for (Runnable stop :
+        List.<Runnable>of(
+            () -> spark.sparkContext().cancelJobGroup("fit"), Thread.currentThread()::interrupt)) {
+      Trainer endless =
+          Fits.trainer()
+              .epochs(Integer.MAX_VALUE)
+              .onStep(
+                  step -> {
+                    if (step.number() == 3) {
+                      stop.run();
+                    }
+                  });
+      String message =
+          assertThrows(
+                  KindlingException.class,
+                  () -> SparkTrainer.of(endless).fit(Fits.network(), frame))
+              .getMessage();
+      assertTrue(message.contains(Thread.interrupted() ? "interrupted" : "cancelled"), message);
+      assertEquals(90, frame.count());
+      assertTrue(spark.sparkContext().getPersistentRDDs().isEmpty());
     }
   }
 
   @Test
   void aCancellationBetweenTwoJobsOfTheLayoutEndsTheFit() throws IOException {
-    try (SparkSession spark = Sessions.of("local[2]")) {
-      SparkContext context = spark.sparkContext();
-      context.setJobGroup("fit", "a fit", false);
-      FitContext fit =
-          FitContext.of(
-              Fits.trainer(), Fits.network(), context, FitConfig.of(spark, FitClock.SYSTEM), 2);
-      gate = new CountDownLatch(1);
-      Supplier<Long> twoJobs =
-          () -> {
-            assertEquals(3, spark.range(3).count());
-            context.cancelJobGroup("fit");
-            return spark.range(1).javaRDD().filter(row -> gate.await(1, TimeUnit.HOURS)).count();
-          };
-      Supplier<Long> layout =
-          () -> fit.supervise("layout", () -> JobLabel.run(context, "layout", twoJobs));
-      String message =
-          assertThrows(KindlingException.class, () -> fit.lock().during(layout)).getMessage();
-      assertTrue(message.contains("cancelled job group fit"), message);
-    }
+    SparkSession spark = Sessions.shared();
+    SparkContext context = spark.sparkContext();
+    context.setJobGroup("fit", "a fit", false);
+    FitContext fit =
+        FitContext.of(
+            Fits.trainer(), Fits.network(), context, FitConfig.of(spark, FitClock.SYSTEM), 2);
+    gate = new CountDownLatch(1);
+    Supplier<Long> twoJobs =
+        () -> {
+          assertEquals(3, spark.range(3).count());
+          context.cancelJobGroup("fit");
+          return spark.range(1).javaRDD().filter(row -> gate.await(1, TimeUnit.HOURS)).count();
+        };
+    Supplier<Long> layout =
+        () -> fit.supervise("layout", () -> JobLabel.run(context, "layout", twoJobs));
+    String message =
+        assertThrows(KindlingException.class, () -> fit.lock().during(layout)).getMessage();
+    assertTrue(message.contains("cancelled job group fit"), message);
+    fit.lock().end(() -> {});
   }
 
   @Test
   void aFitWaitsForItsTurnOnlyWhileTheHolderMakesProgress() throws IOException {
-    try (SparkSession spark = Sessions.of("local[1]")) {
-      AtomicLong minutes = new AtomicLong();
-      ContextLock holder =
-          new ContextLock(
-              spark.sparkContext(),
-              FitConfig.of(spark, () -> TimeUnit.MINUTES.toNanos(minutes.get())));
-      // Each look at the waiter's clock takes six minutes, and the holder works for the first hour.
-      FitClock hurried =
-          () -> {
-            if (minutes.addAndGet(6) <= 60) {
-              holder.noteProgress();
-            }
-            return TimeUnit.MINUTES.toNanos(minutes.get());
-          };
-      ContextLock waiter = new ContextLock(spark.sparkContext(), FitConfig.of(spark, hurried));
-      String message =
-          holder
-              .during(() -> assertThrows(KindlingException.class, () -> waiter.during(() -> 0)))
-              .getMessage();
-      assertTrue(message.contains("has made no progress for 600.0 s"), message);
-      assertEquals(72, minutes.get());
-    }
+    SparkSession spark = Sessions.shared();
+    AtomicLong minutes = new AtomicLong();
+    ContextLock holder =
+        new ContextLock(
+            spark.sparkContext(),
+            FitConfig.of(spark, () -> TimeUnit.MINUTES.toNanos(minutes.get())));
+    // Each look at the waiter's clock takes six minutes, and the holder works for the first hour.
+    FitClock hurried =
+        () -> {
+          if (minutes.addAndGet(6) <= 60) {
+            holder.noteProgress();
+          }
+          return TimeUnit.MINUTES.toNanos(minutes.get());
+        };
+    ContextLock waiter = new ContextLock(spark.sparkContext(), FitConfig.of(spark, hurried));
+    String message =
+        holder
+            .during(() -> assertThrows(KindlingException.class, () -> waiter.during(() -> 0)))
+            .getMessage();
+    assertTrue(message.contains("has made no progress for 600.0 s"), message);
+    assertEquals(72, minutes.get());
+    List.of(holder, waiter).forEach(lock -> lock.end(() -> {}));
   }
 
   @Test
   void aFitComputesTheLostBlocksOfADeepExpressionAgain() throws IOException {
-    try (SparkSession spark = Sessions.of("local[2]")) {
-      DistributedTensor x = DistributedTensor.of(spark, data.x(), 30, Fits.WIDTH);
-      for (int i = 0; i < 50; i++) {
-        x = x.neg();
-      }
-      CALLS.set(0);
-      // The labels are counted after the features, and before either is shuffled.
-      DistributedTensor y =
-          DistributedTensor.of(spark, data.y())
-              .mapBlocks(
-                  block -> {
-                    if (CALLS.incrementAndGet() == 1) {
-                      JavaSparkContext.fromSparkContext(
-                              SparkSession.getDefaultSession().get().sparkContext())
-                          .getPersistentRDDs()
-                          .values()
-                          .stream()
-                          .filter(rdd -> !rdd.name().contains("label"))
-                          .forEach(rdd -> SparkEnv.get().blockManager().removeRdd(rdd.id()));
-                    }
-                    return block;
-                  });
-      Network network = Fits.network();
-      SparkTrainer.of(Fits.trainer()).fit(network, x, y);
-      assertArrayEquals(data.local(Fits.trainer(), Fits.network()), Fits.weights(network));
-      assertEquals(2, CALLS.get());
+    SparkSession spark = Sessions.shared();
+    DistributedTensor x = DistributedTensor.of(spark, data.x(), 30, Fits.WIDTH);
+    for (int i = 0; i < 50; i++) {
+      x = x.neg();
     }
+    CALLS.set(0);
+    // The labels are counted after the features, and before either is shuffled.
+    DistributedTensor y =
+        DistributedTensor.of(spark, data.y())
+            .mapBlocks(
+                block -> {
+                  if (CALLS.incrementAndGet() == 1) {
+                    JavaSparkContext.fromSparkContext(
+                            SparkSession.getDefaultSession().get().sparkContext())
+                        .getPersistentRDDs()
+                        .values()
+                        .stream()
+                        .filter(rdd -> !rdd.name().contains("label"))
+                        .forEach(rdd -> SparkEnv.get().blockManager().removeRdd(rdd.id()));
+                  }
+                  return block;
+                });
+    Network network = Fits.network();
+    SparkTrainer.of(Fits.trainer()).fit(network, x, y);
+    assertArrayEquals(data.local(Fits.trainer(), Fits.network()), Fits.weights(network));
+    assertEquals(2, CALLS.get());
   }
 
   @Test
   void inputThatChangesWhenComputedAgainIsRefused() throws IOException {
-    try (SparkSession spark = Sessions.of("local[1]")) {
-      JavaRDD<Object> records =
-          JavaSparkContext.fromSparkContext(spark.sparkContext())
-              .parallelize(List.of(0), 1)
-              .flatMap(
-                  unused -> {
-                    byte first = (byte) (CALLS.incrementAndGet() % 2);
-                    return List.<Object>of(new byte[] {first}, new byte[] {(byte) (1 - first)})
-                        .iterator();
-                  });
-      RowIndex index = RowIndex.build(new RowSource(List.of(), records, () -> {}));
-      Exception failure = assertThrows(Exception.class, () -> index.numbered().count());
-      assertTrue(
-          Failures.ofJob("counting", failure)
-              .getMessage()
-              .endsWith("sort the input by a unique key, or checkpoint it"));
-    }
+    SparkSession spark = Sessions.shared();
+    JavaRDD<Object> records =
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .parallelize(List.of(0), 1)
+            .flatMap(
+                unused -> {
+                  byte first = (byte) (CALLS.incrementAndGet() % 2);
+                  return List.<Object>of(new byte[] {first}, new byte[] {(byte) (1 - first)})
+                      .iterator();
+                });
+    RowIndex index = RowIndex.build(new RowSource(List.of(), records, () -> {}));
+    Exception failure = assertThrows(Exception.class, () -> index.numbered().count());
+    assertTrue(
+        Failures.ofJob("counting", failure)
+            .getMessage()
+            .endsWith("sort the input by a unique key, or checkpoint it"));
   }
 }

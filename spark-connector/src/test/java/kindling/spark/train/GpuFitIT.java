@@ -23,11 +23,13 @@ import kindling.train.Trainer;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Two executor JVMs of three cores, each with two emulated cards that Spark assigns to tasks. */
 @OnStandIn(devices = 2, flags = Sessions.QUICK_START)
+@Tag("jvms")
 class GpuFitIT {
   private static final String CARDS = "GPU 0: A (UUID: GPU-a)\nGPU 1: B (UUID: GPU-b)\n";
 

@@ -36,7 +36,6 @@ import kindling.train.Trainer;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -51,12 +50,7 @@ class GpuFitTest {
 
   @BeforeEach
   void start() {
-    spark = Sessions.of("local[2]");
-  }
-
-  @AfterEach
-  void stop() {
-    spark.stop();
+    spark = Sessions.shared();
   }
 
   private static Network network() {

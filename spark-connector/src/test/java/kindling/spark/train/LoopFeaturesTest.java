@@ -42,7 +42,6 @@ import kindling.nn.Pass;
 import kindling.optim.Optimizer;
 import kindling.optim.Schedule;
 import kindling.spark.Sessions;
-import kindling.spark.io.internal.BucketFileSystem;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.train.History;
@@ -53,7 +52,6 @@ import kindling.train.WarmStart;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -70,19 +68,7 @@ class LoopFeaturesTest {
 
   @BeforeAll
   static void start() {
-    spark =
-        Sessions.of(
-            "local[2]",
-            Map.of(
-                "spark.hadoop.fs.bucket.impl",
-                BucketFileSystem.class.getName(),
-                "spark.hadoop.fs.bucket.impl.disable.cache",
-                "true"));
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
+    spark = Sessions.shared();
   }
 
   @AfterEach

@@ -15,11 +15,13 @@ import kindling.backend.cpu.simd.Provider;
 import kindling.spark.Sessions;
 import kindling.train.Trainer;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A fit on Spark in a JVM with other kernels gives the bits of this JVM's local trainer. */
+@Tag("jvms")
 class ProviderBitsTest {
   private static final Fits DATA = Fits.of(600);
   private static final Trainer TRAINER = Fits.trainer().batchSize(100).shards(3).epochs(3);

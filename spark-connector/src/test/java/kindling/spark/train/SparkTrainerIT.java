@@ -48,6 +48,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.Timeout;
@@ -57,6 +58,7 @@ import scala.jdk.javaapi.CollectionConverters;
 /** Fits on two executor JVMs that get Kindling, and nothing of these tests, through spark.jars. */
 @Timeout(240)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+@Tag("jvms")
 class SparkTrainerIT {
   private static SparkSession spark;
   private final Fits data = Fits.of(90);

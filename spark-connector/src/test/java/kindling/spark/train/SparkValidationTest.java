@@ -33,7 +33,6 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -55,12 +54,7 @@ class SparkValidationTest {
 
   @BeforeAll
   static void start() {
-    spark = Sessions.of("local[2]", Sessions.KRYO);
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
+    spark = Sessions.shared(Sessions.KRYO);
   }
 
   @AfterEach

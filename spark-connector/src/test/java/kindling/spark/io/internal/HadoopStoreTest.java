@@ -31,7 +31,6 @@ import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -50,19 +49,7 @@ class HadoopStoreTest {
 
   @BeforeAll
   static void start() {
-    spark =
-        Sessions.of(
-            "local[1]",
-            Map.of(
-                "spark.hadoop.fs.bucket.impl",
-                BucketFileSystem.class.getName(),
-                "spark.hadoop.fs.bucket.impl.disable.cache",
-                "true"));
-  }
-
-  @AfterAll
-  static void stop() {
-    spark.stop();
+    spark = Sessions.shared();
   }
 
   private String uri(String name) {
