@@ -165,7 +165,7 @@
             <quiet>true</quiet>
             <detectOfflineLinks>false</detectOfflineLinks>
             <additionalOptions>--add-modules=jdk.incubator.vector</additionalOptions>
-            <excludePackageNames>*.internal:kindling.backend:kindling.backend.*:kindling.spark.cli:kindling.spark.table.*</excludePackageNames>
+            <excludePackageNames>*.internal:*.internal.*:kindling.backend:kindling.backend.*:kindling.spark.cli:kindling.spark.table.*</excludePackageNames>
           </configuration>
           <executions>
             <execution>
@@ -201,6 +201,10 @@
         <version>3.5.0</version>
         <configuration>
           <java>
+            <includes>
+              <include>src/*/java/**/*.java</include>
+              <include>src/main/codegen/*.java</include>
+            </includes>
             <googleJavaFormat>
               <version>1.28.0</version>
             </googleJavaFormat>

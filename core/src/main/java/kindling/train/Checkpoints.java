@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.regex.Pattern;
 import kindling.KindlingException;
 import kindling.backend.Scope;
 import kindling.io.internal.Location;
@@ -36,6 +37,9 @@ final class Checkpoints {
    */
   private static final Map<Network, Trained> TRAINED =
       Collections.synchronizedMap(new WeakHashMap<>());
+
+  private static final Pattern SCALED_BY_ITS_MEAN =
+      Pattern.compile("(\"mean\":-?([0-9.E]+)),\"scale\":\\2(?=[,}])");
 
   private record Trained(String from, String to) {}
 
@@ -112,7 +116,21 @@ final class Checkpoints {
 
   @Nullable Checkpoint latest() {
     return Checkpoint.read(
-        folder, saved -> requireSame("another network, or other settings", saved, settings));
+        folder,
+        saved ->
+            requireSame(
+                "another network, or other settings", comparable(saved), comparable(settings)));
+  }
+
+  /**
+   * A constant column is zero in every training row, whatever its scale. That scale is now the
+   * column's size, and is 1 in checkpoints of version 0.1.0, so it is left out of the comparison.
+   */
+  private static Map<String, String> comparable(Map<String, String> settings) {
+    Map<String, String> comparable = new LinkedHashMap<>(settings);
+    comparable.replaceAll(
+        (key, text) -> SCALED_BY_ITS_MEAN.matcher(text).replaceAll("$1,\"scale\":1.0"));
+    return comparable;
   }
 
   /** Completes the check of a checkpoint that is resumed, now that the rows are known. */

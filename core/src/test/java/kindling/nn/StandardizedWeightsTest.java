@@ -15,9 +15,11 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.DoubleFunction;
 import kindling.DType;
 import kindling.KindlingException;
 import kindling.io.Safetensors;
+import kindling.nn.internal.InputScaling;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.optim.Optimizer;
@@ -159,5 +161,42 @@ class StandardizedWeightsTest {
     Network tuned = Network.of(2, named("body", linear(1, 1), relu()), named("head", linear(1, 3)));
     tuned.loadWeights(network, WeightOptions.strict().skip("head"));
     assertArrayEquals(new double[] {7, 0}, tuned.part("body").predict(X).toDoubleArray());
+  }
+
+  @Test
+  void aPartStandardizesTheInputThatOnlyArrangingLayersBringIt() {
+    InputScaling scaling =
+        new InputScaling("item", new long[] {1}, new double[] {10}, new double[] {2});
+    Preparation named =
+        new Preparation(List.of(), List.of(scaling), new Preparation(List.of(), "y").target());
+    Network asking =
+        NetworkAccess.NETWORKS.prepared(
+            Network.of(1, Layers.input("item"), Layers.flatten(), named("rest", relu())), named);
+    assertArrayEquals(new double[] {2, 0}, asking.part("rest").predict(X).toDoubleArray());
+
+    Network flattening = Network.of(1, Layers.flatten(), named("rest", relu()), linear(1, 1));
+    assertArrayEquals(
+        new double[] {2, 0},
+        standardizing(flattening, 10, 0).part("rest").predict(X).toDoubleArray());
+
+    Network reshaping =
+        standardizing(Network.of(1, Layers.reshape(1, 1), named("rest", relu())), 10, 0);
+    String message =
+        assertThrows(KindlingException.class, () -> reshaping.part("rest")).getMessage();
+    assertTrue(message.contains("could not standardize"), message);
+  }
+
+  @Test
+  void aCheckpointResumesWhateverTheScaleOfAConstantColumn() {
+    Tensor years = Tensor.full(new long[] {2, 1}, 2024);
+    Trainer trainer = STILL.checkpoints(folder, 1);
+    DoubleFunction<Network> scaledBy =
+        scale ->
+            NetworkAccess.NETWORKS.prepared(
+                bare(),
+                new Preparation(List.of(new Preparation.Numeric("year", 2024, scale)), "y"));
+    trainer.fit(scaledBy.apply(1), years, X);
+    assertEquals(2, trainer.epochs(2).fit(scaledBy.apply(2024), years, X).steps());
+    assertThrows(KindlingException.class, () -> trainer.epochs(3).fit(scaledBy.apply(2), years, X));
   }
 }

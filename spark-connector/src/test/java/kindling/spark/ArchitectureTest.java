@@ -17,8 +17,11 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -34,11 +37,33 @@ class ArchitectureTest {
           Set.of("kindling.nn", "kindling.optim"),
           Set.of("kindling.train"),
           Set.of("kindling.display"),
-          Set.of("kindling.spark.internal"),
-          Set.of("kindling.spark.tensor", "kindling.spark.io"),
-          Set.of("kindling.spark.train", "kindling.spark.display", "kindling.spark.data"),
-          Set.of("kindling.spark.table"),
-          Set.of("kindling.spark.cli", "kindling.spark.ml"));
+          Set.of("kindling.spark"));
+
+  /** The sub-packages of some packages, each from the bottom up. */
+  private static final Map<String, List<Set<String>>> SUB_LAYERS =
+      Map.of(
+          "kindling.backend.cpu",
+          List.of(Set.of("threads", "simd"), Set.of("gemm")),
+          "kindling.nn.internal",
+          List.of(Set.of("layers", "losses", "serving"), Set.of("graph"), Set.of("format")),
+          "kindling.spark",
+          List.of(
+              Set.of("internal"),
+              Set.of("io"),
+              Set.of("tensor"),
+              Set.of("train", "display", "data"),
+              Set.of("table"),
+              Set.of("cli", "ml")),
+          "kindling.spark.tensor.internal",
+          List.of(Set.of("grid"), Set.of("lineage")),
+          "kindling.spark.train.internal",
+          List.of(
+              Set.of("protocol", "jobs"),
+              Set.of("exchange", "transport", "data"),
+              Set.of("worker"),
+              Set.of("driver")),
+          "kindling.spark.table",
+          List.of(Set.of("read"), Set.of("prepare")));
 
   /** Our internal packages, and the libraries that the one jar relocates. */
   private static final Pattern HIDDEN =
@@ -51,7 +76,7 @@ class ArchitectureTest {
           .importPackages("kindling");
 
   private static int layer(JavaClass type) {
-    String name = type.getPackageName().replaceFirst("^(kindling\\.(spark\\.)?+\\w+)\\..*", "$1");
+    String name = type.getPackageName().replaceFirst("^(kindling\\.\\w+)\\..*", "$1");
     for (int layer = 0; layer < LAYERS.size(); layer++) {
       if (LAYERS.get(layer).contains(name)) {
         return layer;
@@ -84,10 +109,66 @@ class ArchitectureTest {
         .should()
         .beFreeOfCycles()
         .check(CLASSES);
-    SlicesRuleDefinition.slices()
-        .matching("kindling.spark.(*)..")
+  }
+
+  /** The package directly under {@code parent} that holds the class, or else an empty text. */
+  private static String subPackage(String parent, JavaClass type) {
+    String name = type.getPackageName();
+    return name.startsWith(parent + ".")
+        ? name.substring(parent.length() + 1).replaceFirst("\\..*", "")
+        : "";
+  }
+
+  private static int row(List<Set<String>> rows, String subPackage) {
+    return IntStream.range(0, rows.size())
+        .filter(row -> rows.get(row).contains(subPackage))
+        .findFirst()
+        .orElseThrow(() -> new AssertionError("sub-package " + subPackage + " is in no layer"));
+  }
+
+  @Test
+  void subPackagesUseOnlyThoseInLowerRows() {
+    List<String> upward = new ArrayList<>();
+    for (Dependency use : dependenciesOn("kindling.").toList()) {
+      SUB_LAYERS.forEach(
+          (parent, rows) -> {
+            String from = subPackage(parent, use.getOriginClass());
+            String to = subPackage(parent, use.getTargetClass());
+            if (!from.isEmpty()
+                && !to.isEmpty()
+                && !from.equals(to)
+                && row(rows, from) <= row(rows, to)) {
+              upward.add(use.getDescription());
+            }
+          });
+    }
+    assertEquals(List.of(), upward);
+  }
+
+  /** The connector's top-level classes that use a type whose name starts so. */
+  private static Set<String> usersOf(String prefix) {
+    return dependenciesOn(prefix)
+        .map(use -> use.getOriginClass().getName())
+        .filter(name -> name.startsWith("kindling.spark."))
+        .map(name -> name.replaceAll(".*\\.|\\$.*", ""))
+        .collect(Collectors.toSet());
+  }
+
+  @Test
+  void fewClassesOfTheConnectorTouchTheBackends() {
+    assertEquals(
+        Set.of("DoctorCommand", "DistributedFactory", "RowFormat", "TaskDevice", "TaskThreads"),
+        usersOf("kindling.backend."));
+  }
+
+  @Test
+  void onlyTheCommandLineParsesOptions() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("kindling.spark.cli")
         .should()
-        .beFreeOfCycles()
+        .dependOnClassesThat()
+        .resideInAPackage("picocli..")
         .check(CLASSES);
   }
 
@@ -103,23 +184,10 @@ class ArchitectureTest {
   }
 
   @Test
-  void atMostOneClassTouchesSparksRpc() {
-    List<String> users =
-        dependenciesOn("org.apache.spark.rpc.")
-            .map(use -> use.getOriginClass().getName().replaceFirst("\\$.*", ""))
-            .distinct()
-            .toList();
-    assertTrue(users.size() <= 1, users.toString());
-  }
-
-  @Test
-  void oneClassTouchesSparksBlocks() {
-    assertEquals(
-        List.of("kindling.spark.train.internal.data.ShardCache"),
-        dependenciesOn("org.apache.spark.storage.RDDBlockId")
-            .map(use -> use.getOriginClass().getName().replaceFirst("\\$.*", ""))
-            .distinct()
-            .toList());
+  void eachOfSparksInternalsIsTouchedByOneClass() {
+    assertEquals(Set.of("RpcTransport"), usersOf("org.apache.spark.rpc."));
+    assertEquals(Set.of("ShardCache"), usersOf("org.apache.spark.storage.RDDBlockId"));
+    assertEquals(Set.of("PlaceholderJob"), usersOf("java.lang.reflect.Proxy"));
   }
 
   @Test

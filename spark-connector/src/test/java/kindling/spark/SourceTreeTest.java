@@ -57,7 +57,7 @@ class SourceTreeTest {
   void everyPackageStatesItsJob() throws IOException {
     assertEquals(
         List.of(),
-        classes(MODULES, "main").stream()
+        classes(MODULES, "main/java").stream()
             .map(file -> file.resolveSibling("package-info.java"))
             .distinct()
             .filter(Files::notExists)

@@ -178,6 +178,25 @@ final class EstimatorFit {
         : NetworkAccess.NETWORKS.prepared(network, preparation);
   }
 
+  /**
+   * Where this fit gives an initial model its first standardization, converts the weights so that
+   * the model still predicts what it did. {@code standardizing} is the network with all of it.
+   */
+  void convertInitialWeights(Network standardizing) {
+    if (initial == null || standardizer == null) {
+      return;
+    }
+    try {
+      standardizing.loadWeights(initial);
+    } catch (KindlingException e) {
+      throw new KindlingException(
+          "standardization: the initial model's weights are for raw values, and cannot be converted"
+              + " unless linear layers with biases take its features and give its labels; leave"
+              + " standardization unset, or give its layers in place of the model",
+          e);
+    }
+  }
+
   /** Trains in place, on what {@code target} makes of the label. */
   History train(Network network, Loss loss, UnaryOperator<Column> target) {
     boolean coupled = NetworkAccess.NETWORKS.plan(network).couplesRows();

@@ -25,8 +25,9 @@ import org.apache.spark.sql.types.StructType;
  * array<float>}, or an {@code array<double>} for an F64 network or one that scales its output to a
  * label's units, and null where the features are null.
  *
- * <p>A model of {@code kindling train} finds its raw columns by itself, and an estimator's network
- * the column that it was trained on, unless {@code featuresCol} or {@code inputCols} is set.
+ * <p>A model of {@code kindling train} finds its raw columns by itself, and a network that an
+ * estimator standardized as a row of features finds that column, unless {@code featuresCol} or
+ * {@code inputCols} is set.
  */
 public final class NetworkTransformer extends Transformer
     implements ScoringParams, DefaultParamsWritable {

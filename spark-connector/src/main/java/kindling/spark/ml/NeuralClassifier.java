@@ -96,6 +96,7 @@ public final class NeuralClassifier
               + " classes; number them from 0 with a StringIndexer, or use NeuralRegressor");
     }
     Network network = fit.network((long) classes);
+    fit.convertInitialWeights(network);
     boolean own = initial == null && getLayers().isEmpty();
     if (own) {
       ClassPredictor unused = ClassPredictor.of(this, (int) classes);

@@ -89,7 +89,8 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
               + " values in a row, and the initial model predicts "
               + target.means().size());
     }
-    // This network shares its weights with start, so training it trains both.
+    // These networks share their weights with start.
+    fit.convertInitialWeights(NetworkAccess.NETWORKS.prepared(start, before.withTarget(target)));
     Network trained = NetworkAccess.NETWORKS.prepared(start, before.withRawOutput());
     History history =
         fit.train(trained, objective(), label -> standardized(label, fit.label, target));

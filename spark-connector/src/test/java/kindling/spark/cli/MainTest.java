@@ -9,16 +9,23 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
 import java.util.Optional;
+import kindling.spark.Sessions;
 import kindling.tensor.Tensor;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.SparkException;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What the command line does before, or without, a SparkSession. */
 class MainTest {
+  @BeforeAll
+  static void runWithoutSpark() {
+    Sessions.stopShared();
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',

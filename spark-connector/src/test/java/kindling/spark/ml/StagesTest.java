@@ -359,9 +359,7 @@ class StagesTest {
     barelyTraining().setLearningRate(0.1).setInitialModel(start).save(path);
     NeuralClassifier loaded = NeuralClassifier.load(path);
     assertFalse(loaded.getStandardization());
-    Network trained = loaded.setStandardization(true).fit(frame).network();
-    assertArrayEquals(weights(start), weights(trained));
-    assertTrue(NetworkAccess.NETWORKS.preparation(trained).isPresent());
+    assertArrayEquals(weights(start), weights(loaded.fit(frame).network()));
 
     barelyTraining()
         .setLayers(linear(2, 2).weightInit(Init.constant(3)))
@@ -547,5 +545,23 @@ class StagesTest {
     } finally {
       spark.sparkContext().clearJobGroup();
     }
+  }
+
+  @Test
+  void anInitialModelPredictsAsBeforeWhenItGetsAStandardization() {
+    Network start = Network.of(3, linear(1, 4), relu(), linear(4, 1));
+    Network trained =
+        new NeuralRegressor()
+            .setFeaturesCol("x")
+            .setLabelCol("y")
+            .setEpochs(1)
+            .setLearningRate(1e-30)
+            .setInitialModel(start)
+            .setStandardization(true)
+            .fit(spark.sql("SELECT array(20d + id) x, 100d * id y FROM range(0, 8, 1, 2)"))
+            .network();
+    assertTrue(NetworkAccess.NETWORKS.preparation(trained).isPresent());
+    Tensor x = Tensor.of(new float[] {-3, 25}, 2, 1);
+    assertArrayEquals(start.predict(x).toDoubleArray(), trained.predict(x).toDoubleArray(), 1e-3);
   }
 }

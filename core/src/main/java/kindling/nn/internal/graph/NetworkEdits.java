@@ -8,6 +8,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import kindling.KindlingException;
 import kindling.nn.Layer;
 import kindling.nn.NamedTensors;
@@ -89,6 +90,7 @@ public final class NetworkEdits {
       return null;
     }
     boolean scalesOutput = whole.scalesOutput() && givesOutput();
+    String arranged = usesItsInput && !getsFeatures ? standardizedSource(whole) : null;
     if (!whole.scalings().isEmpty()) {
       List<InputScaling> kept =
           whole.scalings().stream()
@@ -97,7 +99,14 @@ public final class NetworkEdits {
                       scaling.input().equals(NamedTensors.FEATURES)
                           ? asksForFeatures || (usesItsInput && getsFeatures)
                           : mayAskFor(scaling.input()))
-              .toList();
+              .collect(Collectors.toCollection(ArrayList::new));
+      for (InputScaling scaling : whole.scalings()) {
+        if (scaling.input().equals(arranged)) {
+          kept.add(
+              new InputScaling(
+                  NamedTensors.FEATURES, scaling.shape(), scaling.means(), scaling.scales()));
+        }
+      }
       Preparation part = new Preparation(List.of(), kept, whole.target());
       return scalesOutput ? part : kept.isEmpty() ? null : part.withRawOutput();
     }
@@ -106,10 +115,37 @@ public final class NetworkEdits {
             .anyMatch(
                 column ->
                     target.all().anyMatch(node -> node.layer.equals(new Input(column.input()))));
-    if (asksForFeatures || (usesItsInput ? getsFeatures : asksForIds)) {
+    if (asksForFeatures || arranged != null || (usesItsInput ? getsFeatures : asksForIds)) {
       return scalesOutput ? whole : whole.withRawOutput();
     }
     return scalesOutput ? new Preparation(List.of(), whole.target()) : null;
+  }
+
+  /** The standardized input that reaches the target with no layer computing on it, if one does. */
+  private @Nullable String standardizedSource(Preparation whole) {
+    ArrangedInputs reaching = ArrangedInputs.FEATURES;
+    for (Step step : way) {
+      reaching = reaching.into(step.parent().layer, step.child());
+    }
+    List<String> scaled =
+        reaching.names().stream()
+            .filter(
+                name ->
+                    whole.columns().isEmpty()
+                        ? whole.scalings().stream().anyMatch(each -> each.input().equals(name))
+                        : name.equals(NamedTensors.FEATURES))
+            .sorted()
+            .toList();
+    if (!scaled.isEmpty() && !reaching.inOrder()) {
+      throw new KindlingException(
+          "part: "
+              + target
+              + " gets "
+              + scaled
+              + " standardized and then reshaped or joined, and alone it could not standardize them;"
+              + " take a part that includes the layers before it");
+    }
+    return scaled.isEmpty() ? null : scaled.get(0);
   }
 
   /** Whether the target's output is the network's. */

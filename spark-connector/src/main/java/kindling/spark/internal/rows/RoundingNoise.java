@@ -36,7 +36,9 @@ final class RoundingNoise {
     boolean floats = step >= floatUlp / 2;
     if (range >= MEASURABLE) {
       double unit = floats ? floatUlp : ulp;
-      boolean exactIntegers = step >= 1 && unit <= 1;
+      // Whole numbers that a double holds exactly are taken as they are, as a date like 20240101
+      // is.
+      boolean exactIntegers = step >= 1 && ulp <= 1;
       return !exactIntegers && range <= MEASURABLE_ULPS * unit;
     }
     return range <= DOUBLE_ULPS * ulp

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 import kindling.DType;
@@ -15,6 +16,7 @@ import kindling.Layout;
 import kindling.nn.internal.InputScaling;
 import kindling.nn.internal.InputUse;
 import kindling.spark.internal.rows.CellEncoder;
+import kindling.spark.internal.rows.FeatureRanges;
 import kindling.spark.internal.rows.FrameColumns;
 import kindling.spark.internal.rows.Moments;
 import kindling.spark.internal.rows.RowFormat;
@@ -26,6 +28,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The shape of a column of numbers, and the moments of each of its features. Rows that cannot be
@@ -34,7 +37,7 @@ import org.apache.spark.sql.types.StructField;
 public final class ColumnMoments implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** A column with more values in a row is taken to hold pixels or counts of words. */
+  /** Of more features than this, such as pixels or counts of words, only the ranges are taken. */
   static final int WIDE = 20_000;
 
   /** A model's description has room for the means and the scales of this many. */
@@ -63,6 +66,11 @@ public final class ColumnMoments implements Serializable {
 
   /** The moments of each feature's values other than zero. */
   private Moments[] nonzero = {};
+
+  /** In place of the moments, where there are more than {@link #WIDE} features. */
+  private @Nullable FeatureRanges ranges;
+
+  private int features;
 
   /** Measures all requested columns in one job. The result does not depend on the partitions. */
   public static List<ColumnMoments> of(Dataset<Row> frame, List<Request> requests) {
@@ -125,8 +133,10 @@ public final class ColumnMoments implements Serializable {
         .decode(new byte[][] {cell}, input -> true, decoded);
     double[] values = decoded.values().iterator().next().toDoubleArray();
     for (int i = 0; i < values.length; i++) {
-      if (values[i] != 0) {
-        nonzero[i / run % nonzero.length].add(values[i]);
+      if (ranges != null) {
+        ranges.add(i / run % features, values[i]);
+      } else if (values[i] != 0) {
+        nonzero[i / run % features].add(values[i]);
       }
       greatest = Math.max(greatest, values[i]);
     }
@@ -146,7 +156,12 @@ public final class ColumnMoments implements Serializable {
     if (Layout.of(shape).count() > request.mostFeatures()) {
       shape = new long[0];
     }
-    nonzero = Stream.generate(Moments::new).limit(Layout.of(shape).count()).toArray(Moments[]::new);
+    features = (int) Layout.of(shape).count();
+    if (features > WIDE) {
+      ranges = new FeatureRanges(features);
+    } else {
+      nonzero = Stream.generate(Moments::new).limit(features).toArray(Moments[]::new);
+    }
   }
 
   private static ColumnMoments[] merge(ColumnMoments[] left, ColumnMoments[] right) {
@@ -157,6 +172,9 @@ public final class ColumnMoments implements Serializable {
       } else if (Arrays.equals(sum.rowShape, right[i].rowShape)) {
         for (int feature = 0; feature < sum.nonzero.length; feature++) {
           sum.nonzero[feature].add(right[i].nonzero[feature]);
+        }
+        if (sum.ranges != null) {
+          sum.ranges.add(Objects.requireNonNull(right[i].ranges));
         }
         sum.rows += right[i].rows;
         sum.greatest = Math.max(sum.greatest, right[i].greatest);
@@ -185,7 +203,7 @@ public final class ColumnMoments implements Serializable {
 
   /** Whether a row is a short list with a feature in each place, as a table's is. */
   boolean isTabular() {
-    return rank() <= 1 && width <= WIDE && nonzero.length == width;
+    return rank() <= 1 && width <= WIDE && features == width;
   }
 
   InputScaling asInput(String name) {
@@ -197,9 +215,13 @@ public final class ColumnMoments implements Serializable {
   }
 
   private InputScaling scaling(String name, ToDoubleFunction<Moments> scale) {
-    long count = rows * (width / nonzero.length);
-    double[] means = new double[nonzero.length];
-    double[] scales = new double[nonzero.length];
+    double[] means = new double[features];
+    double[] scales = new double[features];
+    if (ranges != null) {
+      Arrays.setAll(means, ranges::shift);
+      Arrays.setAll(scales, ranges::scale);
+    }
+    long count = rows * (width / features);
     for (int i = 0; i < nonzero.length; i++) {
       long zeros = count - nonzero[i].count();
       if (zeros == count) {

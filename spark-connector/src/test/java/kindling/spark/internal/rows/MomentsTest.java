@@ -81,7 +81,9 @@ class MomentsTest {
     "1700000000000000, 1700000000000001, false",
     "1.7e18, 1.70000000000001e18, false",
     "1000000, 1000000.5, false",
-    "16000000, 16000001, false"
+    "16000000, 16000001, false",
+    "20240101, 20240105, false",
+    "20240102, 20240104, false"
   })
   void valuesThatDifferOnlyByRoundingAreAConstant(double one, double other, boolean constant) {
     Moments moments = of(one);
