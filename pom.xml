@@ -29,6 +29,8 @@
     <errorprone.version>2.42.0</errorprone.version>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.flags>
     <test.jvm.flags>--add-modules=jdk.incubator.vector -Xmx2g</test.jvm.flags>
+    <!-- More flags for the unit tests alone. -->
+    <unit.jvm.flags>-XX:+UseParallelGC</unit.jvm.flags>
   </properties>
 
   <dependencyManagement>
@@ -112,7 +114,8 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>${test.jvm.flags}</argLine>
+            <argLine>${test.jvm.flags} ${unit.jvm.flags}</argLine>
+            <forkCount>2</forkCount>
             <excludedGroups>jvms</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>
@@ -236,6 +239,8 @@
               <configuration>
                 <groups>jvms</groups>
                 <excludedGroups>none()</excludedGroups>
+                <!-- These compare other kernels with the usual ones. -->
+                <argLine>${test.jvm.flags}</argLine>
               </configuration>
             </plugin>
             <plugin>

@@ -13,6 +13,7 @@
 
   <properties>
     <test.jvm.flags>"@${project.basedir}/../bin/jvm.options" -Xmx2g</test.jvm.flags>
+    <unit.jvm.flags>"@${project.basedir}/../spark-connector/src/test/quick-start.options"</unit.jvm.flags>
     <maven.install.skip>true</maven.install.skip>
     <maven.source.skip>true</maven.source.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>

@@ -14,6 +14,7 @@
 
   <properties>
     <test.jvm.flags>"@${project.basedir}/../bin/jvm.options" -Xmx2g</test.jvm.flags>
+    <unit.jvm.flags>"@${project.basedir}/src/test/quick-start.options"</unit.jvm.flags>
     <kindling.jar>${project.build.directory}/kindling.jar</kindling.jar>
   </properties>
 

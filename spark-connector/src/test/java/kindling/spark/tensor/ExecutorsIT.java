@@ -1,5 +1,6 @@
 package kindling.spark.tensor;
 
+import org.junit.jupiter.api.Tag;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -33,6 +34,7 @@ class ExecutorsIT {
   }
 
   @Test
+  @Tag("jvms")
   void executorsComputeOnBlocksAndShuffleThemUnderKryo() throws IOException {
     try (SparkSession spark = Sessions.clusterWithTestClasses(Sessions.KRYO)) {
       DistributedTensor columns = DistributedTensor.of(spark, MATRIX, 2, 1);

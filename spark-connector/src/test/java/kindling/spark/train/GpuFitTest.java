@@ -41,7 +41,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Fits in local mode, on emulated cards of 8 MiB. They share a JVM, as Spark is slow to start. */
-@OnStandIn(devices = 2, megabytes = 8, flags = Sessions.QUICK_START)
+@OnStandIn(devices = 2, megabytes = 8)
 class GpuFitTest {
   private static final String RESERVE = "spark.kindling.gpuReserve";
   private static final long WEIGHT_BYTES = (Fits.WIDTH * 5 + 5 + 5 * 3 + 3) * Float.BYTES;
