@@ -125,6 +125,20 @@ def settings_survive_a_copy_and_a_save(folder):
     assert np.array_equal(after["0.weight"], start.state_dict()["0.weight"])
 
 
+def the_pipeline_of_the_readme_learns():
+    readme = (CONNECTOR.parent / "README.md").read_text(encoding="utf-8")
+    example = readme.split("```python\n")[1].split("```")[0]
+    flowers = spark.range(120).selectExpr(
+        "concat('species ', id % 3) species",
+        "4 + id % 3 + sin(id) / 4 length",
+        "2 + cos(id) width",
+    )
+    names = {"train": flowers.where("id < 90"), "test": flowers.where("id >= 90")}
+    exec(example, names)
+    scored = names["model"].transform(names["test"])
+    assert scored.where("prediction = label").count() == 30
+
+
 def both_languages_have_the_same_parameters():
     for stage in NeuralClassifier(), NeuralRegressor(), NetworkTransformer():
         in_java = sorted(param.name() for param in stage._java_obj.params())
@@ -137,5 +151,6 @@ with tempfile.TemporaryDirectory() as scratch:
     a_pipeline_learns_the_digits_and_loads_in_both_languages(scratch)
     settings_survive_a_copy_and_a_save(scratch)
 a_pipeline_that_java_saved_loads()
+the_pipeline_of_the_readme_learns()
 weights_go_in_and_come_back()
 print("the Python package passed")
