@@ -37,7 +37,9 @@ final class BlockTasks {
     Tensor make(BlockIndex index, Device device);
   }
 
-  /** Holds the calling task to its threads, and gives the device that it computes on. */
+  /**
+   * Limits the calling task to its share of the threads, and gives the device that it computes on.
+   */
   static Device enterTask(Device requested) {
     TaskThreads.limit();
     return TaskDevice.of(requested, TaskContext.get());
@@ -77,7 +79,10 @@ final class BlockTasks {
         });
   }
 
-  /** Runs differ only where the cluster grew or shrank between two calls. */
+  /**
+   * The tensor's blocks, partitioned into these runs. Its own runs differ only if the cluster grew
+   * or shrank between two calls.
+   */
   static JavaRDD<Tensor> inRuns(Lineage x, BlockRuns runs) {
     if (x.expression.runs.equals(runs)) {
       return x.rdd();

@@ -118,7 +118,7 @@ final class Elementwise {
     return block.reshape(Arrays.copyOfRange(block.shape(), block.dim() - rank, block.dim()));
   }
 
-  /** Each axis is cut as the first operand that has it whole cuts it. */
+  /** Along each axis, takes the block size of the first operand that is not broadcast there. */
   private static Grid grid(long[] shape, List<DistributedTensor> operands, DType dtype) {
     long[] block = new long[shape.length];
     for (DistributedTensor x : operands) {

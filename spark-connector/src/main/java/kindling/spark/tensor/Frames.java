@@ -30,7 +30,7 @@ import scala.Tuple2;
 import scala.collection.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 
-/** Between a tensor's rows and a DataFrame's column. */
+/** Converts between a tensor's rows and a DataFrame's column. */
 final class Frames {
   private Frames() {}
 
@@ -52,7 +52,7 @@ final class Frames {
         JobErrors.during(
             "ofColumn",
             () ->
-                rows.mapPartitions(partition -> List.of(survey(partition, rank)).iterator())
+                rows.mapPartitions(partition -> List.of(countRows(partition, rank)).iterator())
                     .collect());
     long[] starts = new long[surveys.size() + 1];
     long[] shape = new long[rank + 1];
@@ -132,7 +132,7 @@ final class Frames {
   }
 
   /** The count of good rows and their shape, and what is wrong with the next row, if anything. */
-  private static Tuple2<long[], String> survey(Iterator<Row> rows, int rank) {
+  private static Tuple2<long[], String> countRows(Iterator<Row> rows, int rank) {
     long[] found = new long[rank + 1];
     for (; rows.hasNext(); found[0]++) {
       long[] shape = new long[rank];

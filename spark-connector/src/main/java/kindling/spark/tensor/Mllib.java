@@ -16,7 +16,7 @@ import org.apache.spark.mllib.linalg.distributed.IndexedRowMatrix;
 import org.apache.spark.sql.SparkSession;
 import scala.Tuple2;
 
-/** Between tensors and MLlib's distributed matrices, whose blocks are column-major. */
+/** Converts between tensors and MLlib's distributed matrices, whose blocks are column-major. */
 final class Mllib {
   private Mllib() {}
 

@@ -89,7 +89,7 @@ final class Products {
     return TiledProduct.of(a, b, shape, dtype, Math.max(1, inner / INNER_RUN), TASKS);
   }
 
-  /** Halves are added up in F32. */
+  /** The dtype in which products are added: F32 for the half-precision types. */
   static DType accumulated(DType dtype) {
     return dtype.isFloatingPoint() ? DType.promote(dtype, DType.F32) : dtype;
   }

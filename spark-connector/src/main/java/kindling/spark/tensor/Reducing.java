@@ -85,8 +85,8 @@ final class Reducing {
 
   /**
    * Counts, means and squared deviations are merged as Chan, Golub and LeVeque (1979) do. A mean is
-   * held as a rounded value and its rest, because the gap between two rounded means is wrong where
-   * the values lie far from zero.
+   * held as a rounded value and its rounding error, because the gap between two rounded means is
+   * wrong where the values lie far from zero.
    */
   static DistributedTensor variance(
       DistributedTensor x, int[] dims, double correction, boolean keepDim, boolean root) {
@@ -323,7 +323,7 @@ final class Reducing {
     if (x.dim() == 0 || x.grid.along(axis) <= 1) {
       return BlockTasks.map(x, x.grid, dtype, local);
     }
-    // The largest goes first: added to a huge one, the logarithm of the sum would be lost.
+    // Subtract the maximum first: added to a huge maximum, the log of the sum would round away.
     DistributedTensor shifted = x.to(DType.F64).sub(x.amax(axis, true));
     DistributedTensor logs = shifted.sub(shifted.exp().sum(axis, true).log());
     return (log ? logs : logs.exp()).to(dtype);

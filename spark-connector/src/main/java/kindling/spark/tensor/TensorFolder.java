@@ -73,7 +73,7 @@ final class TensorFolder {
     try {
       requireNoTensor(folder);
       try (SaveLock lock = SaveLock.take(folder)) {
-        // Another save may have finished since the first look.
+        // Another save may have finished since the first check.
         requireNoTensor(folder);
         Shipped shipped = new Shipped(x.spark, folder);
         String id = lock.id();
@@ -96,7 +96,8 @@ final class TensorFolder {
   }
 
   /**
-   * Its blocks would be replaced one by one, perhaps while the new tensor is computed from them.
+   * Refuses a folder that holds a tensor. Its blocks would be replaced one by one, perhaps while
+   * the new tensor is computed from them.
    */
   private static void requireNoTensor(SparkPath folder) throws IOException {
     if (folder.child(MANIFEST).opens()) {

@@ -23,7 +23,7 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
 
-/** Between the driver and the executors. */
+/** Moves tensors between the driver and the executors. */
 final class Transfers {
   private static final String RESULT_LIMIT = "spark.driver.maxResultSize";
 
@@ -33,7 +33,7 @@ final class Transfers {
   /** The driver takes about this much of a sum's terms at a time. */
   private static final long WAVE_BYTES = 128L << 20;
 
-  /** The driver makes an object for each block of a local tensor. */
+  /** Limits a local tensor's blocks, since the driver makes an object for each. */
   private static final long MAX_LOCAL_BLOCKS = 1_000_000;
 
   private Transfers() {}

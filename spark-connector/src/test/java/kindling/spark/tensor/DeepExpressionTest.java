@@ -118,7 +118,7 @@ class DeepExpressionTest {
     DistributedTensor u = large;
     for (int round = 0; round < 100; round++) {
       u = large.add(u);
-      assertTrue(u.expression.step.extent().readBytes() < 128 << 20);
+      assertTrue(u.expression.step.size().readBytes() < 128 << 20);
     }
   }
 

@@ -211,7 +211,7 @@ class GpuFitTest {
       assertEquals(failure(loss, Device.CPU, frame), failure(loss, Device.cuda(0), frame));
     }
     Fits data = Fits.of(20);
-    // Three shards make two pieces for one of the workers.
+    // Three shards make two subtrees for one of the workers.
     data.assertSameBits(onGpu().shards(3), network(), data.frame(spark, 2));
   }
 

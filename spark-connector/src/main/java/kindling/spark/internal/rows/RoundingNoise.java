@@ -36,8 +36,7 @@ final class RoundingNoise {
     boolean floats = step >= floatUlp / 2;
     if (range >= MEASURABLE) {
       double unit = floats ? floatUlp : ulp;
-      // Whole numbers that a double holds exactly are taken as they are, as a date like 20240101
-      // is.
+      // Whole numbers that a double holds exactly, such as the date 20240101, are never noise.
       boolean exactIntegers = step >= 1 && ulp <= 1;
       return !exactIntegers && range <= MEASURABLE_ULPS * unit;
     }

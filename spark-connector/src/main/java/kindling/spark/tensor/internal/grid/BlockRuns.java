@@ -5,12 +5,12 @@ import org.apache.spark.sql.SparkSession;
 
 /**
  * How {@code count} blocks lie in an RDD: each partition holds a run of them, in order, so a block
- * needs no key, and two tensors that are spread alike are zipped with no shuffle.
+ * needs no key, and two tensors with equal runs are zipped with no shuffle.
  *
  * @param run a power of two, which makes a partition a subtree of any pairwise sum over blocks
  */
 public record BlockRuns(int count, int run) implements Serializable {
-  /** Of default blocks, this makes 128 MiB. */
+  /** With blocks of the default size, such a run holds 128 MiB. */
   private static final int LONGEST_RUN = 16;
 
   private static final int MAX_PARTITIONS = 4096;

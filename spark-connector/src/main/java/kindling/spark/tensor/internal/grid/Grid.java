@@ -37,7 +37,7 @@ public final class Grid implements Serializable {
     this.blockShape = new long[shape.length];
     this.blocksAlong = new long[shape.length];
     for (int axis = 0; axis < shape.length; axis++) {
-      // Cut to size, so that two ways to say "the whole axis" give equal grids.
+      // Clamped to the axis, so that two ways to say "the whole axis" give equal grids.
       this.blockShape[axis] = Math.max(1, Math.min(blockShape[axis], shape[axis]));
       this.blocksAlong[axis] = -Math.floorDiv(-shape[axis], this.blockShape[axis]);
     }
@@ -61,7 +61,10 @@ public final class Grid implements Serializable {
     return blockShape.length == 0 ? ofRows(shape, dtype) : of(operation, shape, blockShape);
   }
 
-  /** Blocks of whole rows, or of parts of a row that is too large. The cluster has no say. */
+  /**
+   * Blocks of whole rows, or of parts of a row that is too large. They do not depend on the
+   * cluster.
+   */
   public static Grid ofRows(long[] shape, DType dtype) {
     long[] blockShape = Layout.of(shape).shape();
     long room = DEFAULT_BLOCK_BYTES / dtype.bytes();
@@ -253,7 +256,7 @@ public final class Grid implements Serializable {
     return "block " + index + " of " + this;
   }
 
-  /** A block from outside, once it is known to suit its place. */
+  /** Checks that a block from the user or a file suits its place in the grid, and returns it. */
   public Tensor checked(String operation, BlockIndex index, Tensor block, DType dtype) {
     long[] expected = shapeOf(index(number(index)));
     if (!block.layout().hasShape(expected)) {

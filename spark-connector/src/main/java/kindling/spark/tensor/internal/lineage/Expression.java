@@ -32,10 +32,10 @@ public final class Expression {
   /**
    * An operation and its inputs.
    *
-   * @param extent of the lineage, as the next operation finds it
+   * @param size the size of the lineage on which the next operation builds
    * @param cut whether the result is stored in a {@link Snapshot}
    */
-  public record Step(List<Expression> inputs, Builder builder, LineageSize extent, boolean cut) {
+  public record Step(List<Expression> inputs, Builder builder, LineageSize size, boolean cut) {
     public static Step source(Grid grid, DType dtype, Supplier<JavaRDD<Tensor>> blocks) {
       return new Step(
           List.of(), inputs -> blocks.get(), LineageSize.source(blockBytes(grid, dtype)), false);
@@ -54,12 +54,12 @@ public final class Expression {
         DType dtype,
         boolean shuffles,
         boolean cached) {
-      List<LineageSize> before = inputs.stream().map(x -> x.step.extent()).toList();
+      List<LineageSize> before = inputs.stream().map(x -> x.step.size()).toList();
       long blockBytes = blockBytes(grid, dtype);
-      LineageSize extent =
+      LineageSize size =
           shuffles ? LineageSize.shuffled(before, blockBytes) : LineageSize.pipelined(before);
-      boolean cut = extent.needsCut(cached || grid.elements() <= CHEAP_BYTES / dtype.bytes());
-      return new Step(inputs, builder, cut ? LineageSize.source(blockBytes) : extent, cut);
+      boolean cut = size.needsCut(cached || grid.elements() <= CHEAP_BYTES / dtype.bytes());
+      return new Step(inputs, builder, cut ? LineageSize.source(blockBytes) : size, cut);
     }
 
     private static long blockBytes(Grid grid, DType dtype) {
@@ -82,7 +82,7 @@ public final class Expression {
   /** The lineage that a tensor still uses, which a replay then shares. */
   public final WeakMemo<Lineage> lineage = new WeakMemo<>();
 
-  /** A checkpoint replaces it. */
+  /** How the tensor is computed. A checkpoint replaces this step. */
   public volatile Step step;
 
   public Expression(

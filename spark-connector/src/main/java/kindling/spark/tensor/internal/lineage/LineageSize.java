@@ -42,7 +42,10 @@ public record LineageSize(int depth, int reads, long readBytes) {
     return inputs.stream().mapToInt(LineageSize::depth).max().orElse(0);
   }
 
-  /** A tensor that is cheap to store is cut from half the depth on, to spare a large one. */
+  /**
+   * A tensor that is cheap to store is cut from half the depth on, so that a large one seldom has
+   * to be stored.
+   */
   boolean needsCut(boolean cheap) {
     return depth >= (cheap ? MAX_DEPTH / 2 : MAX_DEPTH)
         || reads >= MAX_READS

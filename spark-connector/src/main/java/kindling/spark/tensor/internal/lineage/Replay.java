@@ -33,7 +33,8 @@ public final class Replay {
   }
 
   /**
-   * For jobs that others will run, and that cannot be tried again here: no snapshot lacks blocks.
+   * Builds a lineage and refills every snapshot that lacks blocks, for jobs that other code will
+   * run and that this class therefore cannot retry.
    */
   public static Lineage whole(String operation, Lineage lineage) {
     return run(operation, List.of(lineage), true, built -> lineage);

@@ -44,7 +44,8 @@ final class Snapshot extends RDD<Tensor> {
 
   /**
    * Spark frees an RDD's blocks only when the driver collects its garbage, which a driver with
-   * little to do may not for half an hour. So a cut asks for that after each gigabyte stored.
+   * little to do may not for half an hour. So taking a snapshot asks for a collection after each
+   * gigabyte stored.
    */
   static void countStored(double bytes, boolean cut) {
     long stored = STORED.addAndGet((long) Math.min(bytes, BYTES_BETWEEN_COLLECTIONS));

@@ -88,7 +88,7 @@ public final class AnyShardRdd<T> extends RDD<T> {
     if (executors == null) {
       executors = placing ? ShardCache.executors(context()) : List.of();
     }
-    // Asking for an only executor would just keep the tasks from those that are on their way.
+    // With one executor so far, a preference would only keep tasks off those still starting.
     return seq(
         executors.size() < 2
             ? List.of()

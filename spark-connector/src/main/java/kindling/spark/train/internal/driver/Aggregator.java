@@ -89,11 +89,12 @@ final class Aggregator implements AutoCloseable {
   private long lastKeepAlive;
 
   /**
-   * The step's deadline counts from here: the attempt's start, or the awaited worker's last news.
+   * The step's deadline counts from here: the attempt's start, or an awaited worker's last
+   * progress.
    */
   private long awaitedSince;
 
-  /** The fit's timeout counts from here: the goal's start, or any worker's last news. */
+  /** The fit's timeout counts from here: the goal's start, or any worker's last progress. */
   private long stalledSince;
 
   /** {@code shards} has the training shards, if there are any, and then the validation shards. */
@@ -158,7 +159,7 @@ final class Aggregator implements AutoCloseable {
     return merged.total();
   }
 
-  /** Gives the attempt that was completed. */
+  /** Runs attempts at the goal until one is complete, and returns that one. */
   @CanIgnoreReturnValue
   private Attempt reach(Goal goal) {
     try {
@@ -168,7 +169,7 @@ final class Aggregator implements AutoCloseable {
       throw Failures.interrupted(e);
     } finally {
       if (!isComplete()) {
-        // After an error the user's own loop may go on or not, so no worker may be left waiting.
+        // After an error the caller may never take another step, so the workers must not wait.
         dismissWorkers();
       }
       attempt = null;
@@ -337,9 +338,10 @@ final class Aggregator implements AutoCloseable {
   }
 
   /**
-   * A large exchange or validation may take any time, so its limits count from its last progress.
+   * Restarts the timeout, so that a large step or validation may take any time while it advances.
    *
-   * @param awaited whether the progress is in what the attempt waits for next
+   * @param awaited whether the attempt was waiting for this progress, which restarts the deadline
+   *     too
    */
   private void noteProgress(boolean awaited) {
     lock.noteProgress();

@@ -16,12 +16,15 @@ import org.jspecify.annotations.Nullable;
  * granted. {@link WorkOrder} explains the tickets.
  */
 abstract sealed class Attempt permits StepAttempt, ValidationAttempt {
-  /** One worker's lists for its order. The workers of one executor may share {@code toSend}. */
+  /**
+   * The subtrees of one worker's {@link WorkOrder}. The workers of one executor may share {@code
+   * toSend}.
+   */
   record Share(List<Subtree> toSend, List<Subtree> toCompute) {}
 
   final WorkOrder.Header header;
 
-  /** All that the executors send, in the order of their indices. */
+  /** The subtrees that all executors send, in the order of their indices. */
   final List<Subtree> subtrees = new ArrayList<>();
 
   /** The shares of the workers that have not got their orders yet. */
@@ -79,7 +82,7 @@ abstract sealed class Attempt permits StepAttempt, ValidationAttempt {
   /** Whether the attempt cannot end without this worker. */
   abstract boolean needs(long worker);
 
-  /** The workers that have a part in what must come next. */
+  /** The workers that compute the chunk or the shard whose ticket is next. */
   abstract List<Long> awaited();
 
   abstract boolean isComplete();

@@ -34,7 +34,7 @@ final class StepAttempt extends Attempt {
   private final GradientSum sum;
   private final long began = System.nanoTime();
 
-  /** Chunks that came before their turn, by ticket. */
+  /** Chunks that arrived before those with earlier tickets, by ticket. */
   private final Map<Long, Arrival> early = new HashMap<>();
 
   /** Calls whose chunks the sum has taken and still reads. */

@@ -7,11 +7,12 @@ import java.util.function.Predicate;
 
 /**
  * How long a worker may keep one step or validation waiting. It doubles with each miss, so that
- * work which is slow on any worker still ends. Only misses by workers who came back take it past
- * half the timeout: otherwise a few stalled workers would fail a fit that the rest could finish.
+ * work which is slow on any worker still ends. It grows past half the timeout only for misses whose
+ * workers later returned. Otherwise a few stalled workers would fail a fit that the rest could
+ * finish.
  */
 final class StepDeadline {
-  /** It is at least this many times as long as the last step took. */
+  /** The deadline is at least this many times the last step's duration, up to half the timeout. */
   private static final int STEPS = 10;
 
   private final double first;

@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class WorkerJobs implements AutoCloseable {
   /**
-   * How long tasks get to end by themselves, which Spark does not log as it does a cancellation.
+   * How long tasks get to end by themselves before their job is cancelled, which Spark would log.
    */
   private static final long GRACE_MILLIS = 2000;
 
@@ -100,7 +100,9 @@ final class WorkerJobs implements AutoCloseable {
     retireUpTo(current);
   }
 
-  /** Requests in the queue are answered now, because the driver may not look at it for long. */
+  /**
+   * Answers the queued requests now, because the aggregator may not read the queue for a long time.
+   */
   private synchronized void retireUpTo(int job) {
     retired = Math.max(retired, job);
     for (Event event : events) {

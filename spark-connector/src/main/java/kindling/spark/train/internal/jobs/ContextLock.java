@@ -30,7 +30,7 @@ public final class ContextLock {
     final Deque<ContextLock> waiting = new ArrayDeque<>();
     @Nullable ContextLock holder;
 
-    /** When the holder last got on with its work. */
+    /** When the holder last made progress. */
     volatile long lastProgress;
   }
 
@@ -52,7 +52,7 @@ public final class ContextLock {
     cancellation = new CancellationWatch(context);
   }
 
-  /** Tells the fits that wait that this one is getting on. Any thread may call it. */
+  /** Tells the waiting fits that this one is making progress. Any thread may call it. */
   public void noteProgress() {
     shared.lastProgress = clock.nanos();
   }

@@ -24,7 +24,8 @@ import org.apache.spark.sql.SparkSession;
  * @param gpuReserve the share of a GPU's memory that must stay available for a shard to be kept
  *     there
  * @param socket whether the transport may have a port of its own
- * @param simulated whether each task exchanges by itself, as if it had an executor of its own
+ * @param simulated whether each task fetches weights and sends gradients by itself, as if it had an
+ *     executor of its own
  */
 public record FitConfig(
     boolean local,

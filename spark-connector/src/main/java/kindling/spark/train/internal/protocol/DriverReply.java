@@ -17,6 +17,7 @@ public sealed interface DriverReply {
   /** Everything with a ticket below {@code ticketLimit} may be sent. */
   record Granted(long ticketLimit) implements DriverReply {}
 
+  /** Acknowledges a request that needs no other answer. */
   record Noted() implements DriverReply {}
 
   /** There is nothing yet, but the driver is alive. */

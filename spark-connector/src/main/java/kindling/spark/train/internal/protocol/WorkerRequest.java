@@ -24,7 +24,7 @@ public sealed interface WorkerRequest {
   record WeightsReceived(long executor, int received) implements WorkerRequest {}
 
   /**
-   * Waits for leave to send what has this ticket. Gets {@link DriverReply.Granted} or {@link
+   * Waits until this ticket is granted. Gets {@link DriverReply.Granted} or {@link
    * DriverReply.AskAgain}.
    */
   record AwaitTicket(long attempt, long ticket) implements InAttempt {}
@@ -51,10 +51,16 @@ public sealed interface WorkerRequest {
   /** Says that a long validation is making progress. Gets {@link DriverReply.Granted}. */
   record Heartbeat(long attempt) implements InAttempt {}
 
-  /** Reports a serialized error from a layer, the loss or a metric, which ends the fit. */
+  /**
+   * Reports a serialized error from a layer, the loss or a metric, which ends the fit. Gets {@link
+   * DriverReply.Discard}.
+   */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
   record ReportError(long attempt, byte[] error) implements InAttempt {}
 
-  /** Says that the driver left this worker idle. All workers of its job then free their slots. */
+  /**
+   * Says that the driver left this worker idle. Gets {@link DriverReply.Stop}, as do all workers of
+   * its job, which then free their slots.
+   */
   record Leave() implements WorkerRequest {}
 }

@@ -23,7 +23,7 @@ final class FrameChannel {
     /** The most that the next frame may hold. */
     int limit();
 
-    /** The frame is the listener's, to give back to the selector loop. */
+    /** The listener owns the buffer, and gives it back with {@link SelectorLoop#recycle}. */
     void receive(FrameChannel from, long number, ByteBuffer frame) throws IOException;
 
     void ended(Throwable cause);
@@ -46,7 +46,7 @@ final class FrameChannel {
     channel = (SocketChannel) key.channel();
   }
 
-  /** From any thread. A failure goes to the listener. */
+  /** Any thread may call it. A failure goes to the listener. */
   void send(long number, int bytes, Consumer<ByteBuffer> writer) {
     ByteBuffer frame =
         loop.buffer(HEADER + bytes).order(ByteOrder.BIG_ENDIAN).putInt(bytes).putLong(number);

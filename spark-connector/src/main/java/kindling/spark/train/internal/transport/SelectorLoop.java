@@ -94,7 +94,7 @@ final class SelectorLoop implements AutoCloseable {
           add(channel, (FrameChannel.Listener) listeners.get());
         }
       } catch (IOException e) {
-        // Out of file descriptors, most likely. Workers that find no port go through Spark's.
+        // Out of file descriptors, most likely. Workers that cannot connect use Spark's RPC.
         closeQuietly(key.channel());
       }
     }

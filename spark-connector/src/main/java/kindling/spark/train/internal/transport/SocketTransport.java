@@ -27,8 +27,9 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The transport over a port of its own, which takes far less processor time than Spark's RPC. It
- * encrypts nothing, so a cluster with any of Spark's protections does without it, and so does a
- * worker that cannot reach the port. Only the fit's own tasks know the token that it asks for.
+ * encrypts nothing, so a cluster with Spark's authentication or encryption uses {@link
+ * RpcTransport} instead, as does a worker that cannot reach the port. Only the fit's own tasks know
+ * the token that it asks for.
  */
 public final class SocketTransport implements Transport {
   private static final Logger LOG = LoggerFactory.getLogger(SocketTransport.class);

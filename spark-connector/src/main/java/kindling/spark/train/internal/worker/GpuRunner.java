@@ -27,9 +27,9 @@ import kindling.train.internal.Sums;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Computes on a GPU. In a step the weights go up once, into the same buffers, and the sums come
- * down once; frozen weights go up only at first. Training shards stay on the card where they fit,
- * and all other batches are uploaded.
+ * Computes on a GPU. Each step uploads the weights once, into the same buffers, and downloads the
+ * sums once. Frozen weights are uploaded only when they have changed. Training shards stay on the
+ * card where they fit, and all other batches are uploaded.
  */
 final class GpuRunner implements DeviceRunner {
   private final List<Plan.Slot> slots;
@@ -144,8 +144,8 @@ final class GpuRunner implements DeviceRunner {
     IntFunction<NamedTensors> batches =
         shard -> batch(shard, order.step(), Objects.requireNonNull(readers.get(shard)));
     List<Sums> all = new ArrayList<>();
-    for (Subtree piece : order.toCompute()) {
-      Sums sums = gradient.sum(order.step(), piece.start(), piece.end(), weights, batches, meter);
+    for (Subtree part : order.toCompute()) {
+      Sums sums = gradient.sum(order.step(), part.start(), part.end(), weights, batches, meter);
       try {
         // Also reports a fault on which no sum depends, as the CPU would have.
         gpu.synchronize();
@@ -157,7 +157,7 @@ final class GpuRunner implements DeviceRunner {
             fault,
             () ->
                 gradient
-                    .sum(order.step(), piece.start(), piece.end(), host, batches, meter)
+                    .sum(order.step(), part.start(), part.end(), host, batches, meter)
                     .release());
       } finally {
         sums.release();

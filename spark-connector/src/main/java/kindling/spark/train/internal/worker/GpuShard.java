@@ -15,8 +15,8 @@ import kindling.tensor.internal.TensorMemory;
 import kindling.train.internal.Lanes;
 
 /**
- * A shard's rows on a GPU, so that a batch costs only the upload of its row numbers. Each window
- * goes up when a step first needs it, so no step waits for the whole shard.
+ * A shard's rows on a GPU, so that a batch costs only the upload of its row numbers. Each window is
+ * uploaded when a step first needs it, so no step waits for the whole shard.
  */
 final class GpuShard {
   /** Bounds the heap that decoded rows take on their way: sparse rows become dense. */

@@ -31,8 +31,8 @@ public final class GradientChunker implements ObjIntConsumer<Tensor> {
   }
 
   /**
-   * The meter counts the whole backward pass as computing, so this moves its own time to the
-   * exchange.
+   * Takes one slot's gradient. The meter counts the whole backward pass as compute time, so this
+   * moves its own share to the exchange time.
    */
   @Override
   public void accept(Tensor sum, int slot) {

@@ -27,10 +27,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A worker's part in one attempt at a validation. It streams each shard's batches, tells the driver
- * now and then that it is making progress, and holds each result until its turn to be sent.
+ * now and then that it is making progress, and holds each result until the driver grants its
+ * ticket.
  */
 final class ValidationRunner {
-  /** Passes through the user's metric code, and marks an error as none of that code's. */
+  /**
+   * Ends a pass for a reason outside the user's code, so that it is not reported as the user's
+   * error.
+   */
   private static final class Disturbance extends RuntimeException {
     private static final long serialVersionUID = 1;
 

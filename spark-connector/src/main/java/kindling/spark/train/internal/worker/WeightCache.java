@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  * An executor's one copy of the weights, fetched only when they have changed. Each answer from the
  * driver sends the next request, so the fetch depends on no task.
  *
- * <p>A stalled task may find them overwritten under it, but then its attempt has been discarded.
+ * <p>The weights may be overwritten while a stalled task still reads them, but by then its attempt
+ * has been discarded.
  */
 final class WeightCache {
   /** Requests under way at once: enough to hide a round trip. */

@@ -41,7 +41,10 @@ import org.jspecify.annotations.Nullable;
  * a validation is left to a {@link ValidationRunner}.
  */
 public final class Worker {
-  /** A worker that lends its thread does not see that its task has been killed. */
+  /**
+   * Limits how long a worker lends its thread, since it cannot see meanwhile that its task was
+   * killed.
+   */
   private static final long LONGEST_LOAN_NANOS = 1_000_000_000;
 
   /**
@@ -60,7 +63,7 @@ public final class Worker {
   private final ExecutorState executor;
   private Map<Integer, ShardReader> readers = Map.of();
 
-  /** Of the last step, whose sums the reducer may still be reading. */
+  /** The last step's reducer, which may still be reading {@link #lastSums}. */
   private @Nullable GradientReducer reducer;
 
   private List<Sums> lastSums = List.of();
