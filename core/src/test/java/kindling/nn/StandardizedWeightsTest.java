@@ -179,6 +179,19 @@ class StandardizedWeightsTest {
         new double[] {2, 0},
         standardizing(flattening, 10, 0).part("rest").predict(X).toDoubleArray());
 
+    Network skipping =
+        Network.of(
+            1, Layers.residual(Layers.sequential(Layers.dropout(0.5), named("rest", relu()))));
+    assertArrayEquals(
+        new double[] {2, 0},
+        standardizing(skipping, 10, 0).part("rest").predict(X).toDoubleArray());
+
+    Network uniform =
+        Network.of(1, Layers.input("item"), Layers.reshape(1, 1), named("rest", relu()));
+    assertArrayEquals(
+        new double[] {2, 0},
+        NetworkAccess.NETWORKS.prepared(uniform, named).part("rest").predict(X).toDoubleArray());
+
     Network reshaping =
         standardizing(Network.of(1, Layers.reshape(1, 1), named("rest", relu())), 10, 0);
     String message =

@@ -564,4 +564,21 @@ class StagesTest {
     Tensor x = Tensor.of(new float[] {-3, 25}, 2, 1);
     assertArrayEquals(start.predict(x).toDoubleArray(), trained.predict(x).toDoubleArray(), 1e-3);
   }
+
+  @Test
+  void aClassifiersInitialModelIsConvertedToItsStandardizationOrRefused() {
+    Dataset<Row> rows =
+        spark.sql("SELECT array(20d + id) features, id % 2 label FROM range(0, 8, 1, 2)");
+    NeuralClassifier stage = barelyTraining().setStandardization(true);
+    Network start = Network.of(3, linear(1, 2));
+    Tensor x = Tensor.of(new float[] {-3, 25}, 2, 1);
+    assertArrayEquals(
+        start.predict(x).toDoubleArray(),
+        stage.setInitialModel(start).fit(rows).network().predict(x).toDoubleArray(),
+        1e-3);
+
+    stage.setInitialModel(Network.of(3, relu(), linear(1, 2)));
+    String message = assertThrows(KindlingException.class, () -> stage.fit(rows)).getMessage();
+    assertTrue(message.contains("leave standardization unset"), message);
+  }
 }

@@ -27,20 +27,24 @@ record ArrangedInputs(Set<String> names, boolean inOrder) {
 
   /** What a child gets, if its parent gets this. */
   ArrangedInputs into(Layer parent, String child) {
-    if (!(parent instanceof Container container)) {
+    if (!(parent instanceof Container container) || getsSum(parent, child)) {
       return COMPUTED;
     }
     ArrangedInputs last = this;
     for (Map.Entry<String, Layer> each : container.children().entrySet()) {
-      // What a residual gives to a child that it does not feed may be its sum.
-      ArrangedInputs given =
-          container.feeds(each.getKey()) ? this : container instanceof Residual ? COMPUTED : last;
+      ArrangedInputs given = container.feeds(each.getKey()) ? this : last;
       if (each.getKey().equals(child)) {
         return given;
       }
       last = given.through(each.getValue());
     }
     return last;
+  }
+
+  private static boolean getsSum(Layer parent, String child) {
+    return parent instanceof Residual residual
+        && residual.after() != null
+        && residual.after().name().equals(child);
   }
 
   private ArrangedInputs through(Layer layer) {

@@ -121,12 +121,17 @@ public final class NetworkEdits {
     return scalesOutput ? new Preparation(List.of(), whole.target()) : null;
   }
 
-  /** The standardized input that reaches the target with no layer computing on it, if one does. */
-  private @Nullable String standardizedSource(Preparation whole) {
+  private ArrangedInputs reachingTarget() {
     ArrangedInputs reaching = ArrangedInputs.FEATURES;
     for (Step step : way) {
       reaching = reaching.into(step.parent().layer, step.child());
     }
+    return reaching;
+  }
+
+  /** The standardized input that reaches the target with no layer computing on it, if one does. */
+  private @Nullable String standardizedSource(Preparation whole) {
+    ArrangedInputs reaching = reachingTarget();
     List<String> scaled =
         reaching.names().stream()
             .filter(
@@ -136,7 +141,12 @@ public final class NetworkEdits {
                         : name.equals(NamedTensors.FEATURES))
             .sorted()
             .toList();
-    if (!scaled.isEmpty() && !reaching.inOrder()) {
+    // One mean and one scale for a whole input apply in any arrangement of it.
+    boolean uniform =
+        whole.scalings().stream()
+            .anyMatch(
+                each -> each.means().length == 1 && reaching.names().equals(Set.of(each.input())));
+    if (!scaled.isEmpty() && !reaching.inOrder() && !uniform) {
       throw new KindlingException(
           "part: "
               + target

@@ -47,12 +47,26 @@ public final class FeatureRanges implements Serializable {
     return Math.max(least[feature], Math.min(0, greatest[feature]));
   }
 
-  /** What brings the shifted feature into -1 to 1. A constant is scaled as in {@link Moments}. */
-  public double scale(int feature) {
-    double low = least[feature];
-    double high = greatest[feature];
-    return low >= high || RoundingNoise.explains(low, high, step[feature])
-        ? Math.max(1, Math.max(-low, high))
-        : Math.max(high - shift(feature), shift(feature) - low);
+  /** Brings a shifted feature into -1 to 1. A constant goes by {@link Moments#featureScale}. */
+  public double featureScale(int feature) {
+    return isConstant(feature)
+        ? Math.max(1, Math.max(-least[feature], greatest[feature]))
+        : reach(feature);
+  }
+
+  /** The same for a label, whose constants go by {@link Moments#labelScale}. */
+  public double labelScale(int feature) {
+    return isConstant(feature)
+        ? Math.max(1, 1000 * (greatest[feature] - least[feature]))
+        : reach(feature);
+  }
+
+  private double reach(int feature) {
+    return Math.max(greatest[feature] - shift(feature), shift(feature) - least[feature]);
+  }
+
+  private boolean isConstant(int feature) {
+    return least[feature] >= greatest[feature]
+        || RoundingNoise.explains(least[feature], greatest[feature], step[feature]);
   }
 }

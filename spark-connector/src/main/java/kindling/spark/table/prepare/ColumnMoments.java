@@ -8,6 +8,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.ToDoubleBiFunction;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 import kindling.DType;
@@ -207,19 +208,23 @@ public final class ColumnMoments implements Serializable {
   }
 
   InputScaling asInput(String name) {
-    return scaling(name, Moments::featureScale);
+    return scaling(name, Moments::featureScale, FeatureRanges::featureScale);
   }
 
   InputScaling asLabel(String name) {
-    return scaling(name, Moments::labelScale);
+    return scaling(name, Moments::labelScale, FeatureRanges::labelScale);
   }
 
-  private InputScaling scaling(String name, ToDoubleFunction<Moments> scale) {
+  private InputScaling scaling(
+      String name,
+      ToDoubleFunction<Moments> scale,
+      ToDoubleBiFunction<FeatureRanges, Integer> scaleOfRange) {
     double[] means = new double[features];
     double[] scales = new double[features];
-    if (ranges != null) {
-      Arrays.setAll(means, ranges::shift);
-      Arrays.setAll(scales, ranges::scale);
+    FeatureRanges wide = ranges;
+    if (wide != null) {
+      Arrays.setAll(means, wide::shift);
+      Arrays.setAll(scales, i -> scaleOfRange.applyAsDouble(wide, i));
     }
     long count = rows * (width / features);
     for (int i = 0; i < nonzero.length; i++) {

@@ -85,6 +85,7 @@ final class Aggregator implements AutoCloseable {
   private long attemptCount;
   private long weightBytes;
   private long gradientBytes;
+  private long attemptBegan;
   private long lastStepNanos;
   private long lastKeepAlive;
 
@@ -135,7 +136,7 @@ final class Aggregator implements AutoCloseable {
                       total,
                       config.sharesMemory()));
       StepAttempt step = (StepAttempt) reach(goal);
-      lastStepNanos = step.ageNanos();
+      lastStepNanos = clock.nanos() - attemptBegan;
       step.report(meter);
       meter.weightBytes += weightBytes;
       meter.gradientBytes += gradientBytes;
@@ -223,7 +224,8 @@ final class Aggregator implements AutoCloseable {
               version(goal.weights(), false),
               version(goal.weights(), true));
       attempt = goal.newAttempt().apply(header, assignment);
-      awaitedSince = clock.nanos();
+      attemptBegan = clock.nanos();
+      awaitedSince = attemptBegan;
       workers.dispatch(attempt, goal.weights());
     }
   }
@@ -295,9 +297,9 @@ final class Aggregator implements AutoCloseable {
     } else if (request instanceof WeightsReceived receipt) {
       weightSource.received(receipt.executor(), receipt.received());
       call.reply(new Noted());
-    } else if (attempt != null
-        && request instanceof WorkerRequest.InAttempt own
-        && own.attempt() == attempt.header.attempt()) {
+    } else if (!(request instanceof WorkerRequest.InAttempt own)) {
+      throw new AssertionError("the aggregator does not handle " + request);
+    } else if (attempt != null && own.attempt() == attempt.header.attempt()) {
       handleInAttempt(call, attempt, weights);
     } else {
       call.reply(new Discard());

@@ -150,11 +150,7 @@ final class StepAttempt extends Attempt {
 
   /** Adds the workers' times to the meter. Call it when the attempt is complete. */
   void report(Meter meter) {
-    times.report(meter, ageNanos());
-  }
-
-  long ageNanos() {
-    return System.nanoTime() - began;
+    times.report(meter, System.nanoTime() - began);
   }
 
   @Override
