@@ -134,7 +134,7 @@ def the_pipeline_of_the_readme_learns():
         "2 + cos(id) width",
     )
     names = {"train": flowers.where("id < 90"), "test": flowers.where("id >= 90")}
-    exec(example, names)
+    exec(example, names)  # noqa: S102
     scored = names["model"].transform(names["test"])
     assert scored.where("prediction = label").count() == 30
 
