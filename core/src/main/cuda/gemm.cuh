@@ -2,7 +2,7 @@
 // falls to a block, and the way out for its sums.
 #pragma once
 
-#include "kernel.cuh"
+#include "blocks.cuh"
 
 // As in CudaProducts.java.
 constexpr int BATCH_AXES = 4;
@@ -20,20 +20,12 @@ struct Product {
   i64 m, n, k, span, first, axes, sizes[BATCH_AXES];
   Matrices a, b, addend;
   void* out;
+  // Whether negative results become zero, and whether a product of halves has an f32 addend and out.
+  i64 relu, widens;
+  // If given, the last of a tile's blocks adds the spans into `total`. Each tile has a ticket.
+  void* total;
+  u32* tickets;
 };
-
-// Four neighbours, which move in one access.
-template <class T>
-struct alignas(4 * sizeof(T)) Quad {
-  T at[4];
-};
-
-template <class T>
-INLINE bool is_aligned(const void* address) {
-  return (u64)address % sizeof(T) == 0;
-}
-
-INLINE int at_most(i64 count, int limit) { return count < limit ? (int)count : limit; }
 
 // The start of this block's matrix.
 template <class T>
@@ -79,6 +71,11 @@ struct Exact {
   static INLINE T narrow(T x) { return x; }
 };
 
+template <class T>
+INLINE T rectified(T x, bool relu) {
+  return relu && x <= 0 ? 0 : x;
+}
+
 // Finishes a patch of the output, whose sums wait in shared memory as SLICES parts, each of ROWS
 // rows that are PITCH apart. Going through there makes the stores wide and the code short.
 template <class In, class Out, int TEAM, int SLICES, int ROWS, int COLUMNS, int PITCH>
@@ -96,6 +93,7 @@ INLINE void write_patch(const Product& p, const typename In::Sum* sums, i64 row,
   auto* out = (typename Out::Stored*)p.out + (part * p.m + row) * p.n + column;
   bool wide = width == 4 && is_aligned<Stored>(out);
   static_assert(DOWN % 4 == 0, "a thread's rows are aligned alike");
+  bool relu = p.relu && gridDim.y == 1;
   bool adds = p.addend.data != nullptr && blockIdx.y == 0;
   const typename In::Stored* addend = nullptr;
   if (adds) {
@@ -121,7 +119,7 @@ INLINE void write_patch(const Product& p, const typename In::Sum* sums, i64 row,
     }
     Stored result;
 #pragma unroll
-    for (int i = 0; i < 4; i++) result.at[i] = Out::narrow(total.at[i]);
+    for (int i = 0; i < 4; i++) result.at[i] = Out::narrow(rectified(total.at[i], relu));
     if (wide) {
       *(Stored*)out = result;
     } else {

@@ -1,4 +1,5 @@
 // The kernels that follow indices. One that is out of range is reported, and never followed.
+#include "blocks.cuh"
 #include "formulas.cuh"
 
 // `origins` has the shape of `index`, and leads to where each index counts from: there the indexed
@@ -58,6 +59,102 @@ INLINE void scatter(const Scatter& p) {
   }
 }
 DOMAIN_KERNELS(scatter, Scatter)
+
+// Copies whole rows of a contiguous tensor of `size` rows, in units of 16 bytes.
+struct RowGather {
+  i64 count, size;
+  Divisor units;
+  const Quad<u32>* x;
+  View index;
+  Quad<u32>* out;
+  Fault* fault;
+};
+
+KERNEL(gather_rows, RowGather, THREADS) {
+  FOR_EACH(i, p.count) {
+    u32 row = i;
+    int unit = p.units.peel(row);
+    i64 index = read<i64>(p.index, row);
+    if ((u64)index >= (u64)p.size) {
+      refuse(p.fault, index);
+    } else {
+      p.out[i] = p.x[index * p.units.size + unit];
+    }
+  }
+}
+
+struct Ranking {
+  i64 count;
+  const i64* ids;
+  i64* order;
+};
+
+// The stable order of a short list, in one launch: a warp counts the ids that come before its own.
+KERNEL(order_ids, Ranking, THREADS) {
+  int count = p.count, own = blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP, before = 0;
+  if (own >= count) return;
+  i64 id = p.ids[own];
+#pragma unroll 4
+  for (int i = threadIdx.x % WARP; i < count; i += WARP) {
+    before += p.ids[i] < id || (p.ids[i] == id && i < own);
+  }
+  before = lanes_sum(before);
+  if (threadIdx.x % WARP == 0) p.order[before] = own;
+}
+
+// As in CudaIndexing.java.
+constexpr int SECTION = 64, STRIP = 4 * WARP;
+
+// Adds each row of `source` to the row of `out` that its id names, as an embedding's gradient does.
+// `order` brings equal ids together, and is cut into sections, so that an id that fills half the
+// batch keeps many warps busy. A run of one id that began in an earlier section is summed into
+// `carried`, for the next launch to add. There an id of -1 stands for nothing.
+struct RowScatter {
+  i64 count, size, width, strips;
+  const float* source;
+  const i64 *ids, *order;
+  float *out, *carried;
+  i64* carried_ids;
+  Fault* fault;
+};
+
+KERNEL(add_rows, RowScatter, THREADS) {
+  auto row_at = [&](i64 rank) { return p.order ? p.order[rank] : rank; };
+  FOR_EACH(i, p.count * p.strips * WARP) {
+    i64 rank = (u64)(i / WARP) / p.strips, column = (i / WARP - rank * p.strips) * STRIP + i % WARP;
+    i64 id = p.ids[row_at(rank)];
+    bool continues = rank > 0 && p.ids[row_at(rank - 1)] == id, valid = (u64)id < (u64)p.size;
+    if (rank % SECTION == 0 && column == 0 && p.carried_ids) {
+      p.carried_ids[rank / SECTION] = continues && valid ? id : -1;
+    }
+    if (!valid && p.fault) refuse(p.fault, id);
+    if (!valid || (continues && rank % SECTION != 0)) continue;
+
+    i64 last = rank, end = rank - rank % SECTION + SECTION;
+    end = end < p.count ? end : p.count;
+    if (last + 1 < end && p.ids[row_at(last + 1)] != id) end = last + 1;
+#pragma unroll 1
+    while (end - last > 1) {
+      i64 middle = (last + end) / 2;
+      (p.ids[row_at(middle)] == id ? last : end) = middle;
+    }
+    int room = at_most(p.width - column, STRIP);
+    float* to = (continues ? p.carried + rank / SECTION * p.width : p.out + id * p.width) + column;
+    float sums[4];
+#pragma unroll
+    for (int j = 0; j < 4; j++) sums[j] = j * WARP < room && !continues ? to[j * WARP] : 0;
+#pragma unroll 4
+    for (; rank < end; rank++) {
+      const float* from = p.source + row_at(rank) * p.width + column;
+#pragma unroll
+      for (int j = 0; j < 4; j++) sums[j] += j * WARP < room ? from[j * WARP] : 0;
+    }
+#pragma unroll
+    for (int j = 0; j < 4; j++) {
+      if (j * WARP < room) to[j * WARP] = sums[j];
+    }
+  }
+}
 
 struct Indices {
   i64 count, bound;

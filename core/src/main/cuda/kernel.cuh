@@ -28,6 +28,12 @@ __device__ __forceinline__ u16 to_f16(float value) {
   return bits;
 }
 
+// The shared memory whose size the launch gives.
+__device__ __forceinline__ void* dynamic_shared() {
+  extern __shared__ __align__(16) char dynamic_bytes[];
+  return dynamic_bytes;
+}
+
 #endif
 
 #define INLINE __device__ __forceinline__
@@ -37,6 +43,8 @@ __device__ __forceinline__ u16 to_f16(float value) {
 
 // The threads in a block, unless a kernel says otherwise.
 constexpr int THREADS = 256;
+
+constexpr int WARP = 32;
 
 // In the order of kindling.DType. A CONSTANT operand is one number at every position.
 enum DType { BOOL, U8, I32, U32, I64, F16, BF16, F32, F64, CONSTANT };
@@ -52,3 +60,29 @@ INLINE u16 to_bf16(float value) {
 #define FOR_EACH(i, count)                                             \
   for (i64 i = (i64)blockIdx.x * THREADS + threadIdx.x; i < (count); \
        i += (i64)gridDim.x * THREADS)
+
+// Four neighbours, which move in one access.
+template <class T>
+struct alignas(4 * sizeof(T)) Quad {
+  T at[4];
+};
+
+template <class T>
+INLINE bool is_aligned(const void* address) {
+  return (u64)address % sizeof(T) == 0;
+}
+
+INLINE int at_most(i64 count, int limit) { return count < limit ? (int)count : limit; }
+
+// Divides numbers below 2^31 by `size` with one multiplication. Launch.java finds the other fields.
+struct Divisor {
+  i64 size, multiplier, shift;
+
+  // Takes the last coordinate off a row-major position.
+  INLINE int peel(u32& position) const {
+    u32 outer = (__umulhi(position, (u32)multiplier) + position) >> (u32)shift;
+    int coordinate = position - outer * (u32)size;
+    position = outer;
+    return coordinate;
+  }
+};

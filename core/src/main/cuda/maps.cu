@@ -64,6 +64,14 @@ KERNEL(copy_packed, Copy, THREADS) {
   FOR_EACH(i, p.count) write_four(p.out, i, read_four(p.x, i));
 }
 
+// From f32 to a dense bf16.
+KERNEL(round_packed, Copy, THREADS) {
+  FOR_EACH(i, p.count) {
+    float4 x = read_four(p.x, i);
+    element<Quad<u16>>(p.out, i) = {to_bf16(x.x), to_bf16(x.y), to_bf16(x.z), to_bf16(x.w)};
+  }
+}
+
 struct MapOne {
   i64 count, function;
   View x, out;

@@ -1,63 +1,9 @@
 // Matrix products of f16 and bf16 on tensor cores, summed in f32. Panels of both factors flow into
 // a ring in shared memory, and each of a block's four warps multiplies for a quarter of its tile.
 #include "gemm.cuh"
-
-#ifdef __CUDACC__
-
-// Starts a copy of 16 bytes to shared memory, of which all but the first `bytes` are zeros.
-INLINE void copy_async(void* to, const void* from, int bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-               :
-               : "r"((u32)__cvta_generic_to_shared(to)), "l"(from), "r"(bytes)
-               : "memory");
-}
-
-INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
-
-// Waits until at most PENDING of this thread's committed groups of copies are on their way.
-template <int PENDING>
-INLINE void await_copies() {
-  asm volatile("cp.async.wait_group %0;" : : "n"(PENDING) : "memory");
-}
-
-// A warp reads four 8 x 8 matrices, of which each lane names one row.
-INLINE void load_matrices(u32 (&to)[4], const void* row, bool transposed) {
-  asm volatile(
-      "{ .reg .pred t; setp.ne.u32 t, %5, 0;\n"
-      "@t ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];\n"
-      "@!t ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4]; }"
-      : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
-      : "r"((u32)__cvta_generic_to_shared(row)), "r"((u32)transposed)
-      : "memory");
-}
-
-// A warp adds a 16 x 16 by 16 x 8 product to its sums.
-#define DEFINE_MMA(type)                                                                  \
-  INLINE void mma_##type(float (&sums)[4], const u32 (&a)[4], u32 b0, u32 b1) {           \
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." #type "." #type                          \
-        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"            \
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                      \
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));                  \
-  }
-DEFINE_MMA(f16)
-DEFINE_MMA(bf16)
-
-#endif
-
-template <DType TYPE>
-struct Half {
-  using Stored = u16;
-  using Sum = float;
-  static INLINE float widen(u16 x) { return TYPE == F16 ? from_f16(x) : from_bf16(x); }
-  static INLINE u16 narrow(float x) { return TYPE == F16 ? to_f16(x) : to_bf16(x); }
-};
+#include "mma.cuh"
 
 constexpr int TEAM = 128, STAGES = 3;
-
-// Eight neighbouring elements: the unit of a copy, and a row of an 8 x 8 matrix.
-struct alignas(16) Chunk {
-  u32 pairs[4];
-};
 
 // A factor's way through shared memory, in panels of DEPTH terms by WIDTH rows or columns. A panel
 // lies the way the factor does, in lines of chunks, with zeros from beyond the factor's edges.
@@ -229,7 +175,10 @@ INLINE void multiply_halves(const Product& p) {
       }
     }
     __syncthreads();
-    if (gridDim.y == 1) {
+    if (p.widens) {
+      write_patch<Exact<float>, Exact<float>, TEAM, 1, ROWS, SIDE, PITCH>(
+          p, patch, share.row + row, share.column);
+    } else if (gridDim.y == 1) {
       write_patch<Half<TYPE>, Half<TYPE>, TEAM, 1, ROWS, SIDE, PITCH>(
           p, patch, share.row + row, share.column);
     } else {

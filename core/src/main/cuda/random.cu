@@ -1,5 +1,6 @@
 // Philox4x32-10, turned into numbers by the very operations of kindling.backend.cpu.RandomKernels.
 // Each of them is exactly rounded, so both give the same bits.
+#include "philox.cuh"
 #include "view.cuh"
 
 // In the order of kindling.backend.Draw.Distribution.
@@ -8,36 +9,16 @@ enum Distribution { UNIFORM, NORMAL, BITS };
 // An element's place in the stream is `start` plus its offset in `positions`, which has no data.
 struct Draw {
   i64 count, distribution;
-  u64 seed, stream;
+  Stream stream;
   i64 start;
   View positions, out;
 };
-
-struct Words {
-  u64 low, high;
-};
-
-OUTLINE Words philox(u64 seed, u64 stream, u64 counter) {
-  u32 c0 = counter, c1 = counter >> 32, c2 = stream, c3 = stream >> 32;
-  u32 k0 = seed, k1 = seed >> 32;
-  for (int round = 0; round < 10; round++) {
-    u64 first = 0xD2511F53ULL * c0;
-    u64 second = 0xCD9E8D57ULL * c2;
-    c0 = (u32)(second >> 32) ^ c1 ^ k0;
-    c1 = second;
-    c2 = (u32)(first >> 32) ^ c3 ^ k1;
-    c3 = first;
-    k0 += 0x9E3779B9;
-    k1 += 0xBB67AE85;
-  }
-  return {(u64)c1 << 32 | c0, (u64)c3 << 32 | c2};
-}
 
 // The bits at a position, from the top down: two words for a 64-bit dtype, and otherwise one.
 INLINE u64 bits_at(const Draw& p, u64 position) {
   bool wide = p.out.dtype == F64 || p.out.dtype == I64;
   u64 pair = wide ? position : position >> 1;
-  Words words = philox(p.seed, p.stream, pair >> 1);
+  Words words = philox(p.stream.key(), p.stream.number, pair >> 1);
   u64 both = pair & 1 ? words.high : words.low;
   return wide ? both : (position & 1 ? both >> 32 : both) << 32;
 }
@@ -90,6 +71,45 @@ KERNEL(draw, Draw, THREADS) {
       store(p.out, at, value);
     } else {
       store(p.out, at, (float)value);
+    }
+  }
+}
+
+// With `starts`, the output is `rows` runs of lines of `width`, run r begins at line starts[r], and
+// `positions` has the first position of each run.
+struct Masking {
+  i64 count;
+  Dropout dropout;
+  i64 start;
+  View positions;
+  i64 rows, width;
+  const i64* starts;
+  float* out;
+};
+
+INLINE u64 position_of(const Masking& p, i64 i) {
+  if (!p.starts) return p.start + offset_of(p.positions, i);
+  i64 row = 0;
+#pragma unroll 1
+  for (i64 end = p.rows; end - row > 1;) {
+    i64 middle = (row + end) / 2;
+    (p.starts[middle] * p.width <= i ? row : end) = middle;
+  }
+  return p.start + row * p.positions.axes[0].stride + i - p.starts[row] * p.width;
+}
+
+// Positions rise along the output, so four of them are neighbours if the outer two are three apart.
+KERNEL(dropout_factors, Masking, THREADS) {
+  FOR_EACH(four, (p.count + 3) / 4) {
+    i64 first = 4 * four;
+    u64 position = position_of(p, first);
+    if (first + 4 <= p.count && position_of(p, first + 3) == position + 3) {
+      *(Quad<float>*)(p.out + first) = p.dropout.factors(position);
+      continue;
+    }
+#pragma unroll 1
+    for (i64 i = first; i < first + 4 && i < p.count; i++) {
+      p.out[i] = p.dropout.factors(position_of(p, i)).at[0];
     }
   }
 }

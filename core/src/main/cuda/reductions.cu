@@ -31,25 +31,24 @@ struct Share {
   INLINE bool joins(int distance) const { return lane < distance && first + distance < end; }
 };
 
-template <class T>
-INLINE void reduce(const Reduction& p) {
+template <class T, class Read>
+INLINE void reduce_with(const Reduction& p, int f, Read x) {
   __shared__ T partial[THREADS];
   Share share(p);
-  int f = p.function;
   T total = 0;
   if (share.first < share.end) {
     i64 step = p.lanes * p.inner;
     i64 at = share.origin + share.first * p.inner;
     i64 next = share.first + p.lanes;
-    total = read<T>(p.x, at);
+    total = x(at);
     // Four loads in flight hide most of the memory's latency.
     for (; next + 3 * p.lanes < share.end; next += 4 * p.lanes, at += 4 * step) {
-      T a = read<T>(p.x, at + step), b = read<T>(p.x, at + 2 * step);
-      T c = read<T>(p.x, at + 3 * step), d = read<T>(p.x, at + 4 * step);
+      T a = x(at + step), b = x(at + 2 * step);
+      T c = x(at + 3 * step), d = x(at + 4 * step);
       total = join(f, total, join(f, join(f, a, b), join(f, c, d)));
     }
 #pragma unroll 1
-    for (; next < share.end; next += p.lanes) total = join(f, total, read<T>(p.x, at += step));
+    for (; next < share.end; next += p.lanes) total = join(f, total, x(at += step));
   }
   for (int distance = p.lanes / 2; distance > 0; distance /= 2) {
     if (share.lane >= distance && share.lane < 2 * distance) partial[threadIdx.x] = total;
@@ -60,7 +59,17 @@ INLINE void reduce(const Reduction& p) {
     write(p.out, blockIdx.y * p.results + share.result, total);
   }
 }
+
+template <class T>
+INLINE void reduce(const Reduction& p) {
+  reduce_with<T>(p, p.function, [&](i64 at) { return read<T>(p.x, at); });
+}
 DOMAIN_KERNELS(reduce, Reduction)
+
+// The same sum of a contiguous f32 tensor.
+KERNEL(sum_dense, Reduction, THREADS) {
+  reduce_with<float>(p, ADD, [&](i64 at) { return element<float>(p.x, at); });
+}
 
 template <class T>
 struct Candidate {

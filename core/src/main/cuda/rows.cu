@@ -1,7 +1,7 @@
-// The fused kernels over the last axis, in f32. A row is given to a warp, or a long one to a block.
+// The fused kernels over the last axis of contiguous f32 tensors. A row is given to a warp, or a
+// long one to a block.
+#include "blocks.cuh"
 #include "view.cuh"
-
-constexpr int WARP = 32;
 
 struct Rows {
   i64 count, length, lanes;
@@ -9,46 +9,45 @@ struct Rows {
 
 // One thread's part in a row. All of a row's threads must call `sum` and `max` together.
 struct Row {
-  i64 index, start, length;
-  int lane, lanes;
+  i64 index, start;
+  int length, lane, lanes;
 
-  template <bool LARGEST>
-  INLINE float combine(float value) const {
-    __shared__ float partial[THREADS / WARP];
-    for (int distance = WARP / 2; distance > 0; distance /= 2) {
-      float other = __shfl_xor_sync(~0u, value, distance);
-      value = LARGEST ? fmaxf(value, other) : value + other;
-    }
-    if (lanes == WARP) return value;
-    __syncthreads();
-    if (lane % WARP == 0) partial[lane / WARP] = value;
-    __syncthreads();
-    value = partial[0];
-    for (int warp = 1; warp < THREADS / WARP; warp++) {
-      value = LARGEST ? fmaxf(value, partial[warp]) : value + partial[warp];
-    }
-    return value;
-  }
-
-  // `term` takes a position in the whole tensor.
+  // `term` takes a column.
   template <class Term>
   INLINE void each(Term term) const {
+#pragma unroll 4
+    for (int i = lane; i < length; i += lanes) term(i);
+  }
+
+  // Writes each column's value. A few are computed before any is stored, so that their loads overlap.
+  template <class Value>
+  INLINE void write(float* tensor, Value value) const {
 #pragma unroll 1
-    for (i64 i = start + lane; i < start + length; i += lanes) term(i);
+    for (int first = lane; first < length; first += 4 * lanes) {
+      float values[4];
+#pragma unroll
+      for (int i = 0; i < 4; i++) values[i] = value(first + i * lanes < length ? first + i * lanes : first);
+#pragma unroll
+      for (int i = 0; i < 4; i++) {
+        if (first + i * lanes < length) tensor[start + first + i * lanes] = values[i];
+      }
+    }
   }
 
   template <class Term>
   INLINE float sum(Term term) const {
     float total = 0;
-    each([&](i64 i) { total += term(i); });
-    return combine<false>(total);
+    each([&](int i) { total += term(i); });
+    return lanes == WARP ? lanes_sum(total) : block_sum(total);
   }
 
   // It passes over NaN, which then spoils the sum that follows.
-  INLINE float max(const View& x) const {
+  template <class Term>
+  INLINE float max(Term term) const {
     float largest = __uint_as_float(0xFF800000);
-    each([&](i64 i) { largest = fmaxf(largest, read<float>(x, i)); });
-    return combine<true>(largest);
+    each([&](int i) { largest = fmaxf(largest, term(i)); });
+    largest = lanes_max(largest);
+    return lanes == WARP ? largest : join_warps(largest, [](float a, float b) { return fmaxf(a, b); });
   }
 };
 
@@ -58,24 +57,35 @@ INLINE void each_row(const Rows& rows, Work work) {
   i64 at_once = THREADS / lanes;
   for (i64 row = blockIdx.x * at_once + threadIdx.x / lanes; row < rows.count;
        row += gridDim.x * at_once) {
-    work(Row{row, row * rows.length, rows.length, (int)(threadIdx.x % lanes), lanes});
+    work(Row{row, row * rows.length, (int)rows.length, (int)(threadIdx.x % lanes), lanes});
   }
 }
+
+// A row's largest value, and the sum of the powers of the values less that.
+struct Powers {
+  float largest, total;
+
+  INLINE Powers(Row row, const float* x) {
+    largest = row.max([&](int i) { return x[i]; });
+    total = row.sum([&](int i) { return expf(x[i] - largest); });
+  }
+};
 
 struct Softmax {
   Rows rows;
   i64 log;
-  View x, upstream, out;
+  const float *x, *upstream;
+  float* out;
 };
 
 KERNEL(softmax, Softmax, THREADS) {
   each_row(p.rows, [&](Row row) {
-    float largest = row.max(p.x);
-    float total = row.sum([&](i64 i) { return expf(read<float>(p.x, i) - largest); });
-    float factor = p.log ? logf(total) : 1 / total;
-    row.each([&](i64 i) {
-      float shifted = read<float>(p.x, i) - largest;
-      write(p.out, i, p.log ? shifted - factor : expf(shifted) * factor);
+    const float* x = p.x + row.start;
+    Powers powers(row, x);
+    float factor = p.log ? logf(powers.total) : 1 / powers.total;
+    row.write(p.out, [&](int i) {
+      float shifted = x[i] - powers.largest;
+      return p.log ? shifted - factor : expf(shifted) * factor;
     });
   });
 }
@@ -83,141 +93,142 @@ KERNEL(softmax, Softmax, THREADS) {
 // Here x is the result of softmax.
 KERNEL(softmax_gradient, Softmax, THREADS) {
   each_row(p.rows, [&](Row row) {
-    float total = row.sum(
-        [&](i64 i) { return read<float>(p.upstream, i) * (p.log ? 1 : read<float>(p.x, i)); });
-    row.each([&](i64 i) {
-      float upstream = read<float>(p.upstream, i), y = read<float>(p.x, i);
-      write(p.out, i, p.log ? upstream - expf(y) * total : (upstream - total) * y);
+    const float *y = p.x + row.start, *upstream = p.upstream + row.start;
+    float total = row.sum([&](int i) { return upstream[i] * (p.log ? 1 : y[i]); });
+    row.write(p.out, [&](int i) {
+      return p.log ? upstream[i] - expf(y[i]) * total : (upstream[i] - total) * y[i];
     });
   });
+}
+
+// Gives a row's loss, and writes its derivative by the logits if there is a place for that.
+INLINE float cross_entropy_of(Row row, const float* logits, int label, float* slopes) {
+  const float* x = logits + row.start;
+  Powers powers(row, x);
+  if (slopes) {
+    row.write(slopes, [&](int i) { return expf(x[i] - powers.largest) / powers.total - (i == label); });
+  }
+  return logf(powers.total) - (x[label] - powers.largest);
 }
 
 struct CrossEntropy {
   Rows rows;
-  View logits, labels, losses, slopes;
+  const float* logits;
+  View labels;
+  float *losses, *slopes;
 };
 
 KERNEL(cross_entropy, CrossEntropy, THREADS) {
   each_row(p.rows, [&](Row row) {
-    i64 label = row.start + read<i64>(p.labels, row.index);
-    float largest = row.max(p.logits);
-    float total = row.sum([&](i64 i) { return expf(read<float>(p.logits, i) - largest); });
-    row.each([&](i64 i) {
-      float shifted = read<float>(p.logits, i) - largest;
-      if (i == label) write(p.losses, row.index, logf(total) - shifted);
-      if (p.slopes.data) write(p.slopes, i, expf(shifted) / total - (i == label));
-    });
+    float loss = cross_entropy_of(row, p.logits, read<i64>(p.labels, row.index), p.slopes);
+    if (row.lane == 0) p.losses[row.index] = loss;
   });
 }
 
+// The labels have any dtype, and are not yet checked. `totals` gets the summed loss and the number
+// of labels that count.
+struct SummedCrossEntropy {
+  Rows rows;
+  const float* logits;
+  View labels;
+  i64 ignored;
+  float *slopes, *loss;
+  double* totals;
+  SumPair* parts;
+  u32* ticket;
+  Fault* fault;
+};
+
+KERNEL(summed_cross_entropy, SummedCrossEntropy, THREADS) {
+  SumPair sums = {0, 0};
+  each_row(p.rows, [&](Row row) {
+    double label = p.labels.dtype == F64   ? read<double>(p.labels, row.index)
+                   : p.labels.dtype >= F16 ? (double)read<float>(p.labels, row.index)
+                                           : (double)read<i64>(p.labels, row.index);
+    if (label >= 0 && label < row.length && (int)label == label && label != (double)p.ignored) {
+      float loss = cross_entropy_of(row, p.logits, (int)label, p.slopes);
+      if (row.lane == 0) sums = {sums.first + loss, sums.second + 1};
+      return;
+    }
+    if (label != (double)p.ignored) refuse(p.fault, label);
+    row.write(p.slopes, [](int) { return 0.0f; });
+  });
+  if (grid_sums(sums, p.parts, p.ticket, blockIdx.x, gridDim.x)) {
+    p.totals[0] = *p.loss = (float)sums.first;
+    p.totals[1] = sums.second;
+  }
+}
+
+// The gradient also keeps each row's mean and scale in `moments`, for the sums of columns.cu.
 struct LayerNorm {
   Rows rows;
   double epsilon;
-  View x, weight, bias, upstream, out;
+  const float *x, *weight, *bias, *upstream;
+  float* out;
+  float2* moments;
 };
 
-struct Moments {
+struct Normalized {
+  const float* x;
   float mean, scale;
 
-  INLINE Moments(const LayerNorm& p, Row row) {
-    mean = row.sum([&](i64 i) { return read<float>(p.x, i); }) / row.length;
-    float squares = row.sum([&](i64 i) {
-      float centred = read<float>(p.x, i) - mean;
-      return centred * centred;
-    });
+  INLINE Normalized(const LayerNorm& p, Row row) : x(p.x + row.start) {
+    mean = row.sum([&](int i) { return x[i]; }) / row.length;
+    float squares = row.sum([&](int i) { return (x[i] - mean) * (x[i] - mean); });
     scale = 1 / sqrtf(squares / row.length + (float)p.epsilon);
   }
 
-  INLINE float normalized(const LayerNorm& p, i64 i) const {
-    return (read<float>(p.x, i) - mean) * scale;
-  }
+  INLINE float operator[](int i) const { return (x[i] - mean) * scale; }
 };
-
-INLINE float weighted(const LayerNorm& p, Row row, i64 i, float value) {
-  return p.weight.data ? value * read<float>(p.weight, i - row.start) : value;
-}
 
 KERNEL(layer_norm, LayerNorm, THREADS) {
   each_row(p.rows, [&](Row row) {
-    Moments moments(p, row);
-    row.each([&](i64 i) {
-      float y = weighted(p, row, i, moments.normalized(p, i));
-      write(p.out, i, p.bias.data ? y + read<float>(p.bias, i - row.start) : y);
+    Normalized normalized(p, row);
+    row.write(p.out, [&](int i) {
+      float y = normalized[i] * (p.weight ? p.weight[i] : 1);
+      return y + (p.bias ? p.bias[i] : -0.0f);
     });
   });
 }
 
 KERNEL(layer_norm_gradient, LayerNorm, THREADS) {
   each_row(p.rows, [&](Row row) {
-    Moments moments(p, row);
-    auto slope = [&](i64 i) { return weighted(p, row, i, read<float>(p.upstream, i)); };
+    Normalized normalized(p, row);
+    if (p.moments && row.lane == 0) p.moments[row.index] = {normalized.mean, normalized.scale};
+    const float* upstream = p.upstream + row.start;
+    auto slope = [&](int i) { return upstream[i] * (p.weight ? p.weight[i] : 1); };
     float mean = row.sum(slope) / row.length;
-    float along = row.sum([&](i64 i) { return slope(i) * moments.normalized(p, i); }) / row.length;
-    row.each([&](i64 i) {
-      write(p.out, i, (slope(i) - mean - moments.normalized(p, i) * along) * moments.scale);
-    });
+    float along = row.sum([&](int i) { return slope(i) * normalized[i]; }) / row.length;
+    row.write(p.out, [&](int i) { return (slope(i) - mean - normalized[i] * along) * normalized.scale; });
   });
 }
 
+// For attention that attention.cu does not take.
 struct AttentionSoftmax {
   Rows rows;
   double scale;
   i64 causal, queries;
-  View mask, scores;
+  View mask;
+  float* scores;
 };
 
 KERNEL(attention_softmax, AttentionSoftmax, THREADS) {
   each_row(p.rows, [&](Row row) {
     const float hidden = __uint_as_float(0xFF800000);
+    float* scores = p.scores + row.start;
     i64 last = p.causal ? row.index % p.queries : row.length;
     bool adds = p.mask.data && p.mask.dtype != BOOL;
-    float largest = hidden;
-    row.each([&](i64 i) {
-      float& score = element<float>(p.scores, i);
-      if (i - row.start > last || (p.mask.data && !adds && read<i64>(p.mask, i) == 0)) {
-        score = hidden;
+#pragma unroll 1
+    for (int i = row.lane; i < row.length; i += row.lanes) {
+      if (i > last || (p.mask.data && !adds && read<i64>(p.mask, row.start + i) == 0)) {
+        scores[i] = hidden;
       } else if (adds) {
-        score = score * (float)p.scale + read<float>(p.mask, i);
+        scores[i] = scores[i] * (float)p.scale + read<float>(p.mask, row.start + i);
       }
-      largest = fmaxf(largest, score);
-    });
-    largest = row.combine<true>(largest);
-    float scale = adds ? 1 : p.scale;
-    auto power = [&](i64 i) {
-      float score = element<float>(p.scores, i);
-      return score == hidden ? 0 : expf((score - largest) * scale);
-    };
+    }
+    float largest = row.max([&](int i) { return scores[i]; }), scale = adds ? 1 : p.scale;
+    auto power = [&](int i) { return scores[i] == hidden ? 0 : expf((scores[i] - largest) * scale); };
     float total = row.sum(power);
-    row.each([&](i64 i) {
-      element<float>(p.scores, i) = total == 0 || i - row.start > last ? 0 : power(i) / total;
-    });
-  });
-}
-
-struct Centred {
-  Rows rows;
-  View x, center, scale, shift, other, gain, out;
-};
-
-KERNEL(centred_products, Centred, THREADS) {
-  each_row(p.rows, [&](Row row) {
-    float center = read<float>(p.center, row.index);
-    float total = row.sum([&](i64 i) {
-      float centred = read<float>(p.x, i) - center;
-      return centred * (p.other.data ? read<float>(p.other, i) : centred);
-    });
-    if (row.lane == 0) write(p.out, row.index, total);
-  });
-}
-
-KERNEL(centred_affine, Centred, THREADS) {
-  each_row(p.rows, [&](Row row) {
-    float center = read<float>(p.center, row.index), scale = read<float>(p.scale, row.index);
-    float shift = read<float>(p.shift, row.index);
-    float gain = p.other.data ? read<float>(p.gain, row.index) : 0;
-    row.each([&](i64 i) {
-      float y = (read<float>(p.x, i) - center) * scale + shift;
-      write(p.out, i, p.other.data ? y + read<float>(p.other, i) * gain : y);
-    });
+    row.write(p.scores, [&](int i) { return total == 0 || i > last ? 0 : power(i) / total; });
   });
 }

@@ -36,7 +36,7 @@ INLINE void refuse(Fault* fault, double value) { *fault = {F64, __double_as_long
   REAL_KERNELS(name, Parameters)         \
   DOMAIN_KERNEL(name, _i64, i64, Parameters)
 
-OUTLINE i64 deep_offset(const Axis* axes, int rank, u64 position) {
+OUTLINE i64 table_offset(const Axis* axes, int rank, u64 position) {
   i64 offset = 0;
 #pragma unroll 1
   for (int axis = 0; axis < rank - 1; axis++) {
@@ -47,6 +47,15 @@ OUTLINE i64 deep_offset(const Axis* axes, int rank, u64 position) {
   return offset + (i64)position * axes[rank - 1].stride;
 }
 
+// The axes go by value. Given the address of a parameter, nvcc would read every field of that
+// parameter from memory, again for each element.
+OUTLINE i64 deep_offset(Axis first, Axis second, Axis third, i64 last_stride, u64 position) {
+  u64 line = position / first.size, sheet = line / second.size, block = sheet / third.size;
+  return (i64)(position - line * first.size) * first.stride +
+         (i64)(line - sheet * second.size) * second.stride +
+         (i64)(sheet - block * third.size) * third.stride + (i64)block * last_stride;
+}
+
 // How many elements from the first lies the one at a position in row-major order.
 INLINE i64 offset_of(const View& view, i64 position) {
   if (view.rank == 1) return position * view.axes[0].stride;
@@ -55,7 +64,8 @@ INLINE i64 offset_of(const View& view, i64 position) {
     return (position - outer * view.axes[0].size) * view.axes[0].stride +
            outer * view.axes[1].stride;
   }
-  return deep_offset(view.rank > INLINE_AXES ? view.table : view.axes, view.rank, position);
+  if (view.rank > INLINE_AXES) return table_offset(view.table, view.rank, position);
+  return deep_offset(view.axes[0], view.axes[1], view.axes[2], view.axes[3].stride, position);
 }
 
 template <class T>

@@ -102,6 +102,80 @@ INLINE void max_pool(const Sliding& p) {
 }
 DOMAIN_KERNELS(max_pool, Sliding)
 
+// Max pooling of contiguous f32 planes with fewer than 2^31 elements in all, in 32-bit arithmetic.
+// `columns` and `rows` are the sizes of the planes that are written.
+struct Pooling {
+  i64 count;
+  Slide down, across;
+  Divisor columns, rows, down_stride, across_stride;
+  const float* x;
+  int* places;
+  float* out;
+};
+
+KERNEL(max_pool_dense, Pooling, THREADS) {
+  int height = p.down.length, width = p.across.length;
+  FOR_EACH(i, p.count) {
+    u32 plane = i;
+    int left = p.columns.peel(plane) * (int)p.across.stride - (int)p.across.padding;
+    int row = p.rows.peel(plane) * (int)p.down.stride - (int)p.down.padding;
+    const float* image = p.x + plane * height * width;
+    float best = 0;
+    int place = -1;
+#pragma unroll 1
+    for (int down = 0; down < (int)p.down.size; down++, row += (int)p.down.dilation) {
+      if ((u32)row >= (u32)height) continue;
+#pragma unroll 3
+      for (int across = 0; across < (int)p.across.size; across++) {
+        int column = left + across * (int)p.across.dilation;
+        bool inside = (u32)column < (u32)width;
+        float value = inside ? image[row * width + column] : 0;
+        if (inside && (place < 0 || value > best || value != value)) {
+          best = value;
+          place = row * width + column;
+        }
+      }
+    }
+    p.out[i] = best;
+    p.places[i] = place;
+  }
+}
+
+// The positions of the windows that reach over an element.
+struct Covering {
+  int first, last;
+
+  INLINE Covering(const Slide& slide, const Divisor& stride, int at) {
+    u32 latest = at + (int)slide.padding;
+    int before = (int)latest - ((int)slide.size - 1) * (int)slide.dilation;
+    u32 earliest = before > 0 ? before + (int)slide.stride - 1 : 0;
+    stride.peel(earliest);
+    stride.peel(latest);
+    first = earliest;
+    last = min((int)latest, (int)slide.positions - 1);
+  }
+};
+
+KERNEL(unpool_dense, Pooling, THREADS) {
+  FOR_EACH(i, p.count) {
+    u32 plane = i;
+    int column = p.columns.peel(plane), row = p.rows.peel(plane);
+    int place = row * (int)p.across.length + column;
+    Covering down(p.down, p.down_stride, row), across(p.across, p.across_stride, column);
+    float sum = 0;
+#pragma unroll 1
+    for (int y = down.first; y <= down.last; y++) {
+      int line = (plane * (int)p.down.positions + y) * (int)p.across.positions;
+#pragma unroll 1
+      for (int x = across.first; x <= across.last; x++) {
+        float value = p.x[line + x];
+        sum += p.places[line + x] == place ? value : 0;
+      }
+    }
+    p.out[i] = sum;
+  }
+}
+
 // An axis of `length` elements becomes one of `rows`, and `inner` elements lie behind each.
 struct Resampling {
   i64 count, length, rows, inner;

@@ -17,6 +17,7 @@ struct Counts {
   int64_t contexts, streams, events, modules, functions, launches, waits;
   int64_t allocations, frees, live_bytes, host_allocations;
   int64_t uploads, uploaded_bytes, downloads, downloaded_bytes, violations;
+  int64_t releases, replays;
 };
 
 // Null if the file cannot be made.

@@ -22,6 +22,8 @@ void register_kernel(const char* module, const char* name, size_t parameter_byte
 [[gnu::const]] dim3 block_index();
 [[gnu::const]] dim3 grid_size();
 
+[[gnu::const]] void* dynamic_shared();
+
 // Waits for the block's live threads, which must all come from the same line.
 void barrier(int line);
 

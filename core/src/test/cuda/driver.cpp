@@ -1,11 +1,13 @@
 // The calls of NVIDIA's driver API that Kindling makes. Any other ends the process with the dynamic
 // linker's message. Work runs as late as a real stream might run it: only when somebody waits.
+#include <algorithm>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <set>
 
 #include "counts.h"
 #include "grid.h"
@@ -35,6 +37,7 @@ struct Device {
   Counts* counts;
   bool broken;
   std::vector<Stream*> streams;
+  int holders;
 };
 
 struct Stream {
@@ -70,12 +73,40 @@ struct Module {
 struct Function {
   Device* device;
   Kernel* kernel;
-  unsigned max_threads;
+  unsigned max_threads, max_shared_bytes;
+  // Where each of its parameters lies in the kernel's struct.
+  std::vector<Range> parameters;
+};
+
+// CUDA_KERNEL_NODE_PARAMS.
+struct Call {
+  Function* function;
+  dim3 grid, block;
+  unsigned shared_bytes;
+  char** parameters;
+  void** extra;
+};
+
+struct Node {
+  Launch launch;
+  std::vector<Node*> after;
+};
+
+struct Graph {
+  Device* device;
+  std::deque<Node> nodes;
+};
+
+struct Executable {
+  Device* device;
+  std::vector<Launch> launches;
 };
 
 namespace {
 
 constexpr int MULTIPROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76;
+constexpr int COMPUTE_MODE = 20, EXCLUSIVE_PROCESS = 3, SHARED_MEMORY_OPT_IN = 97;
+constexpr int MAX_DYNAMIC_SHARED = 8, ERROR_LOG = 5, ERROR_LOG_BYTES = 6;
 constexpr unsigned HOST_ALLOC_DEVICE_MAP = 2;
 
 long setting(const char* name, long otherwise) {
@@ -88,6 +119,11 @@ const int capability = setting("STAND_IN_CAPABILITY", 90);
 const int multiprocessors = setting("STAND_IN_MULTIPROCESSORS", 4);
 const size_t total_bytes = setting("STAND_IN_MEGABYTES", 1024) << 20;
 const int driver_version = setting("STAND_IN_DRIVER_VERSION", 12000);
+const bool exclusive = setting("STAND_IN_EXCLUSIVE", 0);
+const unsigned most_shared_bytes = (capability >= 90 ? 227 : capability >= 80 ? 99 : 64) << 10;
+// For counting the calls of work that is too large to emulate. No kernel runs, and a download gives
+// small positive numbers.
+const bool dry = setting("STAND_IN_DRY", 0);
 
 std::mutex lock;
 Device* devices;
@@ -134,6 +170,61 @@ void queue_copy(Stream* stream, void* to, const void* from, size_t bytes) {
   });
 }
 
+void queue_launch(Stream* stream, const Launch& launch) {
+  if (!dry) stream->queue.push_back([launch] { return run(launch); });
+}
+
+// The parameters in a PTX entry's heading, laid out as the fields of a struct.
+std::vector<Range> parameters_of(const std::string& heading) {
+  std::vector<Range> all;
+  size_t end = 0;
+  for (size_t at = 0; (at = heading.find(".param ", at)) != heading.npos; at++) {
+    std::string one = heading.substr(at, heading.find_first_of(",)", at) - at);
+    size_t array = number_after(one, "["), scalar = std::atol(one.c_str() + 9) / 8;
+    size_t start = array ? end : (end + scalar - 1) / scalar * scalar;
+    all.push_back({start, array ? array : scalar});
+    end = start + all.back().bytes;
+  }
+  return all;
+}
+
+Result prepare(const Call& call, Launch& launch) {
+  Kernel* kernel = call.function->kernel;
+  auto [x, y, z] = call.grid;
+  if (x < 1 || x > INT32_MAX || y < 1 || y > 65535 || z < 1 || z > 65535 || call.block.x < 1 ||
+      call.block.x > call.function->max_threads || call.shared_bytes > call.function->max_shared_bytes) {
+    return refuse(INVALID_VALUE, "%s cannot run %u x %u x %u blocks of %u threads and %u shared bytes",
+                  kernel->name.c_str(), x, y, z, call.block.x, call.shared_bytes);
+  }
+  if (call.block.y != 1 || call.block.z != 1 || !call.parameters || call.extra) {
+    return refuse(INVALID_VALUE, "%s: only flat blocks and kernelParams are emulated",
+                  kernel->name.c_str());
+  }
+  launch = {kernel, current->index, call.grid, call.block.x, call.shared_bytes,
+            std::vector<char>(kernel->parameter_bytes)};
+  char** given = call.parameters;
+  for (Range field : call.function->parameters) {
+    std::memcpy(launch.parameters.data() + field.start, *given++, field.bytes);
+  }
+  return SUCCESS;
+}
+
+// A node comes as soon as it may, so that a dependency that is missing shows.
+void schedule(Node* node, std::set<Node*>& done, std::vector<Launch>& order) {
+  if (!done.insert(node).second) return;
+  for (auto earlier = node->after.rbegin(); earlier != node->after.rend(); ++earlier) {
+    schedule(*earlier, done, order);
+  }
+  order.push_back(node->launch);
+}
+
+Result finish_all_streams() {
+  for (Stream* stream : current->streams) {
+    if (Result result = stream->run_until(stream->end())) return result;
+  }
+  return SUCCESS;
+}
+
 }  // namespace
 
 #define INITIALIZED                       \
@@ -147,6 +238,7 @@ void queue_copy(Stream* stream, void* to, const void* from, size_t bytes) {
 #define IN_CONTEXT                                                                           \
   INITIALIZED;                                                                               \
   if (!current) return refuse(INVALID_CONTEXT, "%s on a thread with no context", __func__); \
+  if (current->holders == 0) return refuse(INVALID_CONTEXT, "%s after release", __func__);  \
   if (current->broken) return ILLEGAL_ADDRESS
 
 #define OWNED(handle)                          \
@@ -163,7 +255,7 @@ Result cuInit(unsigned) {
   Counts* counts = open_counts(device_count);
   if (!counts) return refuse(OPERATING_SYSTEM, "cannot write in STAND_IN_COUNTS");
   devices = new Device[device_count];
-  for (int i = 0; i < device_count; i++) devices[i] = {i, counts + i, false, {}};
+  for (int i = 0; i < device_count; i++) devices[i] = {i, counts + i, false, {}, 0};
   return SUCCESS;
 }
 
@@ -196,6 +288,8 @@ Result cuDeviceGetAttribute(int* value, int attribute, int device) {
     case MULTIPROCESSOR_COUNT: *value = multiprocessors; return SUCCESS;
     case CAPABILITY_MAJOR: *value = capability / 10; return SUCCESS;
     case CAPABILITY_MINOR: *value = capability % 10; return SUCCESS;
+    case COMPUTE_MODE: *value = exclusive ? EXCLUSIVE_PROCESS : 0; return SUCCESS;
+    case SHARED_MEMORY_OPT_IN: *value = most_shared_bytes; return SUCCESS;
     default: return refuse(INVALID_VALUE, "attribute %d is not emulated", attribute);
   }
 }
@@ -209,7 +303,16 @@ Result cuDeviceTotalMem_v2(size_t* bytes, int device) {
 Result cuDevicePrimaryCtxRetain(Device** context, int device) {
   ABOUT(device);
   *context = &devices[device];
+  devices[device].holders++;
   devices[device].counts->contexts++;
+  return SUCCESS;
+}
+
+Result cuDevicePrimaryCtxRelease_v2(int device) {
+  ABOUT(device);
+  if (devices[device].holders == 0) return refuse(INVALID_CONTEXT, "the context is not retained");
+  devices[device].holders--;
+  devices[device].counts->releases++;
   return SUCCESS;
 }
 
@@ -231,6 +334,39 @@ Result cuStreamSynchronize(Stream* stream) {
   OWNED(stream);
   current->counts->waits++;
   return stream->run_until(stream->end());
+}
+
+// Handles are never deleted, so that the use of one that has been destroyed is refused.
+#define DESTROY(function, Handle)   \
+  Result function(Handle* handle) { \
+    IN_CONTEXT;                     \
+    OWNED(handle);                  \
+    handle->device = nullptr;       \
+    return SUCCESS;                 \
+  }
+
+DESTROY(cuEventDestroy_v2, Event)
+DESTROY(cuModuleUnload, Module)
+DESTROY(cuGraphDestroy, Graph)
+DESTROY(cuGraphExecDestroy, Executable)
+
+Result cuStreamDestroy_v2(Stream* stream) {
+  IN_CONTEXT;
+  OWNED(stream);
+  if (Result result = stream->run_until(stream->end())) return result;
+  current->streams.erase(std::find(current->streams.begin(), current->streams.end(), stream));
+  stream->device = nullptr;
+  return SUCCESS;
+}
+
+Result cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
+  IN_CONTEXT;
+  OWNED(stream);
+  OWNED(event);
+  stream->queue.push_back([at = *event] {
+    return !at.stream || at.stream->run_until(at.position) == SUCCESS;
+  });
+  return SUCCESS;
 }
 
 Result cuEventCreate(Event** event, unsigned) {
@@ -280,9 +416,7 @@ Result cuMemFree_v2(uintptr_t address) {
     return refuse(INVALID_VALUE, "cuMemFree of %#zx, which is no allocation of device %d", address,
                   current->index);
   }
-  for (Stream* stream : current->streams) {
-    if (Result result = stream->run_until(stream->end())) return result;
-  }
+  if (Result result = finish_all_streams()) return result;
   current->counts->frees++;
   current->counts->live_bytes -= region_of(address, 1)->bytes;
   release(address);
@@ -295,6 +429,16 @@ Result cuMemHostAlloc(uintptr_t* address, size_t bytes, unsigned flags) {
   *address = allocate(bytes, kind, current->index);
   if (!*address) return OUT_OF_MEMORY;
   current->counts->host_allocations++;
+  return SUCCESS;
+}
+
+Result cuMemFreeHost(uintptr_t address) {
+  IN_CONTEXT;
+  const Region* region = region_of(address, 1);
+  if (!region || region->start != address || region->kind == Kind::DEVICE) {
+    return refuse(INVALID_VALUE, "cuMemFreeHost of %#zx, which is not pinned", address);
+  }
+  release(address);
   return SUCCESS;
 }
 
@@ -322,17 +466,26 @@ Result cuMemcpyDtoHAsync_v2(void* to, uintptr_t from, size_t bytes, Stream* stre
   IN_CONTEXT;
   OWNED(stream);
   if (Result result = check_copy(to, from, bytes)) return result;
-  queue_copy(stream, to, reinterpret_cast<void*>(from), bytes);
+  if (dry) {
+    std::memset(to, 0x3F, bytes);
+  } else {
+    queue_copy(stream, to, reinterpret_cast<void*>(from), bytes);
+  }
   current->counts->downloads++;
   current->counts->downloaded_bytes += bytes;
   return SUCCESS;
 }
 
-Result cuModuleLoadData(Module** module, const char* ptx) {
+Result cuModuleLoadDataEx(Module** module, const char* ptx, unsigned count, const int* options,
+                          void** values) {
   IN_CONTEXT;
   char name[64];
   if (std::sscanf(ptx, "// Generated from %63[^.].cu", name) != 1) {
-    return refuse(INVALID_PTX, "the PTX does not name its source in its first line");
+    if (count == 2 && options[0] == ERROR_LOG && options[1] == ERROR_LOG_BYTES) {
+      std::snprintf(static_cast<char*>(values[0]), reinterpret_cast<size_t>(values[1]),
+                    "line 1 does not name the source");
+    }
+    return INVALID_PTX;
   }
   long target = number_after(ptx, ".target sm_");
   if (target > capability) {
@@ -353,14 +506,24 @@ Result cuModuleGetFunction(Function** function, Module* module, const char* name
                   name);
   }
   std::string heading = module->ptx.substr(entry, module->ptx.find('{', entry) - entry);
-  size_t bytes = number_after(heading, "_param_0[");
+  std::vector<Range> parameters = parameters_of(heading);
+  size_t bytes = parameters.empty() ? 0 : (parameters.back().start + parameters.back().bytes + 7) / 8 * 8;
   if (bytes != kernel->parameter_bytes || bytes > MAX_PARAMETER_BYTES) {
     return refuse(INVALID_PTX, "%s takes %zu bytes in its PTX and %zu in its source",
                   kernel->name.c_str(), bytes, kernel->parameter_bytes);
   }
   unsigned bound = number_after(heading, ".maxntid ");
-  *function = new Function{current, kernel, bound > 0 ? std::min(bound, MAX_THREADS) : MAX_THREADS};
+  *function = new Function{current, kernel, bound > 0 ? std::min(bound, MAX_THREADS) : MAX_THREADS,
+                           48 << 10, parameters};
   current->counts->functions++;
+  return SUCCESS;
+}
+
+Result cuFuncSetAttribute(Function* function, int attribute, unsigned value) {
+  IN_CONTEXT;
+  OWNED(function);
+  if (attribute != MAX_DYNAMIC_SHARED || value > most_shared_bytes) return INVALID_VALUE;
+  function->max_shared_bytes = value;
   return SUCCESS;
 }
 
@@ -370,20 +533,47 @@ Result cuLaunchKernel(Function* function, unsigned x, unsigned y, unsigned z, un
   IN_CONTEXT;
   OWNED(function);
   OWNED(stream);
-  Kernel* kernel = function->kernel;
-  if (x < 1 || x > INT32_MAX || y < 1 || y > 65535 || z < 1 || z > 65535 || threads < 1 ||
-      threads > function->max_threads) {
-    return refuse(INVALID_VALUE, "%s cannot run %u x %u x %u blocks of %u threads",
-                  kernel->name.c_str(), x, y, z, threads);
-  }
-  if (threads_y != 1 || threads_z != 1 || shared_bytes != 0 || !parameters || extra) {
-    return refuse(INVALID_VALUE, "%s: only flat blocks, static shared memory and kernelParams are "
-                  "emulated", kernel->name.c_str());
-  }
-  std::vector<char> bytes(parameters[0], parameters[0] + kernel->parameter_bytes);
-  Launch launch{kernel, current->index, {x, y, z}, threads, std::move(bytes)};
-  stream->queue.push_back([launch = std::move(launch)] { return run(launch); });
+  Launch launch;
+  Call call{function, {x, y, z}, {threads, threads_y, threads_z}, shared_bytes, parameters, extra};
+  if (Result result = prepare(call, launch)) return result;
+  queue_launch(stream, launch);
   current->counts->launches++;
+  return SUCCESS;
+}
+
+Result cuGraphCreate(Graph** graph, unsigned) {
+  IN_CONTEXT;
+  *graph = new Graph{current, {}};
+  return SUCCESS;
+}
+
+Result cuGraphAddKernelNode_v2(Node** node, Graph* graph, Node** after, size_t count, const Call* call) {
+  IN_CONTEXT;
+  OWNED(graph);
+  OWNED(call->function);
+  Launch launch;
+  if (Result result = prepare(*call, launch)) return result;
+  *node = &graph->nodes.emplace_back(Node{launch, {after, after + count}});
+  return SUCCESS;
+}
+
+Result cuGraphInstantiateWithFlags(Executable** executable, Graph* graph, uint64_t) {
+  IN_CONTEXT;
+  OWNED(graph);
+  *executable = new Executable{current, {}};
+  std::set<Node*> done;
+  for (auto node = graph->nodes.rbegin(); node != graph->nodes.rend(); ++node) {
+    schedule(&*node, done, (*executable)->launches);
+  }
+  return SUCCESS;
+}
+
+Result cuGraphLaunch(Executable* executable, Stream* stream) {
+  IN_CONTEXT;
+  OWNED(executable);
+  OWNED(stream);
+  for (const Launch& launch : executable->launches) queue_launch(stream, launch);
+  current->counts->replays++;
   return SUCCESS;
 }
 

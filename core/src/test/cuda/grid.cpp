@@ -58,6 +58,7 @@ unsigned block_waiters[MAX_THREADS], warp_waiters[MAX_WARPS][WARP];
 unsigned ready[MAX_THREADS], ready_count;
 void* suspended[MAX_THREADS];
 void* host;
+Range dynamic;
 
 std::map<std::string, Kernel>& kernels() {
   static auto* all = new std::map<std::string, Kernel>;
@@ -125,6 +126,7 @@ void run_block() {
     warps[w] = {std::min<unsigned>(WARP, launch->threads - w * WARP), 0, 0, 0, warp_waiters[w]};
   }
   for (Range array : launch->kernel->shared) poison(array);
+  poison(dynamic);
   switch_stack(&host, next_stack());
 }
 
@@ -148,6 +150,7 @@ bool run(const Launch& next) {
   std::memcpy(local->parameters, next.parameters.data(), next.parameters.size());
   start_checking(next.device, {reinterpret_cast<uintptr_t>(local), sizeof(Local)},
                  next.kernel->shared);
+  dynamic = {allocate(next.shared_bytes, Kind::DEVICE, next.device), next.shared_bytes};
   dim3 grid = next.grid;
   uint64_t blocks = uint64_t{grid.x} * grid.y * grid.z;
   for (uint64_t i = 0; i < blocks && !violated; i++) {
@@ -155,6 +158,7 @@ bool run(const Launch& next) {
     block = {unsigned(at % grid.x), unsigned(at / grid.x % grid.y), unsigned(at / grid.x / grid.y)};
     run_block();
   }
+  release(dynamic.start);
   return !violated;
 }
 
@@ -162,6 +166,7 @@ unsigned thread_index() { return thread; }
 unsigned block_size() { return launch->threads; }
 dim3 block_index() { return block; }
 dim3 grid_size() { return launch->grid; }
+void* dynamic_shared() { return reinterpret_cast<void*>(dynamic.start); }
 
 void barrier(int line) {
   if (whole.waiting > 0 && whole.purpose != size_t(line)) {

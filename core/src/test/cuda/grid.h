@@ -24,7 +24,7 @@ struct Launch {
   Kernel* kernel;
   int device;
   dim3 grid;
-  unsigned threads;
+  unsigned threads, shared_bytes;
   std::vector<char> parameters;
 };
 

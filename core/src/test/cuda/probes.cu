@@ -53,3 +53,16 @@ KERNEL(barrier_or_shuffle, Probe, THREADS) {
     p.data[0] = __shfl_xor_sync(~0u, 1.0f, 1);
   }
 }
+
+// The twin of the PTX in UserKernelChecks.java, which has a parameter for each field.
+struct Cube {
+  const float* x;
+  float* out;
+  int n;
+  float factor;
+};
+
+KERNEL(scaled_cube, Cube, THREADS) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < p.n) p.out[i] = p.x[i] * p.x[i] * p.x[i] * p.factor;
+}

@@ -1,4 +1,4 @@
-// Twins of the inline PTX in mma.cu, after the PTX ISA's account of cp.async, ldmatrix and mma.
+// Twins of the inline PTX in mma.cuh, after the PTX ISA's account of cp.async, ldmatrix and mma.
 #pragma once
 
 // A copy lands only when it is waited for, as late as a GPU may leave it, and until then its target
@@ -99,3 +99,5 @@ STAND_IN_UNCHECKED void mma(float (&sums)[4], const u32 (&a)[4], u32 b0, u32 b1)
 
 constexpr auto mma_f16 = mma<from_f16>;
 constexpr auto mma_bf16 = mma<from_bf16>;
+
+inline u32 round_pair(float first, float second) { return to_bf16(first) | (u32)to_bf16(second) << 16; }

@@ -35,6 +35,17 @@
 
 #define __syncthreads() stand_in::barrier(__LINE__)
 
+using stand_in::dynamic_shared;
+
+// One thread runs at a time, and sees all that the others have written.
+inline void __threadfence() {}
+
+inline unsigned atomicInc(unsigned* address, unsigned limit) {
+  unsigned old = *address;
+  *address = old >= limit ? 0 : old + 1;
+  return old;
+}
+
 inline void __syncwarp() { stand_in::exchange(0); }
 
 template <class T>

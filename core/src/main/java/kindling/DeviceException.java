@@ -3,7 +3,7 @@ package kindling;
 import org.jspecify.annotations.Nullable;
 
 /** A device that is absent, is out of memory, or differs between operands. */
-public final class DeviceException extends KindlingException {
+public sealed class DeviceException extends KindlingException permits DeviceLostException {
   private static final long serialVersionUID = 1;
 
   public DeviceException(String message) {

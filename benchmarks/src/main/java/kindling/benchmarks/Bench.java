@@ -19,7 +19,9 @@ import picocli.CommandLine.ScopeType;
       KernelsBenchmark.class,
       Mlp.class,
       Cnn.class,
-      Transformer.class
+      Transformer.class,
+      LargeModel.ResNet18.class,
+      LargeModel.BertBase.class
     })
 public final class Bench {
   @Option(

@@ -1,6 +1,8 @@
 package kindling.benchmarks;
 
 import java.lang.management.ManagementFactory;
+import java.util.List;
+import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
 import kindling.nn.Network;
@@ -26,7 +28,16 @@ final class Fitting {
       description = "Time this many steps after the warm-up. Default: the workload's own number.")
   @Nullable Long steps;
 
+  @Option(
+      names = "--precision",
+      paramLabel = "DTYPE",
+      description = "f32, or bf16 for mixed precision. Default: f32.")
+  String precision = "f32";
+
   @Mixin final Target target = new Target();
+
+  /** Whether batch norm sees the whole batch, as it does in PyTorch. */
+  boolean inOneShard;
 
   boolean isLocal() {
     return master == null && target.isChosen();
@@ -41,7 +52,14 @@ final class Fitting {
     if (steps != null && steps < 1) {
       throw new KindlingException("--steps must be at least 1, not " + steps);
     }
-    TimedFit fit = steps == null ? usual : usual.timing(steps);
+    if (!List.of("f32", "bf16").contains(precision)) {
+      throw new KindlingException("--precision must be f32 or bf16, not \"" + precision + "\"");
+    }
+    result.add("precision", precision);
+    DType dtype = precision.equals("f32") ? DType.F32 : DType.BF16;
+    TimedFit fit =
+        (steps == null ? usual : usual.timing(steps))
+            .with(trainer -> (inOneShard ? trainer.shards(1) : trainer).precision(dtype));
     Device device = target.device();
     if (isLocal()) {
       Tensor features = examples.features();

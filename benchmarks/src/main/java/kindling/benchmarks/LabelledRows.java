@@ -3,7 +3,7 @@ package kindling.benchmarks;
 import kindling.tensor.Tensor;
 
 /** What a workload trains on. */
-sealed interface LabelledRows permits FashionImages, Tokens {
+sealed interface LabelledRows permits FashionImages, Tokens, LargeModel.RandomRows {
   Tensor features();
 
   Tensor labels();

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import kindling.nn.Loss;
 import kindling.nn.Network;
@@ -21,21 +22,31 @@ import kindling.train.Trainer;
  * Trains a classifier with Adam. The rate covers every step after the warm-up, with batch assembly
  * and, on Spark, the exchange of gradients.
  */
-record TimedFit(long totalSteps, int batch, int warmUpSteps, Predicate<Step> isDone) {
+record TimedFit(
+    long totalSteps,
+    int batch,
+    int warmUpSteps,
+    Predicate<Step> isDone,
+    UnaryOperator<Trainer> settings) {
   static final int WARM_UP = 20;
 
   TimedFit(long totalSteps, int batch, int warmUpSteps) {
-    this(totalSteps, batch, warmUpSteps, step -> false);
+    this(totalSteps, batch, warmUpSteps, step -> false, UnaryOperator.identity());
   }
 
   /** The same, but it may end early. */
   TimedFit until(Predicate<Step> condition) {
-    return new TimedFit(totalSteps, batch, warmUpSteps, condition);
+    return new TimedFit(totalSteps, batch, warmUpSteps, condition, settings);
   }
 
   /** The same with another number of steps after the warm-up. */
   TimedFit timing(long steps) {
-    return new TimedFit(Math.addExact(warmUpSteps, steps), batch, warmUpSteps, isDone);
+    return new TimedFit(Math.addExact(warmUpSteps, steps), batch, warmUpSteps, isDone, settings);
+  }
+
+  /** The same with more settings for its trainer. */
+  TimedFit with(UnaryOperator<Trainer> others) {
+    return new TimedFit(totalSteps, batch, warmUpSteps, isDone, others);
   }
 
   private static double rate(List<Step> steps, int from, int to) {
@@ -50,7 +61,8 @@ record TimedFit(long totalSteps, int batch, int warmUpSteps, Predicate<Step> isD
     Allocation allocation = new Allocation(quarterFrom, totalSteps);
     History history =
         fit.apply(
-            Trainer.of(Loss.crossEntropy(), Optimizer.adam(1e-3))
+            settings
+                .apply(Trainer.of(Loss.crossEntropy(), Optimizer.adam(1e-3)))
                 .maxSteps(totalSteps)
                 .batchSize(batch)
                 .seed(0)

@@ -89,6 +89,20 @@ public interface Backend {
 
   void random(Draw draw, Strided out);
 
+  /**
+   * Runs work that does the same arithmetic, or an optimizer's step, on many tensors. The results
+   * are those of just running it, but a GPU may do each operation for all the tensors in one
+   * launch.
+   */
+  default void together(Runnable work) {
+    work.run();
+  }
+
+  /** Use {@link GpuKernels#of}. */
+  default @Nullable GpuKernels gpuKernels() {
+    return null;
+  }
+
   Orders orders();
 
   Windows windows();

@@ -1,15 +1,13 @@
 package kindling.backend;
 
-import org.jspecify.annotations.Nullable;
-
 /**
  * The kernels over sliding windows. Images are {@code [batch, channels, height, width]}, in F32,
  * F64 or I64. No operand is empty, and outputs are dense.
  *
- * <p>The methods with a default are fused: each returns false, having written nothing, where the
- * backend has no kernel for its operands, and the caller then composes the result.
+ * <p>{@link #unpool} is fused: it returns false, having written nothing, where the backend has no
+ * kernel for its operands.
  */
-public interface Windows {
+public interface Windows extends Convolutions {
   /**
    * Writes what each tap reads at each position, with zero for padding, as {@code [batch, channels,
    * taps, positions]}.
@@ -34,22 +32,6 @@ public interface Windows {
 
   /** Makes each element the sum of the values that have its place, as {@link #maxPool} gives it. */
   default boolean unpool(Strided values, Strided places, Window window, Strided images) {
-    return false;
-  }
-
-  /** The weight is {@code [outputs, channels / groups, height, width]}. */
-  default boolean convolve(
-      Strided images, Strided weight, @Nullable Strided bias, Window window, Strided out) {
-    return false;
-  }
-
-  /** The gradient of {@link #convolve} by its images. */
-  default boolean imageGradient(Strided upstream, Strided weight, Window window, Strided out) {
-    return false;
-  }
-
-  /** The gradient of {@link #convolve} by its weight. */
-  default boolean weightGradient(Strided images, Strided upstream, Window window, Strided out) {
     return false;
   }
 }

@@ -92,10 +92,11 @@ public final class BatchNorm implements Layer {
     // A single value has no variance, and would normalize to the bias alone, so it uses the running
     // moments.
     if (pass.isTraining() && !pass.isFrozen() && count > 1) {
-      standard = BatchNormOp.byOwnMoments(input, epsilon);
-      Tensor unbiased = standard.variance().mul((double) count / (double) (count - 1));
-      pass.updateStatistic(MEAN, moved(runningMean, standard.mean()));
-      pass.updateStatistic(VARIANCE, moved(runningVariance, unbiased));
+      BatchNormOp.Tracked tracked =
+          BatchNormOp.tracking(input, epsilon, runningMean, runningVariance, momentum);
+      standard = tracked.op();
+      pass.updateStatistic(MEAN, tracked.mean());
+      pass.updateStatistic(VARIANCE, tracked.variance());
     } else {
       standard = BatchNormOp.by(input, runningMean, runningVariance, epsilon);
     }
@@ -103,10 +104,6 @@ public final class BatchNorm implements Layer {
     Tensor weight = affine ? pass.parameter("weight").to(input.dtype()) : like.ones(channels);
     Tensor bias = affine ? pass.parameter("bias").to(input.dtype()) : like.zeros(channels);
     return standard.apply(weight, bias).reshape(x.shape()).to(dtype);
-  }
-
-  private Tensor moved(Tensor running, Tensor current) {
-    return running.mul(1 - momentum).add(current.mul(momentum));
   }
 
   @Override

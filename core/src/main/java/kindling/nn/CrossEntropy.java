@@ -70,6 +70,10 @@ public final class CrossEntropy implements Loss {
     return soft;
   }
 
+  boolean isPlain() {
+    return !soft && smoothing == 0 && !labels.isWeighted();
+  }
+
   @Override
   public Tensor perExample(Tensor output, Tensor target) {
     return soft

@@ -2,6 +2,8 @@ package kindling.nn;
 
 import com.google.gson.JsonObject;
 import java.util.Map;
+import kindling.backend.Draw;
+import kindling.backend.Unary;
 import kindling.nn.internal.graph.ForwardContext;
 import kindling.nn.internal.graph.LayerNode;
 import kindling.nn.internal.graph.PassAccess;
@@ -54,5 +56,26 @@ final class LayerAccessor implements LayerAccess, PassAccess {
   @Override
   public boolean hasTextLengths(Pass pass) {
     return pass.hasTextLengths();
+  }
+
+  @Override
+  public Tensor linear(Pass pass, String child, Tensor x, Unary activation) {
+    LayerNode node = pass.node.child(child);
+    return node.forward(pass.context, own -> ((Linear) node.layer).forward(own, x, activation));
+  }
+
+  @Override
+  public Draw draw(Pass pass, long[] shape) {
+    return pass.context.draw(pass.node, Draw.Distribution.UNIFORM, shape);
+  }
+
+  @Override
+  public Draw drawByRow(Pass pass) {
+    return pass.context.drawByRow(pass.node);
+  }
+
+  @Override
+  public boolean isPlain(CrossEntropy loss) {
+    return loss.isPlain();
   }
 }

@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.List;
 import java.util.Optional;
 import kindling.ShapeException;
+import kindling.backend.Unary;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.Inits;
@@ -60,14 +61,18 @@ public final class Linear implements Layer {
 
   @Override
   public Tensor forward(Pass pass, Tensor x) {
+    return forward(pass, x, null);
+  }
+
+  Tensor forward(Pass pass, Tensor x, @Nullable Unary activation) {
     if (x.dim() == 1 && inFeatures == 1) {
       // A plain number for each row.
-      return forward(pass, x.unsqueeze(1));
+      return forward(pass, x.unsqueeze(1), activation);
     }
     if (x.dim() < 2 || x.size(-1) != inFeatures) {
       throw LayerChecks.mismatch(TYPE, "[rows, " + inFeatures + "]", x);
     }
-    return LinearOp.apply(pass, "weight", bias ? "bias" : null, x);
+    return LinearOp.apply(pass, "weight", bias ? "bias" : null, x, activation);
   }
 
   @Override

@@ -12,8 +12,8 @@ import kindling.tensor.Tensor;
  * What a layer may use during one call: its parameters, the mode, the inputs and random numbers.
  */
 public final class Pass {
-  private final ForwardContext context;
-  private final LayerNode node;
+  final ForwardContext context;
+  final LayerNode node;
 
   Pass(ForwardContext context, LayerNode node) {
     this.context = context;
@@ -94,14 +94,6 @@ public final class Pass {
    */
   public Tensor rand(long... shape) {
     return context.random(node, Draw.Distribution.UNIFORM, shape);
-  }
-
-  /**
-   * Like {@link #rand}, for rows of unequal length: {@code counts[i]} values for each row i, one
-   * row after another. They do not depend on the other rows' counts.
-   */
-  public Tensor randPacked(long[] counts) {
-    return context.randomPacked(node, counts);
   }
 
   /** Standard normal values, keyed like those of {@link #rand}. */

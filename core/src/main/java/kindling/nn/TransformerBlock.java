@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import kindling.backend.Unary;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.Dropout;
@@ -96,7 +97,7 @@ public final class TransformerBlock implements Layer {
     Tensor input = Padding.cleared(x.to(pass.parameter("norm1.weight").dtype()), padded);
     Tensor attended = heads.attend(pass, ATTENTION, norm(pass, "norm1.", input), padded);
     Tensor middle = input.add(dropped(pass, attended));
-    Tensor inner = heads.project(pass, "linear1.", norm(pass, "norm2.", middle)).gelu();
+    Tensor inner = heads.project(pass, "linear1.", norm(pass, "norm2.", middle), Unary.GELU);
     Tensor fed = heads.project(pass, "linear2.", dropped(pass, inner));
     return Padding.cleared(middle.add(dropped(pass, fed)), padded);
   }

@@ -87,12 +87,17 @@ public final class OptimizerState {
     gradients.forEach(this::updater);
     gradients.values().forEach(OptimizerState::requireReadable);
     Updater.Pace pace = new Updater.Pace(scale, rateFactor, momentum);
-    gradients.forEach(
-        (name, gradient) -> {
-          try (Scope ignored = Scope.open()) {
-            updater(name, gradient).step(gradient.detach(), pace);
-          }
-        });
+    Runnable steps =
+        () ->
+            gradients.forEach(
+                (name, gradient) -> {
+                  try (Scope ignored = Scope.open()) {
+                    updater(name, gradient).step(gradient.detach(), pace);
+                  }
+                });
+    gradients.values().stream()
+        .findFirst()
+        .ifPresent(first -> Updater.data(first).backend().together(steps));
   }
 
   /**

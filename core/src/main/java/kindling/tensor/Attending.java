@@ -10,6 +10,9 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import kindling.DType;
 import kindling.tensor.internal.DotProductAttention;
+import kindling.tensor.internal.DropoutMask;
+import kindling.tensor.internal.SharedGradient;
+import kindling.tensor.internal.TiledAttention;
 import org.jspecify.annotations.Nullable;
 
 /** One call of scaled dot-product attention: its checks, and its place in the gradient graph. */
@@ -37,18 +40,34 @@ final class Attending {
       @Nullable Tensor mask,
       boolean causal,
       double scale,
-      @Nullable Tensor dropoutFactors) {
+      @Nullable DropoutMask dropout) {
     long[] scores = scoreShape(query, key, value);
     DType wide = Promotion.accumulated(query.dtype());
     Tensor q = spread(query.to(wide), scores);
     Tensor k = spread(key.to(wide), scores);
     Tensor v = spread(value.to(wide), scores);
     Tensor m = mask == null ? null : fitted("mask", mask, query, scores);
-    Tensor factors =
-        dropoutFactors == null ? null : fitted("dropout", dropoutFactors.detach(), query, scores);
+    Tensor out = place(q, v.size(-1));
+    TiledAttention tiled =
+        TiledAttention.run(q, k, v, new TiledAttention.Settings(m, causal, scale, dropout), out);
+    Supplier<@Nullable Tensor> drawing =
+        () ->
+            dropout == null
+                ? null
+                : fitted("dropout", dropout.factors().get().detach(), query, scores);
+    if (tiled != null) {
+      return recorded(
+              tiled,
+              List.of(q, k, v),
+              m,
+              out,
+              () -> new DotProductAttention(q, k, v, m, causal, scale, drawing.get()))
+          .to(query.dtype());
+    }
+    Tensor factors = drawing.get();
     Attending call =
         new Attending(() -> new DotProductAttention(q, k, v, m, causal, scale, factors));
-    Tensor out = Tape.recording(false, () -> call.forward.result(place(q, v.size(-1))));
+    Tape.recording(false, () -> call.forward.result(out));
     Tensor[] saved = Stream.of(q, k, v, m, factors).filter(Objects::nonNull).toArray(Tensor[]::new);
     return Tape.record(
             NAME,
@@ -64,6 +83,41 @@ final class Attending {
                 saved),
             m == null ? null : edge(m, call::byScores, saved))
         .to(query.dtype());
+  }
+
+  /**
+   * The tiled kernels record no history, so a backward pass that is itself recorded is composed.
+   */
+  private static Tensor recorded(
+      TiledAttention tiled,
+      List<Tensor> operands,
+      @Nullable Tensor mask,
+      Tensor out,
+      Supplier<DotProductAttention> computation) {
+    SharedGradient<List<Tensor>> all =
+        new SharedGradient<>(
+            grad -> {
+              if (!Tape.isRecording()) {
+                return tiled.gradientsLike(grad, operands);
+              }
+              DotProductAttention steps = computation.get();
+              Tensor byScores = steps.scoreGradient(grad);
+              List<Tensor> places = operands.stream().map(x -> place(x, x.size(-1))).toList();
+              return List.of(
+                  steps.queryGradient(byScores, places.get(0)),
+                  steps.keyGradient(byScores, places.get(1)),
+                  steps.valueGradient(grad, places.get(2)));
+            });
+    Tensor[] saved =
+        Stream.concat(operands.stream(), Stream.of(mask, out))
+            .filter(Objects::nonNull)
+            .toArray(Tensor[]::new);
+    return Tape.record(
+        NAME,
+        out,
+        edge(operands.get(0), grad -> all.apply(grad).get(0), saved),
+        edge(operands.get(1), grad -> all.apply(grad).get(1), saved),
+        edge(operands.get(2), grad -> all.apply(grad).get(2), saved));
   }
 
   /** A backward pass that is itself recorded needs weights with a history. */

@@ -2,6 +2,9 @@ package kindling.tensor;
 
 import java.util.List;
 import kindling.DType;
+import kindling.Layout;
+import kindling.backend.Draw;
+import kindling.tensor.internal.DropoutMask;
 
 /** Attention, with this tensor as the queries. Half types compute in f32. */
 public sealed interface AttentionOps permits Tensor {
@@ -29,16 +32,22 @@ public sealed interface AttentionOps permits Tensor {
             "the numbers of heads differ; to share them, set groupedHeads(true)");
       }
     }
-    Tensor factors = null;
+    DropoutMask dropout = null;
     if (options.rng != null && options.dropout > 0) {
-      double p = options.dropout;
-      Tensor draws =
-          Tensor.on(q.device(), DType.F32).rand(options.rng, Attending.scoreShape(q, k, v));
-      factors = draws.ge(p).to(Promotion.accumulated(q.dtype())).mul(p == 1 ? 0 : 1 / (1 - p));
+      long[] scores = Attending.scoreShape(q, k, v);
+      Draw draw = options.rng.next(Draw.Distribution.UNIFORM, Layout.of(scores));
+      dropout =
+          DropoutMask.of(
+              draw,
+              options.dropout,
+              q.device(),
+              DType.F32,
+              Promotion.accumulated(q.dtype()),
+              scores);
     }
     double scale =
         options.scale != null ? options.scale : 1 / Math.sqrt((double) Math.max(1, q.size(-1)));
-    Tensor out = Attending.attend(q, k, v, options.mask, options.causal, scale, factors);
+    Tensor out = Attending.attend(q, k, v, options.mask, options.causal, scale, dropout);
     return query.dim() == 2 && key.dim() == 2 && value.dim() == 2 ? out.squeeze(0) : out;
   }
 

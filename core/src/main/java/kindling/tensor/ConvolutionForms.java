@@ -3,10 +3,13 @@ package kindling.tensor;
 import static kindling.tensor.Tape.edge;
 import static kindling.tensor.Tape.record;
 
+import java.util.function.BiConsumer;
+import kindling.backend.Convolutions;
+import kindling.backend.GpuKernels;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.backend.Window;
-import kindling.backend.Windows;
+import kindling.tensor.internal.Precision;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +23,12 @@ final class ConvolutionForms {
   private final long[] imageShape;
   private final long[] weightShape;
   private final long[] resultShape;
+  private final boolean rounds;
+
+  /** One of the three kernels, on its two factors. */
+  private interface Form {
+    boolean run(Convolutions kernels, Strided a, Strided b);
+  }
 
   private ConvolutionForms(
       String operation, long[] imageShape, Tensor weight, long[] resultShape, Window window) {
@@ -28,6 +37,7 @@ final class ConvolutionForms {
     this.imageShape = imageShape;
     weightShape = weight.shape();
     this.resultShape = resultShape;
+    rounds = Precision.rounds(weight);
   }
 
   static Tensor of(
@@ -47,9 +57,12 @@ final class ConvolutionForms {
   private Tensor convolve(Tensor images, Tensor weight, @Nullable Tensor bias) {
     Strided out = allocate(images, resultShape);
     Strided shift = bias == null ? null : bias.data;
-    if (out.count() > 0 && !kernels(out).convolve(images.data, weight.data, shift, window, out)) {
-      composed().convolve(images.data, weight.data, shift, out);
-    }
+    compute(
+        out,
+        images,
+        weight,
+        (kernels, a, b) -> kernels.convolve(a, b, shift, window, out),
+        (a, b) -> composed().convolve(a, b, shift, out));
     return record(
         operation,
         new Tensor(out),
@@ -60,9 +73,12 @@ final class ConvolutionForms {
 
   private Tensor imageGradient(Tensor upstream, Tensor weight) {
     Strided out = allocate(weight, imageShape);
-    if (out.count() > 0 && !kernels(out).imageGradient(upstream.data, weight.data, window, out)) {
-      composed().imageGradient(upstream.data, weight.data, out);
-    }
+    compute(
+        out,
+        upstream,
+        weight,
+        (kernels, a, b) -> kernels.imageGradient(a, b, window, out),
+        (a, b) -> composed().imageGradient(a, b, out));
     return record(
         operation,
         new Tensor(out),
@@ -74,8 +90,13 @@ final class ConvolutionForms {
     Strided out = allocate(images, weightShape);
     if (images.numel() == 0) {
       out.backend().fill(Scalar.of(0), out);
-    } else if (!kernels(out).weightGradient(images.data, upstream.data, window, out)) {
-      composed().weightGradient(images.data, upstream.data, out);
+    } else {
+      compute(
+          out,
+          images,
+          upstream,
+          (kernels, a, b) -> kernels.weightGradient(a, b, window, out),
+          (a, b) -> composed().weightGradient(a, b, out));
     }
     return record(
         operation,
@@ -88,8 +109,22 @@ final class ConvolutionForms {
     return like.data.backend().allocate(like.dtype(), shape);
   }
 
-  private static Windows kernels(Strided out) {
-    return out.backend().windows();
+  private void compute(
+      Strided out,
+      Tensor first,
+      Tensor second,
+      Form form,
+      BiConsumer<Strided, Strided> composition) {
+    GpuKernels gpu = rounds ? GpuKernels.of(out) : null;
+    if (out.count() == 0
+        || (gpu != null && form.run(gpu.roundingConvolutions(), first.data, second.data))) {
+      return;
+    }
+    Strided a = rounds ? Precision.rounded(first.data) : first.data;
+    Strided b = rounds ? Precision.rounded(second.data) : second.data;
+    if (!form.run(out.backend().windows(), a, b)) {
+      composition.accept(a, b);
+    }
   }
 
   private ComposedConvolution composed() {

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.function.LongUnaryOperator;
 import kindling.DType;
 import kindling.backend.cpu.CpuStorage;
+import kindling.tensor.internal.Precision;
 
 /**
  * The unscaled discrete Fourier transform of {@code [rows, n, 2]}, without gradients. A short one
@@ -33,7 +34,7 @@ final class Fourier {
     Tensor roots = roots(x, (long) n * n, i -> i / n * (i % n), n, sign).reshape(n, n, 2);
     Tensor timesI = Tensor.stack(List.of(roots.select(2, 1).neg(), roots.select(2, 0)), 2);
     Tensor matrix = Tensor.stack(List.of(roots, timesI), 1).reshape(2L * n, 2L * n);
-    return x.reshape(x.size(0), 2L * n).matmul(matrix).reshape(x.shape());
+    return Precision.full(() -> x.reshape(x.size(0), 2L * n).matmul(matrix)).reshape(x.shape());
   }
 
   private static Tensor split(Tensor x, long first, long second, int sign) {

@@ -3,8 +3,11 @@ package kindling.tensor;
 import static kindling.tensor.Tape.edge;
 import static kindling.tensor.Tape.record;
 
+import java.util.List;
 import java.util.function.UnaryOperator;
+import kindling.backend.GpuKernels;
 import kindling.backend.Strided;
+import kindling.tensor.internal.SharedGradient;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,15 +51,56 @@ final class Normalization {
         .layerNorm(x.data, data(weight), data(bias), epsilon, out.data)) {
       return composedLayerNorm(x, weight, bias, epsilon);
     }
+    // A GPU has all three gradients from two launches.
+    SharedGradient<List<Tensor>> fused =
+        new SharedGradient<>(
+            grad ->
+                weight == null || !weight.requiresGrad()
+                    ? List.of()
+                    : layerNormGradients(grad, x, weight, epsilon));
     return record(
         "layerNorm",
         out,
         edge(
-            x, grad -> layerNormGradient(grad, x, weight, epsilon), x, weight == null ? x : weight),
+            x,
+            grad ->
+                fused.apply(grad).isEmpty()
+                    ? layerNormGradient(grad, x, weight, epsilon)
+                    : fused.apply(grad).get(0),
+            x,
+            weight == null ? x : weight),
         weight == null
             ? null
-            : edge(weight, grad -> grad.mul(layerNorm(x, null, null, epsilon)), x),
-        bias == null ? null : edge(bias, grad -> grad));
+            : edge(
+                weight,
+                grad ->
+                    fused.apply(grad).isEmpty()
+                        ? grad.mul(layerNorm(x, null, null, epsilon))
+                        : fused.apply(grad).get(1),
+                x),
+        bias == null
+            ? null
+            : edge(bias, grad -> fused.apply(grad).isEmpty() ? grad : fused.apply(grad).get(2)));
+  }
+
+  /** The gradients by x, the weight and a bias; none where there is no kernel for them all. */
+  private static List<Tensor> layerNormGradients(
+      Tensor grad, Tensor x, Tensor weight, double epsilon) {
+    GpuKernels gpu = GpuKernels.of(x.data);
+    if (gpu == null || Tape.isRecording()) {
+      return List.of();
+    }
+    List<Tensor> all = List.of(blank(x), blank(weight), blank(weight));
+    return gpu.layerNormGradients(
+            grad.data,
+            x.data,
+            weight.data,
+            epsilon,
+            all.get(0).data,
+            all.get(1).data,
+            all.get(2).data)
+        ? all
+        : List.of();
   }
 
   /** Also takes an empty tensor. */

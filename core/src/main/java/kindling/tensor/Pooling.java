@@ -9,6 +9,7 @@ import kindling.DType;
 import kindling.backend.Slide;
 import kindling.backend.Strided;
 import kindling.backend.Window;
+import kindling.tensor.internal.Precision;
 
 /** Max and average pooling over one, two or three axes. */
 final class Pooling {
@@ -94,7 +95,7 @@ final class Pooling {
     }
     Tensor planes = images.reshape(images.data.count(0, 2), 1, images.size(2), images.size(3));
     Tensor ones = Kernels.factory(images).ones(1, 1, window.down().size(), window.across().size());
-    return ConvolutionForms.of(operation, planes, ones, null, window)
+    return Precision.full(() -> ConvolutionForms.of(operation, planes, ones, null, window))
         .reshape(Images.resultShape(images, images.size(1), window));
   }
 

@@ -6,10 +6,9 @@ import static kindling.tensor.Tape.record;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import kindling.DType;
 import kindling.ShapeException;
-import kindling.backend.Strided;
-import org.jspecify.annotations.Nullable;
+import kindling.tensor.internal.Precision;
+import kindling.tensor.internal.SharedGradient;
 
 /** Matrix products. Operands have one dtype, and a transposed one is read without a copy. */
 public sealed interface ProductOps permits Tensor {
@@ -23,7 +22,7 @@ public sealed interface ProductOps permits Tensor {
    */
   default Tensor matmul(Tensor other) {
     Tensor x = self();
-    checkFactors("matmul", x, other);
+    Promotion.requireFactors("matmul", x, other);
     if (x.dim() == 0 || other.dim() == 0) {
       throw mismatch(x, other, "each side needs at least one dimension");
     }
@@ -47,24 +46,31 @@ public sealed interface ProductOps permits Tensor {
       // The same, or there would be a gradient of the matrix for each item of the batch.
       return other.transpose(-1, -2).matmul(x.t()).transpose(-1, -2).contiguous();
     }
+    if (Shapes.broadcastOrNull(Factor.batchOf(x.data), Factor.batchOf(other.data)) == null) {
+      throw mismatch(x, other, "the batch dimensions do not broadcast");
+    }
     boolean transposed = other.layout().stride(-2) == 1 && other.layout().stride(-1) != 1;
+    boolean rounds = Precision.rounds(x);
+    Factor left = Factor.of(x, rounds);
+    Factor right = Factor.of(other, rounds);
+    SharedGradient<Factor> upstream = new SharedGradient<>(grad -> Factor.of(grad, rounds));
     return record(
         "matmul",
-        product(x, other, null),
-        edge(x, grad -> grad.matmul(other.transpose(-1, -2)), other),
+        Factor.product(left.data(), right.data(), x.dtype(), null, false),
+        edge(x, grad -> upstream.apply(grad).times(right.transposed()), other),
         // For w.t(), this order leaves the gradient of w dense.
         edge(
             other,
             grad ->
                 transposed
-                    ? grad.transpose(-1, -2).matmul(x).transpose(-1, -2)
-                    : x.transpose(-1, -2).matmul(grad),
+                    ? upstream.apply(grad).transposed().times(left).transpose(-1, -2)
+                    : left.transposed().times(upstream.apply(grad)),
             x));
   }
 
   /** {@code x weightᵀ} over the last dimension, for a weight {@code [out, in]}. */
   default Tensor linear(Tensor weight) {
-    return affineMap(weight, null);
+    return AffineMap.apply(self(), weight, null, null);
   }
 
   /**
@@ -72,7 +78,7 @@ public sealed interface ProductOps permits Tensor {
    * {@code [out]}.
    */
   default Tensor linear(Tensor weight, Tensor bias) {
-    return affineMap(weight, bias);
+    return AffineMap.apply(self(), weight, bias, null);
   }
 
   /** Contracts this tensor's last {@code dims} dimensions with the other's first ones. */
@@ -90,7 +96,7 @@ public sealed interface ProductOps permits Tensor {
    */
   default Tensor tensordot(Tensor other, int[] dims, int[] otherDims) {
     Tensor x = self();
-    checkFactors("tensordot", x, other);
+    Promotion.requireFactors("tensordot", x, other);
     int[] free = remaining(x, dims);
     int[] otherFree = remaining(other, otherDims);
     if (!Arrays.equals(
@@ -125,83 +131,6 @@ public sealed interface ProductOps permits Tensor {
         x.permute(IntStream.concat(Arrays.stream(rows), Arrays.stream(columns)).toArray());
     return arranged.reshape(
         arranged.data.count(0, rows.length), arranged.data.count(rows.length, x.dim()));
-  }
-
-  private Tensor affineMap(Tensor weight, @Nullable Tensor bias) {
-    Tensor x = self();
-    checkFactors("linear", x, weight);
-    if (x.dim() == 0 || weight.dim() != 2 || x.size(-1) != weight.size(1)) {
-      throw Shapes.error(
-          "linear",
-          x,
-          weight,
-          "the input's last size must be the second size of a weight [out, in]");
-    }
-    if (bias != null) {
-      checkFactors("linear", weight, bias);
-      if (!bias.layout().hasShape(weight.size(0))) {
-        throw Shapes.error(
-            "linear", weight, bias, "the bias needs one value for each row of the weight");
-      }
-    }
-    if (x.dim() != 2) {
-      ProductOps rows = x.reshape(x.data.count(0, x.dim() - 1), x.size(-1));
-      return rows.affineMap(weight, bias)
-          .reshape(Shapes.with(x.shape(), x.dim() - 1, weight.size(0)));
-    }
-    return record(
-        "linear",
-        product(x, new Tensor(weight.data.permute(1, 0)), bias),
-        edge(x, grad -> grad.matmul(weight), weight),
-        edge(weight, grad -> grad.t().matmul(x), x),
-        bias == null ? null : edge(bias, grad -> grad.sum(0)));
-  }
-
-  private static Tensor product(Tensor a, Tensor b, @Nullable Tensor addend) {
-    long[] batch = Shapes.broadcastOrNull(batchOf(a), batchOf(b));
-    if (batch == null) {
-      throw mismatch(a, b, "the batch dimensions do not broadcast");
-    }
-    long[] shape = matrices(batch, a.size(-2), b.size(-1));
-    DType dtype = Promotion.computed(a.dtype());
-    Strided out = a.data.backend().allocate(dtype, shape);
-    out.backend()
-        .gemm(
-            Kernels.cast(a, dtype).expand(matrices(batch, a.size(-2), a.size(-1))),
-            Kernels.cast(b, dtype).expand(matrices(batch, b.size(-2), b.size(-1))),
-            addend == null ? null : Kernels.cast(addend, dtype).expand(shape),
-            out);
-    return new Tensor(out);
-  }
-
-  private static long[] batchOf(Tensor matrices) {
-    long[] batch = new long[matrices.dim() - 2];
-    for (int axis = 0; axis < batch.length; axis++) {
-      batch[axis] = matrices.size(axis);
-    }
-    return batch;
-  }
-
-  private static long[] matrices(long[] batch, long rows, long columns) {
-    long[] shape = Arrays.copyOf(batch, batch.length + 2);
-    shape[batch.length] = rows;
-    shape[batch.length + 1] = columns;
-    return shape;
-  }
-
-  private static void checkFactors(String operation, Tensor a, Tensor b) {
-    Kernels.backend(operation, a, b);
-    Promotion.requireNumeric(operation, a);
-    if (a.dtype() != b.dtype()) {
-      throw Promotion.error(
-          operation,
-          a,
-          "the other operand is "
-              + b.dtype()
-              + " "
-              + Shapes.text(b)
-              + "; convert one with to(dtype)");
-    }
   }
 
   private static ShapeException mismatch(Tensor a, Tensor b, String problem) {

@@ -107,4 +107,20 @@ final class Promotion {
       throw error(operation, index, "indices must be integers");
     }
   }
+
+  /** The factors of a product have one device and one numeric dtype. */
+  static void requireFactors(String operation, Tensor a, Tensor b) {
+    Kernels.backend(operation, a, b);
+    requireNumeric(operation, a);
+    if (a.dtype() != b.dtype()) {
+      throw error(
+          operation,
+          a,
+          "the other operand is "
+              + b.dtype()
+              + " "
+              + Shapes.text(b)
+              + "; convert one with to(dtype)");
+    }
+  }
 }

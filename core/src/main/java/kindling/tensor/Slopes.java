@@ -40,14 +40,15 @@ final class Slopes {
       Tensor saved,
       UnaryOperator<Tensor> slope) {
     return Tape.record(
-        operation,
-        out,
-        x,
-        grad ->
-            Tape.isRecording()
-                ? grad.mul(slope.apply(saved.to(Promotion.accumulated(saved.dtype()))))
-                : Kernels.map(operation, gradient, grad, saved),
-        saved);
+        operation, out, x, grad -> through(operation, grad, gradient, saved, slope), saved);
+  }
+
+  /** Passes a gradient back through such an activation. */
+  static Tensor through(
+      String operation, Tensor grad, Binary gradient, Tensor saved, UnaryOperator<Tensor> slope) {
+    return Tape.isRecording()
+        ? grad.mul(slope.apply(saved.to(Promotion.accumulated(saved.dtype()))))
+        : Kernels.map(operation, gradient, grad, saved);
   }
 
   static Tensor ofTanh(Tensor result) {

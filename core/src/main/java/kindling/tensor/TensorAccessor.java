@@ -9,6 +9,8 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.backend.Draw;
 import kindling.backend.Strided;
+import kindling.backend.Unary;
+import kindling.tensor.internal.DropoutMask;
 import kindling.tensor.internal.Taps;
 import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
@@ -87,7 +89,12 @@ final class TensorAccessor implements TensorAccess {
       @Nullable Tensor mask,
       boolean causal,
       double scale,
-      @Nullable Tensor dropoutFactors) {
-    return Attending.attend(q, k, v, mask, causal, scale, dropoutFactors);
+      @Nullable DropoutMask dropout) {
+    return Attending.attend(q, k, v, mask, causal, scale, dropout);
+  }
+
+  @Override
+  public Tensor linear(Tensor x, Tensor weight, @Nullable Tensor bias, @Nullable Unary activation) {
+    return AffineMap.apply(x, weight, bias, activation);
   }
 }

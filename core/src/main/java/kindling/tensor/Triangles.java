@@ -1,5 +1,7 @@
 package kindling.tensor;
 
+import kindling.tensor.internal.Precision;
+
 /**
  * Triangular solves and Cholesky factors, in place and without gradients. Each halves its matrix
  * until it is one number, so nearly all the arithmetic is in matrix products and a backend needs no
@@ -24,7 +26,8 @@ final class Triangles {
     Tensor first = x.narrow(-2, knownAt, known);
     Tensor rest = x.narrow(-2, restAt, n - known);
     solve(block(a, knownAt, known, knownAt, known), first, upper);
-    rest.addInPlace(block(a, restAt, n - known, knownAt, known).matmul(first).neg());
+    rest.addInPlace(
+        Precision.full(() -> block(a, restAt, n - known, knownAt, known).matmul(first)).neg());
     solve(block(a, restAt, n - known, restAt, n - known), rest, upper);
   }
 
@@ -44,7 +47,7 @@ final class Triangles {
     Tensor rest = block(a, half, n - half, half, n - half);
     factor(top);
     solve(top, below.transpose(-1, -2), false);
-    rest.addInPlace(below.matmul(below.transpose(-1, -2)).neg());
+    rest.addInPlace(Precision.full(() -> below.matmul(below.transpose(-1, -2))).neg());
     factor(rest);
   }
 

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.WeakHashMap;
+import kindling.DType;
 import kindling.KindlingException;
 import kindling.backend.Scope;
 import kindling.io.internal.Location;
@@ -86,6 +87,9 @@ final class Checkpoints {
             ? "epoch"
             : Long.toString(options.validateEvery.getAsLong()));
     settings.put("earlyStopping", Objects.toString(options.earlyStopping, "none"));
+    if (options.precision != DType.F32) {
+      settings.put("precision", options.precision.name());
+    }
     options.movingAverage.ifPresent(decay -> settings.put("movingAverage", Double.toString(decay)));
   }
 

@@ -79,7 +79,7 @@ public final class Gradients {
         sums.add(tensor.detach().to(device).to(plan.dtype()).copy());
       }
     }
-    return new StepSums(new Sums(sums), rows, terms, totals, totals.hasWeight() ? 1 : 0);
+    return new StepSums(new Sums(sums), rows, terms, totals, totals.hasWeight() ? 1 : 0, List.of());
   }
 
   /** The mean loss. */

@@ -4,6 +4,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import kindling.DataException;
 import kindling.Device;
@@ -22,6 +25,7 @@ import kindling.train.internal.Meter;
 import kindling.train.internal.Objective;
 import kindling.train.internal.ShardGradient;
 import kindling.train.internal.ShardMeasures;
+import kindling.train.internal.StepReplay;
 import kindling.train.internal.Sums;
 import kindling.train.internal.TrainerAccess;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +42,9 @@ final class LocalGradients implements GradientSource {
   private final Map<String, Tensor> labels;
 
   private final @Nullable LocalRows validation;
+
+  /** Null unless the rows are on a GPU. */
+  private final @Nullable StepReplay replay;
 
   LocalGradients(
       Trainer trainer,
@@ -62,6 +69,10 @@ final class LocalGradients implements GradientSource {
     labels = terms.size() == 1 ? Map.of() : labelsOf(data);
     rows = new LocalRows(data, device);
     validation = checked == null ? null : new LocalRows(checked, device);
+    boolean resident =
+        device.isCuda()
+            && rows.data.asMap().values().stream().allMatch(x -> x.device().equals(device));
+    replay = resident ? new StepReplay(gradient, device) : null;
   }
 
   private static Map<String, Tensor> labelsOf(NamedTensors data) {
@@ -112,7 +123,8 @@ final class LocalGradients implements GradientSource {
       NamedTensors given,
       List<Tensor> values,
       Meter meter) {
-    Objective objective = new Objective(plan, trainer.options.terms, Map.of());
+    Objective objective =
+        new Objective(trainer.options.trained(plan), trainer.options.terms, Map.of());
     NamedTensors data = HeadLabels.separate(objective, given.map(Tensor::detach));
     LocalRows.checkWeights(data);
     if (firstBatch == 0) {
@@ -172,15 +184,24 @@ final class LocalGradients implements GradientSource {
 
   @Override
   public Sums sums(long batch, List<Double> factors, List<Tensor> values, Meter meter) {
-    return gradient
-        .withFactors(factors)
-        .sum(
+    int shards = lanes.shardsIn(batch);
+    Function<IntFunction<NamedTensors>, Sums> pass =
+        batches -> gradient.withFactors(factors).sum(batch, 0, shards, values, batches, meter);
+    if (replay == null) {
+      return pass.apply(shard -> LocalRows.select(rows.data, lanes.rowsAt(batch, shard)));
+    }
+    List<long[]> numbers =
+        IntStream.range(0, shards).mapToObj(shard -> lanes.rowsAt(batch, shard)).toList();
+    return replay
+        .sums(
             batch,
-            0,
-            lanes.shardsIn(batch),
-            values,
-            shard -> LocalRows.select(rows.data, lanes.rowsAt(batch, shard)),
-            meter);
+            List.of(factors, values),
+            numbers,
+            meter,
+            indices ->
+                List.of(
+                    pass.apply(shard -> rows.data.map(x -> x.indexSelect(0, indices.get(shard))))))
+        .get(0);
   }
 
   @Override
@@ -206,7 +227,8 @@ final class LocalGradients implements GradientSource {
 
   @Override
   public void close() {
-    try (validation) {
+    try (validation;
+        replay) {
       rows.close();
     }
   }

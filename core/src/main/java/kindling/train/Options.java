@@ -7,7 +7,10 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import kindling.DType;
+import kindling.DTypeException;
 import kindling.Device;
+import kindling.nn.internal.Plan;
 import kindling.optim.Optimizer;
 import kindling.optim.Schedule;
 import kindling.train.internal.LossTerms;
@@ -36,6 +39,7 @@ final class Options implements Cloneable {
   long checkpointSteps;
   @Nullable WarmStart warmStart;
   boolean recomputes;
+  DType precision = DType.F32;
   boolean progress;
   List<Consumer<? super Step>> stepListeners = List.of();
   List<Consumer<? super Validation>> validationListeners = List.of();
@@ -44,6 +48,15 @@ final class Options implements Cloneable {
   Options(LossTerms terms, Optimizer optimizer) {
     this.terms = terms;
     this.optimizer = Objects.requireNonNull(optimizer, "optimizer");
+  }
+
+  /** The plan as training passes run it. */
+  Plan trained(Plan plan) {
+    if (precision != DType.F32 && plan.dtype() != DType.F32) {
+      throw new DTypeException(
+          "precision " + precision + " needs a network in F32, and this one is in " + plan.dtype());
+    }
+    return plan.training(recomputes, precision != DType.F32);
   }
 
   Options copy() {

@@ -1,5 +1,17 @@
 package kindling.train;
 
+import static kindling.tensor.internal.TensorAccess.TENSORS;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.stream.IntStream;
+import kindling.DType;
+import kindling.backend.Backend;
+import kindling.backend.GpuKernels;
+import kindling.backend.Scope;
+import kindling.backend.Strided;
+import kindling.train.internal.Finite;
 import kindling.train.internal.LossTerms;
 import kindling.train.internal.LossTotals;
 import kindling.train.internal.Sums;
@@ -8,12 +20,37 @@ import kindling.train.internal.Sums;
  * All that a step's rows add up to.
  *
  * @param scale what turns the sums' gradients into those of the mean loss
+ * @param squares the sum of the squares in each slot, if a GPU gave those with the totals; else
+ *     empty
  */
-record StepSums(Sums sums, long rows, LossTerms terms, LossTotals totals, double scale) {
-  /** Waits for the device. */
+record StepSums(
+    Sums sums, long rows, LossTerms terms, LossTotals totals, double scale, List<Double> squares) {
+  /** Waits for the device, once. */
   static StepSums read(Sums sums, long rows, LossTerms terms) {
-    LossTotals totals = sums.totals();
-    return new StepSums(sums, rows, terms, totals, terms.scale(totals));
+    List<Strided> all = sums.tensors().stream().map(TENSORS::data).toList();
+    int slots = all.size() - 1;
+    Backend backend = all.get(0).backend();
+    GpuKernels gpu = all.get(0).dtype() == DType.F32 ? backend.gpuKernels() : null;
+    if (gpu == null) {
+      LossTotals totals = sums.totals();
+      return new StepSums(sums, rows, terms, totals, terms.scale(totals), List.of());
+    }
+    try (Scope ignored = Scope.open()) {
+      Strided out = backend.allocate(DType.F64, new long[] {slots + all.get(slots).count()});
+      gpu.squares(all.subList(0, slots), all.get(slots), out);
+      List<Double> read = Arrays.stream(TENSORS.tensor(out).toDoubleArray()).boxed().toList();
+      LossTotals totals = new LossTotals(List.copyOf(read.subList(slots, read.size())));
+      return new StepSums(sums, rows, terms, totals, terms.scale(totals), read.subList(0, slots));
+    }
+  }
+
+  /** The first slot whose sum is not finite. */
+  OptionalInt firstFailing() {
+    return squares.isEmpty()
+        ? Finite.firstFailing(sums.tensors().subList(0, sums.tensors().size() - 1))
+        : IntStream.range(0, squares.size())
+            .filter(slot -> !Double.isFinite(squares.get(slot)))
+            .findFirst();
   }
 
   /** Zero for a batch whose weights are all zero. */

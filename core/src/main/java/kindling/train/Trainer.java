@@ -16,6 +16,8 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import kindling.DType;
+import kindling.DTypeException;
 import kindling.Device;
 import kindling.KindlingException;
 import kindling.backend.Scope;
@@ -174,6 +176,20 @@ public final class Trainer {
   @CheckReturnValue
   public Trainer recomputeActivations(boolean on) {
     return with(copy -> copy.recomputes = on);
+  }
+
+  /**
+   * With BF16, mixed precision: in training steps, matrix products and convolutions round their
+   * factors to BF16, so that a GPU's tensor cores can compute them. Weights, sums, activations,
+   * attention, the loss and validation stay F32. A CPU rounds at the same points, and gains no
+   * speed. The default, F32, rounds nothing.
+   */
+  @CheckReturnValue
+  public Trainer precision(DType dtype) {
+    if (dtype != DType.F32 && dtype != DType.BF16) {
+      throw new DTypeException("precision must be F32 or BF16, not " + dtype);
+    }
+    return with(copy -> copy.precision = dtype);
   }
 
   /** What validation and {@link #evaluate} measure besides the loss. */

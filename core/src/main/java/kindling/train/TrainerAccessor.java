@@ -34,8 +34,7 @@ final class TrainerAccessor implements TrainerAccess {
   @Override
   public ShardMeasures measures(Trainer trainer, Plan plan, Map<String, String> columns) {
     return new ShardMeasures(
-        new Objective(
-            trainer.options.recomputes ? plan.recomputing() : plan, trainer.options.terms, columns),
+        new Objective(trainer.options.trained(plan), trainer.options.terms, columns),
         Metrics.suited(
             trainer.loss(), InBatchMetric.beside(trainer.loss(), trainer.options.metrics)));
   }

@@ -9,6 +9,7 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import kindling.DTypeException;
 import kindling.Device;
@@ -162,7 +163,7 @@ final class Weights implements AutoCloseable {
    */
   double update(StepSums step, long number) {
     List<Tensor> sums = step.sums().tensors().subList(0, slots.size());
-    OptionalInt failing = Finite.firstFailing(sums);
+    OptionalInt failing = step.firstFailing();
     // Wait for the GPU to report a bad index, which may have affected neither the loss nor a
     // gradient.
     device.synchronize();
@@ -179,19 +180,21 @@ final class Weights implements AutoCloseable {
           number);
     }
     try (Scope ignored = Scope.open()) {
-      double norm =
-          step.scale() == 0
-              ? Double.NaN
-              : descend(
-                  named(sums, slot -> !slot.statistic() && !slot.frozen()), step.scale(), number);
-      for (int slot = 0; slot < slots.size(); slot++) {
-        if (slots.get(slot).statistic() && !slots.get(slot).frozen()) {
-          values.get(slot).addInPlace(sums.get(slot).div(step.rows()));
-        }
-      }
-      if (average != null) {
-        average.update(number);
-      }
+      double norm = step.scale() == 0 ? Double.NaN : descend(step, number);
+      TensorAccess.TENSORS
+          .data(values.get(0))
+          .backend()
+          .together(
+              () -> {
+                for (int slot = 0; slot < slots.size(); slot++) {
+                  if (slots.get(slot).statistic() && !slots.get(slot).frozen()) {
+                    values.get(slot).addInPlace(sums.get(slot).div(step.rows()));
+                  }
+                }
+                if (average != null) {
+                  average.update(number);
+                }
+              });
       return norm;
     }
   }
@@ -205,7 +208,10 @@ final class Weights implements AutoCloseable {
     }
   }
 
-  private double descend(Map<String, Tensor> gradients, double unclipped, long number) {
+  private double descend(StepSums step, long number) {
+    Predicate<Plan.Slot> trained = slot -> !slot.statistic() && !slot.frozen();
+    Map<String, Tensor> gradients = named(step.sums().tensors().subList(0, slots.size()), trained);
+    double unclipped = step.scale();
     double scale = unclipped;
     if (Double.isFinite(options.clipValue)) {
       gradients.replaceAll(
@@ -214,7 +220,15 @@ final class Weights implements AutoCloseable {
     }
     double norm = Double.NaN;
     if (options.clipNorm.isPresent()) {
-      norm = Gradients.norm(gradients.values()) * scale;
+      norm =
+          scale
+              * (step.squares().isEmpty() || Double.isFinite(options.clipValue)
+                  ? Gradients.norm(gradients.values())
+                  : Math.sqrt(
+                      IntStream.range(0, slots.size())
+                          .filter(slot -> trained.test(slots.get(slot)))
+                          .mapToDouble(step.squares()::get)
+                          .sum()));
       if (!Double.isFinite(norm)) {
         throw diverged("the gradients' norm is " + norm, number);
       }

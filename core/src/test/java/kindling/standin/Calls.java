@@ -14,7 +14,8 @@ import java.util.stream.Stream;
 /**
  * What one process has asked of one of the stand-in's devices, in the order of {@code counts.h}.
  * Launches and copies count when they are queued. Waits are those for a stream, and those for an
- * event that was not yet complete; each of the frees waits too.
+ * event that was not yet complete; each of the frees waits too. The kernels of a graph are not
+ * launches: the graph is one of the replays.
  */
 public record Calls(
     long contexts,
@@ -32,7 +33,9 @@ public record Calls(
     long uploadedBytes,
     long downloads,
     long downloadedBytes,
-    long violations) {
+    long violations,
+    long releases,
+    long replays) {
   private static final int FIELDS = Calls.class.getRecordComponents().length;
 
   /** This JVM's calls, within a test that is {@link OnStandIn}. */
@@ -67,7 +70,7 @@ public record Calls(
   private static Calls of(long[] c) {
     return new Calls(
         c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], c[8], c[9], c[10], c[11], c[12], c[13],
-        c[14], c[15]);
+        c[14], c[15], c[16], c[17]);
   }
 
   public long liveAllocations() {
@@ -91,6 +94,8 @@ public record Calls(
         uploadedBytes - before.uploadedBytes,
         downloads - before.downloads,
         downloadedBytes - before.downloadedBytes,
-        violations - before.violations);
+        violations - before.violations,
+        releases - before.releases,
+        replays - before.replays);
   }
 }

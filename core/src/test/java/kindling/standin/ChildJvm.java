@@ -72,6 +72,8 @@ final class ChildJvm implements AutoCloseable {
               .capability(settings.capability())
               .multiprocessors(settings.multiprocessors())
               .megabytes(settings.megabytes())
+              .exclusive(settings.exclusive())
+              .dry(settings.dry())
               .driverVersion(settings.driverVersion());
       ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
       builder.environment().putAll(standIn.environment());

@@ -30,6 +30,12 @@ public @interface OnStandIn {
   /** The CUDA version that the driver supports, as {@code 1000 * major + 10 * minor}. */
   int driverVersion() default 12000;
 
+  /** Whether a card says that it serves one process at a time. */
+  boolean exclusive() default false;
+
+  /** Whether calls are only counted. No kernel runs, and downloads give small positive numbers. */
+  boolean dry() default false;
+
   /** System properties, each as {@code name=value}. */
   String[] properties() default {};
 

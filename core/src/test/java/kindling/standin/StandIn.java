@@ -74,6 +74,16 @@ public final class StandIn {
     return with("STAND_IN_MEGABYTES", ofEachDevice);
   }
 
+  /** Whether a card serves one process at a time, as far as its attributes say. */
+  public StandIn exclusive(boolean on) {
+    return with("STAND_IN_EXCLUSIVE", on ? 1 : 0);
+  }
+
+  /** Whether calls are only counted, and no kernel runs. */
+  public StandIn dry(boolean on) {
+    return with("STAND_IN_DRY", on ? 1 : 0);
+  }
+
   public StandIn driverVersion(int version) {
     return with("STAND_IN_DRIVER_VERSION", version);
   }

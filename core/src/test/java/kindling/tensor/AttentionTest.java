@@ -11,6 +11,7 @@ import java.util.function.Function;
 import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
+import kindling.tensor.internal.DropoutMask;
 import org.junit.jupiter.api.Test;
 
 /** What the table cannot ask PyTorch: dropout, layouts, and second derivatives in f32. */
@@ -33,7 +34,9 @@ class AttentionTest {
     TensorFactory doubles = Tensor.on(Device.CPU, DType.F64);
     Tensor factors = doubles.rand(rng, 2, 3, 3);
     Autograd.gradcheck(
-        x -> TENSORS.attention(x.get(0), x.get(1), x.get(2), x.get(3), true, 0.7, factors),
+        x ->
+            TENSORS.attention(
+                x.get(0), x.get(1), x.get(2), x.get(3), true, 0.7, DropoutMask.given(factors)),
         List.of(
             doubles.randn(rng, 2, 3, 2),
             doubles.randn(rng, 1, 3, 2),

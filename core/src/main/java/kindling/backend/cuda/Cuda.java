@@ -92,6 +92,6 @@ public final class Cuda {
     if (card.capability() < OLDEST_CAPABILITY) {
       throw new DeviceException(refusal + tooOld(card));
     }
-    return new CudaBackend(card, driver.open(card));
+    return new CudaBackend(card, driver);
   }
 }

@@ -1,11 +1,13 @@
 package kindling.backend.cuda;
 
+import java.util.List;
 import kindling.DType;
 import kindling.Device;
 import kindling.backend.Backend;
 import kindling.backend.Binary;
 import kindling.backend.Draw;
 import kindling.backend.Fused;
+import kindling.backend.GpuKernels;
 import kindling.backend.Operand;
 import kindling.backend.Orders;
 import kindling.backend.Reduce;
@@ -33,10 +35,12 @@ public final class CudaBackend implements Backend {
   private final Windows windows;
   private final Fused fused;
 
-  CudaBackend(Card card, Driver.Context context) {
+  private final GpuKernels stepKernels;
+
+  CudaBackend(Card card, Driver driver) {
     device = card.device();
-    allocator = new Allocator(card, context);
-    gpu = new Gpu(card, context, allocator);
+    gpu = new Gpu(card, driver);
+    allocator = gpu.allocator();
     maps = new CudaMaps(gpu);
     reductions = new CudaReductions(gpu);
     orders = new CudaOrders(gpu);
@@ -44,6 +48,7 @@ public final class CudaBackend implements Backend {
     products = new CudaProducts(this, gpu);
     windows = new CudaWindows(gpu);
     fused = new CudaFused(gpu);
+    stepKernels = new CudaStepKernels(gpu, products);
   }
 
   @Override
@@ -61,14 +66,70 @@ public final class CudaBackend implements Backend {
     return allocator.availableBytes();
   }
 
-  /** Hands the memory that no tensor holds back to the driver. */
+  /**
+   * Hands the memory that no tensor holds back to the driver. A card that serves one process at a
+   * time is given up altogether, if no tensor is on it.
+   */
   public void emptyCache() {
-    allocator.emptyCache();
+    gpu.emptyCache(gpu.card().exclusive());
   }
 
-  /** The same, after a collection that finds the tensors that are no longer reachable. */
+  /**
+   * The same for any card, after a collection that finds the tensors that are no longer reachable.
+   */
   public void reclaim() {
-    allocator.reclaim();
+    allocator.collect();
+    gpu.emptyCache(true);
+  }
+
+  /** Whether the card serves one process at a time. */
+  public boolean isExclusive() {
+    return gpu.card().exclusive();
+  }
+
+  /** Starts to record what this thread does on the card. */
+  public Recording record() {
+    return new Recording(gpu);
+  }
+
+  /** Pinned memory with a place of each of these sizes. */
+  public HostBuckets buckets(long[] bytes) {
+    return new HostBuckets(gpu, bytes);
+  }
+
+  /**
+   * An argument of a user's kernel: a tensor that it reads or changes, or else the bits of a
+   * number.
+   */
+  public record Argument(@Nullable Strided tensor, boolean changed, long bits) {}
+
+  /** Queues a kernel of a user's PTX, which has a parameter for each argument. */
+  public void launch(String ptx, String kernel, Driver.Grid grid, List<Argument> arguments) {
+    Launch launch = gpu.launch(new Session.KernelName(ptx, kernel, false));
+    for (Argument argument : arguments) {
+      Strided tensor = argument.tensor();
+      if (tensor == null) {
+        launch.add(argument.bits());
+      } else if (argument.changed()) {
+        launch.changes(tensor);
+      } else {
+        launch.reads(tensor);
+      }
+    }
+    launch
+        .separately()
+        .shared(grid.sharedBytes())
+        .run(grid.x(), grid.y(), grid.z(), grid.threads());
+  }
+
+  @Override
+  public void together(Runnable work) {
+    gpu.together(work);
+  }
+
+  @Override
+  public GpuKernels gpuKernels() {
+    return stepKernels;
   }
 
   CudaProducts products() {
@@ -91,7 +152,8 @@ public final class CudaBackend implements Backend {
     if (scope != null) {
       scope.reserve(dtype, count);
     }
-    Storage storage = new CudaStorage(this, allocator, dtype, count);
+    Storage storage =
+        new CudaStorage(this, count == 0 ? null : new Lease(allocator, dtype, count), dtype, count);
     if (scope != null) {
       scope.add(storage);
     }
@@ -204,16 +266,12 @@ public final class CudaBackend implements Backend {
 
   @Override
   public void gemm(Strided a, Strided b, @Nullable Strided addend, Strided out) {
-    products.gemm(a, b, addend, out);
+    products.gemm(a, b, addend, false, out);
   }
 
   @Override
   public void random(Draw draw, Strided out) {
-    gpu.launch("random", "draw")
-        .add(out.count())
-        .add(draw.distribution())
-        .add(draw.seed())
-        .add(draw.stream())
+    gpu.launch("random", "draw").add(out.count()).add(draw.distribution()).stream(draw)
         .add(draw.positions().offset())
         .positions(draw.positions())
         .out(out)

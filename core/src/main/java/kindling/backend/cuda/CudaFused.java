@@ -1,6 +1,6 @@
 package kindling.backend.cuda;
 
-import java.util.function.Consumer;
+import java.util.List;
 import kindling.DType;
 import kindling.backend.AdamStep;
 import kindling.backend.Cell;
@@ -12,78 +12,56 @@ import org.jspecify.annotations.Nullable;
 
 /** Launches the fused kernels. Those of rows.cu and cells.cu leave F64 to be composed. */
 final class CudaFused implements Fused {
-  private static final int WARP = 32;
-
-  /** A longer row gets a whole block. */
-  private static final int WARP_ROW = 512;
-
   private final Gpu gpu;
+  private final CudaRows rows;
 
   CudaFused(Gpu gpu) {
     this.gpu = gpu;
-  }
-
-  /** Runs a kernel over the rows of {@code x}, if there is one for its dtype. */
-  private boolean rows(String kernel, Strided x, Consumer<Launch> fields) {
-    if (CudaDomains.of(x.dtype()) != DType.F32) {
-      return false;
-    }
-    long rows = x.count(0, x.rank() - 1);
-    long lanes = x.size(-1) <= WARP_ROW ? WARP : Launch.THREADS;
-    Launch launch = gpu.launch("rows", kernel).add(rows).add(x.size(-1)).add(lanes);
-    fields.accept(launch);
-    launch.over(rows * lanes);
-    return true;
+    rows = new CudaRows(gpu);
   }
 
   @Override
   public boolean crossEntropy(
       Strided logits, Strided labels, Strided losses, @Nullable Strided slopes) {
-    return rows(
-        "cross_entropy", logits, call -> call.in(logits).in(labels).out(losses).out(slopes));
+    return rows.run(
+        "cross_entropy",
+        logits,
+        (call, dense) ->
+            call.reads(dense.read(logits))
+                .in(labels)
+                .writes(dense.written(losses))
+                .writes(dense.written(slopes)));
   }
 
   @Override
   public boolean softmax(boolean log, Strided x, Strided out) {
-    return rows("softmax", x, call -> call.add(log).in(x).in(null).out(out));
+    return rows.run(
+        "softmax",
+        x,
+        (call, dense) -> call.add(log).reads(dense.read(x)).absent().writes(dense.written(out)));
   }
 
   @Override
   public boolean softmaxGradient(boolean log, Strided upstream, Strided result, Strided out) {
-    return rows("softmax_gradient", result, call -> call.add(log).in(result).in(upstream).out(out));
+    return rows.run(
+        "softmax_gradient",
+        result,
+        (call, dense) ->
+            call.add(log)
+                .reads(dense.read(result))
+                .reads(dense.read(upstream))
+                .writes(dense.written(out)));
   }
 
   @Override
   public boolean attentionSoftmax(
       double scale, boolean causal, @Nullable Strided mask, Strided scores) {
     return scores.dtype() == DType.F32
-        && rows(
+        && rows.run(
             "attention_softmax",
             scores,
-            call -> call.add(scale).add(causal).add(scores.size(-2)).in(mask).update(scores));
-  }
-
-  @Override
-  public boolean centredProducts(Strided x, Strided center, @Nullable Strided other, Strided out) {
-    return rows(
-        "centred_products",
-        x,
-        call -> call.in(x).in(center).in(null).in(null).in(other).in(null).out(out));
-  }
-
-  @Override
-  public boolean centredAffine(
-      Strided x,
-      Strided center,
-      Strided scale,
-      Strided shift,
-      @Nullable Strided other,
-      @Nullable Strided gain,
-      Strided out) {
-    return rows(
-        "centred_affine",
-        x,
-        call -> call.in(x).in(center).in(scale).in(shift).in(other).in(gain).out(out));
+            (call, dense) ->
+                call.add(scale).add(causal).add(scores.size(-2)).in(mask).changes(scores));
   }
 
   @Override
@@ -133,54 +111,63 @@ final class CudaFused implements Fused {
   @Override
   public boolean layerNorm(
       Strided x, @Nullable Strided weight, @Nullable Strided bias, double epsilon, Strided out) {
-    return rows(
-        "layer_norm", x, call -> call.add(epsilon).in(x).in(weight).in(bias).in(null).out(out));
+    return rows.run(
+        "layer_norm",
+        x,
+        (call, dense) ->
+            call.add(epsilon)
+                .reads(dense.read(x))
+                .reads(dense.readIfAny(weight))
+                .reads(dense.readIfAny(bias))
+                .absent()
+                .writes(dense.written(out))
+                .absent());
   }
 
   @Override
   public boolean layerNormGradient(
       Strided upstream, Strided x, @Nullable Strided weight, double epsilon, Strided out) {
-    return rows(
+    return rows.run(
         "layer_norm_gradient",
         x,
-        call -> call.add(epsilon).in(x).in(weight).in(null).in(upstream).out(out));
+        (call, dense) ->
+            call.add(epsilon)
+                .reads(dense.read(x))
+                .reads(dense.readIfAny(weight))
+                .absent()
+                .reads(dense.read(upstream))
+                .writes(dense.written(out))
+                .absent());
   }
 
   @Override
   public boolean sgd(SgdStep step, Strided gradient, Strided weight, @Nullable Strided velocity) {
-    gpu.launch("optimizers", "sgd", weight.dtype())
-        .add(weight.count())
-        .add(step.gradientScale())
-        .add(step.weightDecay())
-        .add(step.momentum())
-        .add(step.gain())
-        .add(step.nesterov())
-        .add(step.rate())
-        .in(gradient)
-        .update(weight)
-        .update(velocity)
-        .over(weight.count());
+    List<Double> numbers =
+        List.of(
+            step.gradientScale(),
+            step.weightDecay(),
+            step.momentum(),
+            step.gain(),
+            step.nesterov() ? 1.0 : 0.0,
+            step.rate());
+    update("sgd", numbers, weight, gradient, weight, velocity, null, null);
     return true;
   }
 
   @Override
   public boolean adam(
       AdamStep step, Strided gradient, Strided weight, Strided mean, Strided square) {
-    gpu.launch("optimizers", "adam", weight.dtype())
-        .add(weight.count())
-        .add(step.gradientScale())
-        .add(step.weightDecay())
-        .add(step.shrink())
-        .add(step.beta1())
-        .add(step.beta2())
-        .add(step.rootScale())
-        .add(step.epsilon())
-        .add(step.stepSize())
-        .in(gradient)
-        .update(weight)
-        .update(mean)
-        .update(square)
-        .over(weight.count());
+    List<Double> numbers =
+        List.of(
+            step.gradientScale(),
+            step.weightDecay(),
+            step.shrink(),
+            step.beta1(),
+            step.beta2(),
+            step.rootScale(),
+            step.epsilon(),
+            step.stepSize());
+    update("adam", numbers, weight, gradient, weight, mean, square, null);
     return true;
   }
 
@@ -192,20 +179,32 @@ final class CudaFused implements Fused {
       Strided square,
       @Nullable Strided mean,
       @Nullable Strided velocity) {
-    gpu.launch("optimizers", "rms_prop", weight.dtype())
-        .add(weight.count())
-        .add(step.gradientScale())
-        .add(step.weightDecay())
-        .add(step.alpha())
-        .add(step.epsilon())
-        .add(step.momentum())
-        .add(step.rate())
-        .in(gradient)
-        .update(weight)
-        .update(square)
-        .update(mean)
-        .update(velocity)
-        .over(weight.count());
+    List<Double> numbers =
+        List.of(
+            step.gradientScale(),
+            step.weightDecay(),
+            step.alpha(),
+            step.epsilon(),
+            step.momentum(),
+            step.rate());
+    update("rms_prop", numbers, weight, gradient, weight, square, mean, velocity);
     return true;
+  }
+
+  /** The first of the five operands is only read. */
+  private void update(
+      String rule, List<Double> numbers, Strided weight, @Nullable Strided... operands) {
+    Gathering gathering = gpu.gathering();
+    if (gathering != null && TensorList.suits(operands)) {
+      gathering.add(new Gathering.ListKernel("optimizers", rule + "_each", numbers), 1, operands);
+      return;
+    }
+    Launch launch = gpu.launch("optimizers", rule, weight.dtype());
+    numbers.forEach(launch::add);
+    launch.add(weight.count()).in(operands[0]);
+    for (int i = 1; i < operands.length; i++) {
+      launch.update(operands[i]);
+    }
+    launch.over(weight.count());
   }
 }

@@ -12,6 +12,15 @@ import kindling.backend.cpu.CpuStorage;
 final class CudaIndexing {
   private static final String MODULE = "indexing";
 
+  /** As in indexing.cu. */
+  private static final int SECTION = 64;
+
+  private static final int STRIP = 4 * Launch.WARP;
+  private static final int UNIT_BYTES = 16;
+
+  /** Counting costs the square of the number of ids, and up to here less than a sort's launches. */
+  private static final int COUNTED_IDS = 8192;
+
   private final Gpu gpu;
   private final Orders orders;
 
@@ -21,6 +30,24 @@ final class CudaIndexing {
   }
 
   void gather(Strided x, int axis, Strided index, Strided out, Refusal outOfRange) {
+    long rowBytes = x.count(1, x.rank()) * x.dtype().bytes();
+    long units = index.size(0) * rowBytes / UNIT_BYTES;
+    if (choosesRows(x, axis, index)
+        && rowBytes % UNIT_BYTES == 0
+        && CudaStorage.address(x) % UNIT_BYTES == 0
+        && out.isWhole()
+        && units < Launch.INT_LIMIT) {
+      gpu.launch(MODULE, "gather_rows")
+          .add(units)
+          .add(x.size(0))
+          .divisor(rowBytes / UNIT_BYTES)
+          .reads(x)
+          .in(ids(index))
+          .writes(out)
+          .fault(outOfRange)
+          .over(units);
+      return;
+    }
     gpu.launch(MODULE, "gather")
         .add(index.count())
         .add(x.size(axis))
@@ -35,6 +62,10 @@ final class CudaIndexing {
   void scatter(
       Strided source, int axis, Strided index, boolean add, Strided out, Refusal outOfRange) {
     if (index.count() == 0) {
+      return;
+    }
+    if (add && out.dtype() == DType.F32 && out.rank() > 1 && choosesRows(out, axis, index)) {
+      addRows(source, ids(index), out, outOfRange);
       return;
     }
     Strided order = index.size(axis) == 1 ? null : order(index, axis);
@@ -53,6 +84,66 @@ final class CudaIndexing {
         .over(index.count());
     if (order != null) {
       order.storage().release();
+    }
+  }
+
+  /** Whether the index names whole rows of a contiguous tensor. */
+  private static boolean choosesRows(Strided x, int axis, Strided index) {
+    boolean whole = axis == 0 && x.layout().isContiguous();
+    for (int other = 1; other < x.rank(); other++) {
+      whole &=
+          index.size(other) == x.size(other)
+              && (index.size(other) == 1 || index.layout().stride(other) == 0);
+    }
+    return whole;
+  }
+
+  /** The row that each row of such an index names. */
+  private static Strided ids(Strided index) {
+    return index.with(
+        new long[] {index.size(0)}, new long[] {index.layout().stride(0)}, index.layout().offset());
+  }
+
+  /** Each launch leaves a row for each of its sections to the next. */
+  private void addRows(Strided source, Strided given, Strided out, Refusal outOfRange) {
+    try (DenseOperands dense = new DenseOperands(out.backend())) {
+      Strided ids =
+          given.dtype() == DType.I64 && given.layout().isContiguous()
+              ? given
+              : dense.copy(given, DType.I64);
+      Strided order = dense.scratch(DType.I64, ids.count());
+      if (ids.count() <= COUNTED_IDS) {
+        gpu.launch(MODULE, "order_ids")
+            .add(ids.count())
+            .reads(ids)
+            .writes(order)
+            .run(Launch.ceilDiv(ids.count() * Launch.WARP, Launch.THREADS), 1, 1, Launch.THREADS);
+      } else {
+        orders.argsort(false, ids, order);
+      }
+      long width = out.count(1, out.rank());
+      long strips = Launch.ceilDiv(width, STRIP);
+      for (Strided rows = dense.read(source); rows != null && ids != null; order = null) {
+        long count = ids.count();
+        long sections = Launch.ceilDiv(count, SECTION);
+        Strided carried = sections == 1 ? null : dense.scratch(DType.F32, sections, width);
+        Strided carriedIds = sections == 1 ? null : dense.scratch(DType.I64, sections);
+        gpu.launch(MODULE, "add_rows")
+            .add(count)
+            .add(out.size(0))
+            .add(width)
+            .add(strips)
+            .reads(rows)
+            .reads(ids)
+            .reads(order)
+            .changes(out)
+            .writes(carried)
+            .writes(carriedIds)
+            .fault(order == null ? null : outOfRange)
+            .over(count * strips * Launch.WARP);
+        rows = carried;
+        ids = carriedIds;
+      }
     }
   }
 

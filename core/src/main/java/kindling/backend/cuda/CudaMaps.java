@@ -1,5 +1,7 @@
 package kindling.backend.cuda;
 
+import java.util.List;
+import java.util.Set;
 import kindling.DType;
 import kindling.Layout;
 import kindling.backend.Binary;
@@ -16,6 +18,10 @@ final class CudaMaps {
 
   /** The elements that a packed kernel takes at a time. */
   private static final int FOUR = 4;
+
+  /** What arithmetic_each of foreach.cu computes. */
+  private static final Set<Binary> GATHERED =
+      Set.of(Binary.ADD, Binary.SUB, Binary.MUL, Binary.DIV);
 
   private final Gpu gpu;
 
@@ -35,6 +41,14 @@ final class CudaMaps {
   }
 
   void copy(Strided x, Strided out) {
+    if (out.dtype() == DType.BF16 && packs(x) && out.isWhole()) {
+      gpu.launch(MODULE, "round_packed")
+          .add(out.count() / FOUR)
+          .in(x)
+          .out(out)
+          .over(out.count() / FOUR);
+      return;
+    }
     boolean packed = packs(x) && packs(out);
     long count = out.count() / (packed ? FOUR : 1);
     (x.dtype() != out.dtype()
@@ -58,6 +72,19 @@ final class CudaMaps {
   }
 
   void map(Binary function, Operand a, Operand b, Strided out, @Nullable Refusal byZero) {
+    Gathering gathering = gpu.gathering();
+    Strided second = b instanceof Strided view ? view : null;
+    if (gathering != null
+        && GATHERED.contains(function)
+        && a instanceof Strided first
+        && TensorList.suits(first, second, out)) {
+      @SuppressWarnings("EnumOrdinal") // The kernels' enum is in the order of ours.
+      List<Double> numbers =
+          List.of((double) function.ordinal(), b instanceof Scalar scalar ? scalar.real() : 0.0);
+      gathering.add(
+          new Gathering.ListKernel("foreach", "arithmetic_each", numbers), 2, first, second, out);
+      return;
+    }
     DType dtype = ((Strided) (a instanceof Strided ? a : b)).dtype();
     boolean packed = packs(out) && packs(a) && packs(b);
     long count = out.count() / (packed ? FOUR : 1);

@@ -5,6 +5,7 @@ import java.util.List;
 import kindling.DType;
 import kindling.backend.Reduce;
 import kindling.backend.Strided;
+import kindling.backend.Unary;
 import org.jspecify.annotations.Nullable;
 
 /** Launches the batched matrix products of gemm.cu and mma.cu, as a {@link ProductPlan} says. */
@@ -22,36 +23,49 @@ final class CudaProducts {
     this.gpu = gpu;
   }
 
-  void gemm(Strided a, Strided b, @Nullable Strided addend, Strided out) {
+  /** The addend has the output's dtype, which may be F32 where the factors are halves. */
+  void gemm(Strided a, Strided b, @Nullable Strided addend, boolean relu, Strided out) {
     if (out.count() == 0) {
       return;
     }
     long products = out.count(0, out.rank() - 2);
-    ProductPlan plan =
-        ProductPlan.of(gpu.card(), out.dtype(), products, out.size(-2), out.size(-1), a.size(-1));
-    gemm(plan, a, b, addend, out);
+    gemm(
+        ProductPlan.of(gpu.card(), a.dtype(), products, out.size(-2), out.size(-1), a.size(-1)),
+        a,
+        b,
+        addend,
+        relu,
+        out);
   }
 
-  void gemm(ProductPlan plan, Strided a, Strided b, @Nullable Strided addend, Strided out) {
-    DType dtype = plan.kernel().dtype;
-    if (dtype != out.dtype()) {
-      multiplyWidened(plan, a, b, addend, out);
+  void gemm(
+      ProductPlan plan, Strided a, Strided b, @Nullable Strided addend, boolean relu, Strided out) {
+    if (plan.kernel().dtype != a.dtype()) {
+      multiplyWidened(plan, a, b, addend, relu, out);
     } else if (plan.spans() > 1) {
-      multiplyInSpans(plan, a, b, addend, out);
+      multiplyInSpans(plan, a, b, addend, relu, out);
     } else {
-      launch(plan, a, b, addend, out);
+      launch(plan, a, b, addend, new Ending(relu, out.dtype() != a.dtype(), out, null));
+    }
+  }
+
+  /** What a launch does with its sums. With a {@code total}, it also adds its spans into that. */
+  private record Ending(boolean relu, boolean widens, Strided sums, @Nullable Strided total) {
+    Ending select(long product) {
+      return new Ending(
+          relu, widens, sums.select(0, product), total == null ? null : total.select(0, product));
     }
   }
 
   /** For narrow integers, and for halves on a card that has no tensor cores for them. */
   private void multiplyWidened(
-      ProductPlan plan, Strided a, Strided b, @Nullable Strided addend, Strided out) {
+      ProductPlan plan, Strided a, Strided b, @Nullable Strided addend, boolean relu, Strided out) {
     DType dtype = plan.kernel().dtype;
     Strided wideA = widened(a, dtype);
     Strided wideB = widened(b, dtype);
     Strided wideAddend = addend == null ? null : widened(addend, dtype);
     Strided wide = backend.allocate(dtype, out.layout().shape());
-    gemm(plan, wideA, wideB, wideAddend, wide);
+    gemm(plan, wideA, wideB, wideAddend, relu, wide);
     backend.copy(wide, out);
     release(wideA, wideB, wideAddend, wide);
   }
@@ -69,9 +83,9 @@ final class CudaProducts {
     return wide.expand(x.layout().shape());
   }
 
-  /** Each span of k has sums of its own, which a second pass adds in a fixed order. */
+  /** Each span of k has sums of its own, which are added in a fixed order. */
   private void multiplyInSpans(
-      ProductPlan plan, Strided a, Strided b, @Nullable Strided addend, Strided out) {
+      ProductPlan plan, Strided a, Strided b, @Nullable Strided addend, boolean relu, Strided out) {
     int axis = out.rank() - 2;
     long[] shape = new long[out.rank() + 1];
     System.arraycopy(out.layout().shape(), 0, shape, 0, axis);
@@ -79,7 +93,22 @@ final class CudaProducts {
     shape[axis + 1] = out.size(-2);
     shape[axis + 2] = out.size(-1);
     Strided parts = backend.allocate(CudaDomains.of(out.dtype()), shape);
-    launch(plan, a, b, addend, parts);
+    boolean atOnce =
+        plan.kernel()
+            .addsSpans(
+                plan.spans(), out.count(0, axis) * plan.kernel().tiles(out.size(-2), out.size(-1)));
+    launch(
+        plan, a, b, addend, new Ending(relu, out.dtype() != a.dtype(), parts, atOnce ? out : null));
+    if (!atOnce) {
+      addSpans(parts, axis, out);
+      if (relu) {
+        backend.map(Unary.RELU, out, out);
+      }
+    }
+    release(parts);
+  }
+
+  private void addSpans(Strided parts, int axis, Strided out) {
     if (parts.dtype() == out.dtype()) {
       backend.reduce(Reduce.SUM, parts, axis, axis + 1, out);
     } else {
@@ -88,7 +117,6 @@ final class CudaProducts {
       backend.copy(total, out);
       release(total);
     }
-    release(parts);
   }
 
   private static void release(@Nullable Strided... temporaries) {
@@ -100,12 +128,12 @@ final class CudaProducts {
   }
 
   private void launch(
-      ProductPlan plan, Strided a, Strided b, @Nullable Strided addend, Strided out) {
+      ProductPlan plan, Strided a, Strided b, @Nullable Strided addend, Ending ending) {
     List<BatchAxis> axes = batchAxes(a, b, addend);
     if (axes.size() > BATCH_AXES) {
       for (long i = 0; i < a.size(0); i++) {
         Strided part = addend == null ? null : addend.select(0, i);
-        launch(plan, a.select(0, i), b.select(0, i), part, out.select(0, i));
+        launch(plan, a.select(0, i), b.select(0, i), part, ending.select(i));
       }
       return;
     }
@@ -124,7 +152,10 @@ final class CudaProducts {
       describe(launch, b, -1, -2, axes);
       describe(launch, addend, -2, -1, axes);
       int count = (int) Math.min(MAX_GRID_Z, products - first);
-      launch.writes(out).run(kernel.tiles(m, n), plan.spans(), count, kernel.threads);
+      launch.writes(ending.sums()).add(ending.relu()).add(ending.widens()).writes(ending.total());
+      launch
+          .tickets(ending.total() == null ? 0 : count * kernel.tiles(m, n))
+          .run(kernel.tiles(m, n), plan.spans(), count, kernel.threads);
     }
   }
 

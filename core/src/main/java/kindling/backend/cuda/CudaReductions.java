@@ -62,9 +62,18 @@ final class CudaReductions {
     if (out.count() == 0) {
       return;
     }
+    boolean sumsFloats = function == Reduce.SUM && x.dtype() == DType.F32;
+    if (sumsFloats && inner > 1 && inner == out.count() && CudaColumns.suit(length, inner)) {
+      new CudaColumns(gpu).sum(x, out);
+      return;
+    }
     Split split = Split.of(out.count(), length, inner);
     Strided partial = split.parts() == 1 ? out : split.partials(x, CudaDomains.of(x.dtype()));
-    Launch launch = gpu.launch(MODULE, "reduce", x.dtype()).add(function.join());
+    Launch launch =
+        (sumsFloats && x.layout().isContiguous()
+                ? gpu.launch(MODULE, "sum_dense")
+                : gpu.launch(MODULE, "reduce", x.dtype()))
+            .add(function.join());
     split.run(split.describe(launch).in(x).out(partial).in(null).out(null));
     if (split.parts() > 1) {
       reduce(function, partial, split.parts(), out.count(), out);

@@ -6,38 +6,55 @@ import kindling.backend.Storage;
 import kindling.backend.Strided;
 import org.jspecify.annotations.Nullable;
 
-/** Elements in a card's memory, which goes back to its allocator when released or collected. */
+/** Elements in a card's memory, which it lets go of when it is released or collected. */
 final class CudaStorage extends Storage {
   private static final Cleaner CLEANER = Cleaner.create();
 
+  /** Null if there are no elements. */
+  final @Nullable Lease lease;
+
   private final CudaBackend backend;
-  private final long address;
   private final Cleaner.@Nullable Cleanable cleanable;
   private volatile boolean released;
 
   /** The checks on which these elements depend. Guarded by the {@link Gpu}. */
   Faults.@Nullable Doubt doubt;
 
-  CudaStorage(CudaBackend backend, Allocator allocator, DType dtype, long count) {
+  /** Takes over one hold of the lease. */
+  CudaStorage(CudaBackend backend, @Nullable Lease lease, DType dtype, long count) {
     super(dtype, count);
     this.backend = backend;
-    if (count == 0) {
-      address = 0;
-      cleanable = null;
-    } else {
-      Allocator.Block block = allocator.take(dtype, count);
-      address = block.address();
-      cleanable = CLEANER.register(this, () -> allocator.give(block));
-    }
+    this.lease = lease;
+    cleanable = lease == null ? null : CLEANER.register(this, lease::drop);
+  }
+
+  static CudaStorage of(Strided view) {
+    return (CudaStorage) view.storage();
   }
 
   /** The address of a view's first element. It is good while the storage is reachable. */
   static long address(Strided view) {
-    CudaStorage storage = (CudaStorage) view.storage();
+    CudaStorage storage = of(view);
     if (storage.released) {
       throw stale();
     }
-    return storage.address + view.layout().offset() * view.dtype().bytes();
+    return (storage.lease == null ? 0 : storage.lease.address())
+        + view.layout().offset() * view.dtype().bytes();
+  }
+
+  /** Notes that a kernel writes the view, from operands with this doubt. */
+  static void written(Strided view, Faults.@Nullable Doubt doubt) {
+    CudaStorage storage = of(view);
+    storage.doubt = view.isWhole() ? doubt : Faults.join(storage.doubt, doubt);
+  }
+
+  /** A new handle on the same memory, which somebody else must be holding. */
+  CudaStorage again() {
+    return new CudaStorage(backend, lease == null ? null : lease.hold(), dtype(), count());
+  }
+
+  boolean isReleased() {
+    return released;
   }
 
   @Override

@@ -16,7 +16,10 @@ public interface Driver {
 
   Context open(Card card);
 
-  /** A card's primary context and one stream, on which all work is queued. For any thread. */
+  /**
+   * A card's primary context, and the stream on which work is queued. For any thread, but launches
+   * must take turns.
+   */
   interface Context {
     /** The address of new memory, or zero if the card has too little. */
     long allocate(long bytes);
@@ -31,8 +34,19 @@ public interface Driver {
 
     Event event();
 
+    void launch(Call call);
+
+    /** Runs a kernel after the work that is queued, and beside the work that follows. */
+    void launchAside(Call call);
+
+    /** The calls as a graph, in which each starts after the earlier ones that its list names. */
+    Graph graph(List<Call> calls, List<List<Integer>> after);
+
     /** Waits for all the work that has been queued. */
     void synchronize();
+
+    /** Frees all that was made in this context, and lets other processes have the card. */
+    void close();
   }
 
   /** Host memory that is never paged out, which copies and kernels can use while we go on. */
@@ -45,6 +59,9 @@ public interface Driver {
     void upload(int offset, long address, int bytes);
 
     void download(long address, int offset, int bytes);
+
+    /** No queued work may use it. */
+    void free();
   }
 
   /** A loaded module. */
@@ -52,12 +69,27 @@ public interface Driver {
     Kernel kernel(String name);
   }
 
-  /** A function of a module. Launches on one context must take turns. */
-  interface Kernel {
-    /** The most 8-byte words that a kernel's parameter struct may have. */
-    int MAX_WORDS = 128;
+  /** A function of a module. */
+  interface Kernel {}
 
-    void launch(int blocksX, int blocksY, int blocksZ, int threads, long[] words, int count);
+  /** How many blocks a launch has, and what each of them has. */
+  record Grid(int x, int y, int z, int threads, int sharedBytes) {}
+
+  /**
+   * One launch. The kernel's parameters start at the first {@code parameters} words: one for each,
+   * or just one for a struct of all the words.
+   */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  record Call(Kernel kernel, Grid grid, long[] words, int parameters) {
+    /** CUDA's limit is 4 KiB. */
+    public static final int MAX_WORDS = 512;
+  }
+
+  /** Kernels that are queued with one call. */
+  interface Graph {
+    void launch();
+
+    void close();
   }
 
   /** A place in the stream. */

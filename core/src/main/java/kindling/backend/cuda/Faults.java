@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import kindling.KindlingException;
 import kindling.backend.Refusal;
 import kindling.backend.Scalar;
@@ -19,15 +20,17 @@ import org.jspecify.annotations.Nullable;
  */
 final class Faults {
   /** A doubt has a bit for each slot. When all are taken, the next check waits first. */
-  private static final int SLOTS = Long.SIZE;
+  static final int SLOTS = Long.SIZE;
 
   /** A Fault of view.cuh: the value's dtype, or zero for none, and its bits. */
-  private static final int SLOT_BYTES = 16;
+  static final int SLOT_BYTES = 16;
+
+  static final int PAGE_BYTES = SLOTS * SLOT_BYTES;
 
   /** F64 in the kernels' enum of dtypes. */
   private static final long REAL = 8;
 
-  private final Driver.Pinned page;
+  private final Supplier<Driver.Pinned> page;
 
   /** The failures of a thread's kernels that nobody has been told of: the first {@link #SLOTS}. */
   private final ThreadLocal<List<Failure>> unreported = ThreadLocal.withInitial(ArrayList::new);
@@ -61,8 +64,12 @@ final class Faults {
     }
   }
 
-  Faults(Driver.Context context) {
-    page = context.pin(SLOTS * SLOT_BYTES);
+  Faults(Supplier<Driver.Pinned> page) {
+    this.page = page;
+  }
+
+  boolean isEmpty() {
+    return pending.isEmpty();
   }
 
   boolean isFull() {
@@ -71,13 +78,13 @@ final class Faults {
 
   /** Takes a slot for a kernel that is about to be launched. */
   Doubt open(Refusal refusal) {
-    page.bytes().putLong(pending.size() * SLOT_BYTES, 0);
+    page.get().bytes().putLong(pending.size() * SLOT_BYTES, 0);
     pending.add(new Check(refusal, unreported.get()));
     return new Doubt(round, 1L << (pending.size() - 1));
   }
 
   long address(Doubt opened) {
-    return page.address() + (long) Long.numberOfTrailingZeros(opened.slots()) * SLOT_BYTES;
+    return page.get().address() + (long) Long.numberOfTrailingZeros(opened.slots()) * SLOT_BYTES;
   }
 
   /** Reads the verdicts. Every kernel must have ended. */
@@ -86,9 +93,9 @@ final class Faults {
       return;
     }
     for (int slot = 0; slot < pending.size(); slot++) {
-      long dtype = page.bytes().getLong(slot * SLOT_BYTES);
+      long dtype = page.get().bytes().getLong(slot * SLOT_BYTES);
       if (dtype != 0) {
-        long bits = page.bytes().getLong(slot * SLOT_BYTES + Long.BYTES);
+        long bits = page.get().bytes().getLong(slot * SLOT_BYTES + Long.BYTES);
         Check check = pending.get(slot);
         Failure failure =
             new Failure(

@@ -4,33 +4,37 @@ import static jcuda.driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABI
 import static jcuda.driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR;
 import static jcuda.driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.nio.LongBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.Set;
 import java.util.stream.IntStream;
-import jcuda.Pointer;
-import jcuda.driver.CUcontext;
+import jcuda.driver.CUcomputemode;
 import jcuda.driver.CUdevice;
-import jcuda.driver.CUdeviceptr;
-import jcuda.driver.CUevent;
-import jcuda.driver.CUevent_flags;
-import jcuda.driver.CUfunction;
-import jcuda.driver.CUmodule;
+import jcuda.driver.CUdevice_attribute;
 import jcuda.driver.CUresult;
-import jcuda.driver.CUstream;
-import jcuda.driver.CUstream_flags;
 import jcuda.driver.JCudaDriver;
-import kindling.Device;
 import kindling.DeviceException;
+import kindling.DeviceLostException;
 
-/** The only class that calls JCuda. Only {@code JCudaLoader} may load it. */
+/** The driver, through JCuda. Only {@code JCudaLoader} may load it. */
 public final class JCudaCalls implements Driver {
   private static final int NAME_BYTES = 256;
+
+  /** The errors after which CUDA fails every call in the context, until the process ends. */
+  private static final Set<Integer> STICKY =
+      Set.of(
+          CUresult.CUDA_ERROR_ECC_UNCORRECTABLE,
+          CUresult.CUDA_ERROR_NVLINK_UNCORRECTABLE,
+          CUresult.CUDA_ERROR_ILLEGAL_ADDRESS,
+          CUresult.CUDA_ERROR_LAUNCH_TIMEOUT,
+          CUresult.CUDA_ERROR_ASSERT,
+          CUresult.CUDA_ERROR_HARDWARE_STACK_ERROR,
+          CUresult.CUDA_ERROR_ILLEGAL_INSTRUCTION,
+          CUresult.CUDA_ERROR_MISALIGNED_ADDRESS,
+          CUresult.CUDA_ERROR_INVALID_ADDRESS_SPACE,
+          CUresult.CUDA_ERROR_INVALID_PC,
+          CUresult.CUDA_ERROR_LAUNCH_FAILED);
 
   public JCudaCalls(Path library) {
     try {
@@ -53,11 +57,14 @@ public final class JCudaCalls implements Driver {
     check(status, "starting the NVIDIA driver");
   }
 
-  private static void check(int status, String work) {
-    if (status != CUresult.CUDA_SUCCESS) {
-      throw new DeviceException(
-          work + " failed with " + CUresult.stringFor(status) + " (" + status + ")");
+  static void check(int status, String work) {
+    if (status == CUresult.CUDA_SUCCESS) {
+      return;
     }
+    String failure = work + " failed with " + CUresult.stringFor(status) + " (" + status + ")";
+    throw STICKY.contains(status)
+        ? new DeviceLostException(failure + "; this process cannot use that GPU again")
+        : new DeviceException(failure);
   }
 
   @Override
@@ -86,7 +93,10 @@ public final class JCudaCalls implements Driver {
         10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
             + attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
         attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-        bytes[0]);
+        bytes[0],
+        attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
+            != CUcomputemode.CU_COMPUTEMODE_DEFAULT);
   }
 
   private static CUdevice device(int index) {
@@ -103,172 +113,6 @@ public final class JCudaCalls implements Driver {
 
   @Override
   public Context open(Card card) {
-    return new Primary(card);
-  }
-
-  /** JCuda shows a pointer's value to its subclasses alone. */
-  private static final class Address extends Pointer {
-    Address(Pointer pointer) {
-      super(pointer);
-    }
-
-    long value() {
-      return getNativePointer();
-    }
-  }
-
-  private static CUdeviceptr at(long address) {
-    return new CUdeviceptr().withByteOffset(address);
-  }
-
-  private static final class Primary implements Context {
-    private final Device device;
-    private final CUcontext context = new CUcontext();
-    private final CUstream stream = new CUstream();
-    private final Map<Long, CUdeviceptr> allocations = new ConcurrentHashMap<>();
-    private final LongBuffer struct;
-    private final Pointer parameters;
-
-    Primary(Card card) {
-      device = card.device();
-      ByteBuffer bytes = ByteBuffer.allocateDirect(Kernel.MAX_WORDS * Long.BYTES);
-      struct = bytes.order(ByteOrder.nativeOrder()).asLongBuffer();
-      parameters = Pointer.to(Pointer.to(bytes));
-      verify(
-          JCudaDriver.cuDevicePrimaryCtxRetain(context, device(card.index())), "making a context");
-      enter();
-      verify(
-          JCudaDriver.cuStreamCreate(stream, CUstream_flags.CU_STREAM_NON_BLOCKING),
-          "making a stream");
-    }
-
-    private void verify(int status, String work) {
-      if (status != CUresult.CUDA_SUCCESS) {
-        check(status, device + ": " + work);
-      }
-    }
-
-    /** Before every call: since the last, this thread may have used another card or library. */
-    private void enter() {
-      verify(JCudaDriver.cuCtxSetCurrent(context), "entering the context");
-    }
-
-    @Override
-    public long allocate(long bytes) {
-      enter();
-      CUdeviceptr pointer = new CUdeviceptr();
-      int status = JCudaDriver.cuMemAlloc(pointer, bytes);
-      if (status == CUresult.CUDA_ERROR_OUT_OF_MEMORY) {
-        return 0;
-      }
-      verify(status, "allocating memory");
-      long address = new Address(pointer).value();
-      allocations.put(address, pointer);
-      return address;
-    }
-
-    @Override
-    public void free(long address) {
-      enter();
-      verify(JCudaDriver.cuMemFree(allocations.remove(address)), "freeing memory");
-    }
-
-    @Override
-    public long freeBytes() {
-      enter();
-      long[] free = {0};
-      verify(JCudaDriver.cuMemGetInfo(free, new long[1]), "measuring free memory");
-      return free[0];
-    }
-
-    @Override
-    public Pinned pin(int size) {
-      enter();
-      Pointer host = new Pointer();
-      CUdeviceptr mapped = new CUdeviceptr();
-      verify(
-          JCudaDriver.cuMemHostAlloc(host, size, JCudaDriver.CU_MEMHOSTALLOC_DEVICEMAP),
-          "pinning host memory");
-      verify(JCudaDriver.cuMemHostGetDevicePointer(mapped, host, 0), "mapping host memory");
-      ByteBuffer buffer = host.getByteBuffer(0, size).order(ByteOrder.nativeOrder());
-      return new Pinned() {
-        @Override
-        public ByteBuffer bytes() {
-          return buffer;
-        }
-
-        @Override
-        public long address() {
-          return new Address(mapped).value();
-        }
-
-        @Override
-        public void upload(int offset, long address, int bytes) {
-          enter();
-          verify(
-              JCudaDriver.cuMemcpyHtoDAsync(
-                  at(address), host.withByteOffset(offset), bytes, stream),
-              "copying to the GPU");
-        }
-
-        @Override
-        public void download(long address, int offset, int bytes) {
-          enter();
-          verify(
-              JCudaDriver.cuMemcpyDtoHAsync(
-                  host.withByteOffset(offset), at(address), bytes, stream),
-              "copying from the GPU");
-        }
-      };
-    }
-
-    @Override
-    public Program load(String ptx) {
-      enter();
-      CUmodule module = new CUmodule();
-      verify(JCudaDriver.cuModuleLoadData(module, ptx), "compiling the kernels");
-      return name -> {
-        enter();
-        CUfunction function = new CUfunction();
-        verify(JCudaDriver.cuModuleGetFunction(function, module, name), "finding " + name);
-        String work = "launching " + name;
-        return (x, y, z, threads, words, count) -> {
-          enter();
-          struct.put(0, words, 0, count);
-          verify(
-              JCudaDriver.cuLaunchKernel(
-                  function, x, y, z, threads, 1, 1, 0, stream, parameters, null),
-              work);
-        };
-      };
-    }
-
-    @Override
-    public Event event() {
-      enter();
-      CUevent event = new CUevent();
-      verify(
-          JCudaDriver.cuEventCreate(event, CUevent_flags.CU_EVENT_DISABLE_TIMING),
-          "making an event");
-      return new Event() {
-        @Override
-        public void record() {
-          enter();
-          verify(JCudaDriver.cuEventRecord(event, stream), "recording an event");
-        }
-
-        @Override
-        public void await() {
-          enter();
-          verify(JCudaDriver.cuEventSynchronize(event), "waiting for a copy");
-        }
-      };
-    }
-
-    @Override
-    public void synchronize() {
-      enter();
-      verify(JCudaDriver.cuStreamSynchronize(stream), "waiting for the GPU");
-    }
+    return new JCudaContext(card.device(), device(card.index()));
   }
 }

@@ -11,7 +11,7 @@ import kindling.DeviceException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Loads JCuda, and the one class that calls it, apart from everything else.
+ * Loads JCuda, and the two classes that call it, apart from everything else.
  *
  * <p>Left alone, JCuda unpacks its native library to one fixed path in the temporary folder. A JVM
  * lets only one class loader load a given file, and executors that start together would read each
@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 final class JCudaLoader extends ClassLoader {
   private static final String LIBRARY = "JCudaDriver-12.6.0-linux-x86_64";
   private static final String CALLS = JCudaLoader.class.getPackageName() + ".JCudaCalls";
+
+  private static final String CONTEXT = JCudaLoader.class.getPackageName() + ".JCudaContext";
 
   private final Path library;
 
@@ -68,7 +70,7 @@ final class JCudaLoader extends ClassLoader {
 
   @Override
   protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
-    if (!name.startsWith("jcuda.") && !name.startsWith(CALLS)) {
+    if (!name.startsWith("jcuda.") && !name.startsWith(CALLS) && !name.startsWith(CONTEXT)) {
       return super.loadClass(name, resolve);
     }
     synchronized (getClassLoadingLock(name)) {

@@ -3,10 +3,13 @@ package kindling.backend.cuda;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.function.LongSupplier;
 import kindling.DType;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.backend.Draw;
 import kindling.backend.Operand;
 import kindling.backend.Refusal;
 import kindling.backend.Scalar;
@@ -20,6 +23,14 @@ final class Launch {
   /** The threads in a block, as in kernel.cuh. */
   static final int THREADS = 256;
 
+  static final int WARP = 32;
+
+  /**
+   * Kernels that count in 32 bits take fewer elements than this, which leaves room for a last
+   * block.
+   */
+  static final long INT_LIMIT = (1L << 31) - (1 << 20);
+
   /** As in view.cuh. */
   private static final int INLINE_AXES = 4;
 
@@ -31,25 +42,50 @@ final class Launch {
 
   private final Gpu gpu;
   private final Driver.Kernel kernel;
-  private final long[] words = new long[Driver.Kernel.MAX_WORDS];
+  private long[] words = new long[64];
   private int size;
+  private int parameters = 1;
+  private int sharedBytes;
 
   // Holding these also keeps their memory from being collected before the kernel is queued.
   private final List<Strided> inputs = new ArrayList<>();
   private final List<Strided> outputs = new ArrayList<>();
   private final List<Strided> tables = new ArrayList<>();
 
+  private final List<Lease> read = new ArrayList<>();
+  private final List<Lease> written = new ArrayList<>();
+
+  // The fields that point elsewhere when the launch is part of a graph.
   private @Nullable Refusal refusal;
   private int faultWord;
+  private int ticketCount;
+  private int ticketWord;
+  private @Nullable Draw draw;
+  private int seedWord;
 
   Launch(Gpu gpu, Driver.Kernel kernel) {
     this.gpu = gpu;
     this.kernel = kernel;
   }
 
+  static long ceilDiv(long a, long b) {
+    return (a + b - 1) / b;
+  }
+
+  /** Leaves so many words zero. */
+  @CanIgnoreReturnValue
+  Launch skip(int count) {
+    size += count;
+    if (size > words.length) {
+      words = Arrays.copyOf(words, 2 * size);
+    }
+    return this;
+  }
+
   @CanIgnoreReturnValue
   Launch add(long value) {
-    words[size++] = value;
+    skip(1);
+    words[size - 1] = value;
     return this;
   }
 
@@ -74,18 +110,51 @@ final class Launch {
     return add(0L);
   }
 
-  /** A pointer to a view's first element. */
+  /** A {@code Divisor}, by the method of Granlund and Montgomery (1994). Zero counts as one. */
   @CanIgnoreReturnValue
-  Launch reads(Strided view) {
-    inputs.add(view);
-    return add(CudaStorage.address(view));
+  Launch divisor(long count) {
+    long divisor = Math.max(1, count);
+    int shift = Long.SIZE - Long.numberOfLeadingZeros(divisor - 1);
+    return add(divisor)
+        .add((((1L << shift) - divisor) << Integer.SIZE) / divisor + 1)
+        .add((long) shift);
+  }
+
+  /** A pointer to a view's first element, or a null one. */
+  @CanIgnoreReturnValue
+  Launch reads(@Nullable Strided view) {
+    return pointer(view, inputs, read);
   }
 
   /** The same for an output, of which the kernel writes every element. */
   @CanIgnoreReturnValue
-  Launch writes(Strided view) {
-    outputs.add(view);
+  Launch writes(@Nullable Strided view) {
+    return pointer(view, outputs, written);
+  }
+
+  private Launch pointer(@Nullable Strided view, List<Strided> views, List<Lease> leases) {
+    if (view == null) {
+      return absent();
+    }
+    views.add(view);
+    Lease lease = CudaStorage.of(view).lease;
+    if (lease != null) {
+      leases.add(lease);
+    }
     return add(CudaStorage.address(view));
+  }
+
+  /** Notes memory whose addresses the caller adds itself. */
+  void uses(List<Lease> alsoRead, List<Lease> alsoWritten) {
+    read.addAll(alsoRead);
+    written.addAll(alsoWritten);
+  }
+
+  /** The outputs take on the doubts of these too. */
+  @CanIgnoreReturnValue
+  Launch dependsOn(List<Strided> views) {
+    inputs.addAll(views);
+    return this;
   }
 
   /** The same for a view that the kernel both reads and writes. */
@@ -103,9 +172,9 @@ final class Launch {
     }
     if (operand instanceof Scalar scalar) {
       absent().add((long) CONSTANT).add(0L).absent().add(scalar.integer()).add(scalar.real());
-      size += 2 * (INLINE_AXES - 1);
+      skip(2 * (INLINE_AXES - 1));
     } else {
-      size += VIEW_WORDS;
+      skip(VIEW_WORDS);
     }
     return this;
   }
@@ -134,7 +203,7 @@ final class Launch {
   private Launch axes(Layout layout) {
     if (layout.isContiguous()) {
       add(1L).absent().add(layout.count()).add(1L);
-      size += 2 * (INLINE_AXES - 1);
+      skip(2 * (INLINE_AXES - 1));
       return this;
     }
     Layout merged = Strided.merged(layout);
@@ -153,8 +222,10 @@ final class Launch {
     } else {
       absent();
     }
-    System.arraycopy(axes, 0, words, size, 2 * INLINE_AXES);
-    size += 2 * INLINE_AXES;
+    for (int i = 0; i < 2 * INLINE_AXES; i++) {
+      // A kernel divides by the sizes of three axes.
+      add(i % 2 == 0 ? Math.max(1, axes[i]) : axes[i]);
+    }
     return this;
   }
 
@@ -166,14 +237,65 @@ final class Launch {
     return absent();
   }
 
-  /** Runs a kernel that loops over its work, which would take this many threads at once. */
+  /** A pointer to so many tickets, at most {@link Gpu#MAX_TICKETS}, which is null for none. */
+  @CanIgnoreReturnValue
+  Launch tickets(long count) {
+    ticketCount = (int) count;
+    ticketWord = size;
+    return absent();
+  }
+
+  /** The {@code Stream} of a draw. */
+  @CanIgnoreReturnValue
+  Launch stream(Draw from) {
+    draw = from;
+    seedWord = size + 1;
+    return add(from.seed()).absent().add(from.stream());
+  }
+
+  /** A {@code Dropout}, which drops nothing without a draw. */
+  @CanIgnoreReturnValue
+  Launch dropout(@Nullable Draw from, double p) {
+    return from == null ? skip(5) : stream(from).add(p).add(p == 1 ? 0 : 1 / (1 - p));
+  }
+
+  /** Gives each block this much dynamic shared memory. */
+  @CanIgnoreReturnValue
+  Launch shared(int bytes) {
+    sharedBytes = bytes;
+    return this;
+  }
+
+  /** For a kernel that has a parameter for each word so far, and no struct. */
+  @CanIgnoreReturnValue
+  Launch separately() {
+    parameters = size;
+    return this;
+  }
+
+  /**
+   * The blocks of a kernel that loops over its work, which would take this many threads at once.
+   */
+  static long blocks(Card card, long threads) {
+    return Math.min(
+        (long) card.multiprocessors() * BLOCKS_PER_MULTIPROCESSOR, ceilDiv(threads, THREADS));
+  }
+
   void over(long threads) {
-    long limit = (long) gpu.card().multiprocessors() * BLOCKS_PER_MULTIPROCESSOR;
-    run(Math.min(limit, (threads + THREADS - 1) / THREADS), 1, 1, THREADS);
+    run(blocks(gpu.card(), threads), 1, 1, THREADS);
   }
 
   /** Does nothing for a grid with no blocks. */
   void run(long blocksX, int blocksY, int blocksZ, int threads) {
+    run(blocksX, blocksY, blocksZ, threads, false);
+  }
+
+  /** Runs beside the kernels that follow, which must not change what it reads. */
+  void runAside(long blocks) {
+    run(blocks, 1, 1, THREADS, true);
+  }
+
+  private void run(long blocksX, int blocksY, int blocksZ, int threads, boolean aside) {
     if (blocksX > Integer.MAX_VALUE) {
       throw new ShapeException(
           "a GPU kernel takes at most " + Integer.MAX_VALUE + " blocks, not " + blocksX);
@@ -181,15 +303,7 @@ final class Launch {
     try {
       if (blocksX > 0 && blocksY > 0 && blocksZ > 0) {
         gpu.queue(
-            refusal != null,
-            faults -> {
-              Faults.Doubt doubt = doubt(faults);
-              kernel.launch((int) blocksX, blocksY, blocksZ, threads, words, size);
-              for (Strided output : outputs) {
-                CudaStorage storage = (CudaStorage) output.storage();
-                storage.doubt = output.isWhole() ? doubt : Faults.join(storage.doubt, doubt);
-              }
-            });
+            this, new Driver.Grid((int) blocksX, blocksY, blocksZ, threads, sharedBytes), aside);
       }
     } finally {
       tables.forEach(table -> table.storage().release());
@@ -197,16 +311,57 @@ final class Launch {
     }
   }
 
-  /** What the outputs will depend on. */
-  private Faults.@Nullable Doubt doubt(Faults faults) {
+  /** Completes the call as it is queued, and passes the inputs' doubts on to the outputs. */
+  Driver.Call bind(Driver.Grid grid, Faults faults, LongSupplier tickets) {
+    if (ticketCount > 0) {
+      words[ticketWord] = tickets.getAsLong();
+    }
     Faults.Doubt doubt = null;
     if (refusal != null) {
       doubt = faults.open(refusal);
       words[faultWord] = faults.address(doubt);
     }
     for (Strided input : inputs) {
-      doubt = Faults.join(doubt, ((CudaStorage) input.storage()).doubt);
+      doubt = Faults.join(doubt, CudaStorage.of(input).doubt);
     }
-    return doubt;
+    for (Strided output : outputs) {
+      CudaStorage.written(output, doubt);
+    }
+    return new Driver.Call(kernel, grid, Arrays.copyOf(words, size), parameters);
+  }
+
+  /** The same call for a graph, with the addresses of those of these that it has. */
+  Driver.Call rebind(Driver.Call call, long fault, long tickets, long seed) {
+    long[] own = call.words().clone();
+    if (refusal != null) {
+      own[faultWord] = fault;
+    }
+    if (ticketCount > 0) {
+      own[ticketWord] = tickets;
+    }
+    if (draw != null) {
+      own[seedWord] = seed;
+    }
+    return new Driver.Call(kernel, call.grid(), own, parameters);
+  }
+
+  @Nullable Refusal refusal() {
+    return refusal;
+  }
+
+  int ticketCount() {
+    return ticketCount;
+  }
+
+  @Nullable Draw draw() {
+    return draw;
+  }
+
+  List<Lease> leasesRead() {
+    return read;
+  }
+
+  List<Lease> leasesWritten() {
+    return written;
   }
 }

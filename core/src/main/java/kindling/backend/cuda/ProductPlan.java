@@ -1,5 +1,7 @@
 package kindling.backend.cuda;
 
+import static kindling.backend.cuda.Launch.ceilDiv;
+
 import java.util.List;
 import java.util.Objects;
 import kindling.DType;
@@ -10,7 +12,6 @@ import kindling.DType;
  * the card alone, and never on strides or timings.
  */
 record ProductPlan(ProductKernel kernel, int spans, long span) {
-  private static final List<ProductKernel> KERNELS = List.of(ProductKernel.values());
 
   /** Spans are multiples of this, so that each starts aligned and holds whole panels. */
   private static final int GRAIN = 64;
@@ -21,21 +22,36 @@ record ProductPlan(ProductKernel kernel, int spans, long span) {
   /** A second pass costs an allocation and a launch. */
   private static final double PASS_NANOS = 6000;
 
-  /** And each partial sum is written and read. */
+  /** Where a tile's last block adds the spans, it waits for each in turn. */
+  private static final double SPAN_NANOS = 400;
+
+  /** Each partial sum is written and read. */
   private static final double PART_NANOS = 0.004;
+
+  /** Up to so many spans are tried, to even out the last round of blocks. */
+  private static final int FEW_SPANS = 8;
 
   /** The plan with the least estimated time, for an output that is not empty. */
   static ProductPlan of(Card card, DType dtype, long products, long m, long n, long k) {
+    return best(card, ProductKernel.multiplying(dtype, card), products, m, n, k, true);
+  }
+
+  static ProductPlan best(
+      Card card,
+      List<ProductKernel> kernels,
+      long products,
+      long m,
+      long n,
+      long k,
+      boolean splits) {
     ProductPlan best = null;
     double least = Double.POSITIVE_INFINITY;
-    for (ProductKernel kernel : KERNELS) {
-      if (!kernel.serves(dtype, card)) {
-        continue;
-      }
+    for (ProductKernel kernel : kernels) {
       long tiles = products * kernel.tiles(m, n);
-      long filling = (long) card.multiprocessors() * kernel.resident / tiles;
-      for (long spans : new long[] {1, Math.max(1, filling)}) {
-        ProductPlan plan = split(kernel, k, spans);
+      long slots = (long) card.multiprocessors() * kernel.resident;
+      for (int choice = 1; choice <= (splits && tiles < 2 * slots ? FEW_SPANS + 1 : 1); choice++) {
+        ProductPlan plan =
+            split(kernel, k, choice <= FEW_SPANS ? choice : Math.max(1, slots / tiles));
         double nanos = plan.nanos(card, tiles, products * m * n);
         if (nanos < least) {
           best = plan;
@@ -58,11 +74,9 @@ record ProductPlan(ProductKernel kernel, int spans, long span) {
     double rounds =
         Math.max(kernel.resident / 2.0, (double) ceilDiv(tiles * spans, card.multiprocessors()));
     long terms = ceilDiv(span, kernel.depth) * kernel.depth + TILE_OVERHEAD;
-    double block = (double) kernel.side * kernel.side * terms / kernel.speed;
-    return rounds * block + (spans == 1 ? 0 : PASS_NANOS + PART_NANOS * spans * outputs);
-  }
-
-  private static long ceilDiv(long a, long b) {
-    return (a + b - 1) / b;
+    double block = (double) kernel.rows * kernel.columns * terms / kernel.speed;
+    double adding =
+        kernel.addsSpans(spans, tiles) ? PASS_NANOS / 4 + SPAN_NANOS * spans : PASS_NANOS;
+    return rounds * block + (spans == 1 ? 0 : adding + PART_NANOS * spans * outputs);
   }
 }

@@ -6,8 +6,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import kindling.DType;
 import kindling.KindlingException;
+import kindling.nn.Layer;
 import kindling.nn.NamedTensors;
 import kindling.nn.RawInput;
 import kindling.tensor.Tensor;
@@ -83,8 +85,14 @@ public interface Plan extends Serializable {
   /** Whether any layer makes a row's output depend on other rows. */
   boolean couplesRows();
 
-  /** The same plan, whose training passes keep only the input of each block. */
-  Plan recomputing();
+  /**
+   * The same plan, whose training passes may keep only the input of each block, and may round the
+   * factors of their products.
+   */
+  Plan training(boolean recomputing, boolean mixedPrecision);
+
+  /** Whether a condition holds for each layer, those inside others included. */
+  boolean allLayersMatch(Predicate<Layer> condition);
 
   /**
    * Each layer's path with its type and description, in order. The outermost layer's path is empty,

@@ -51,7 +51,7 @@ public final class DotProductAttention {
     this.causal = causal;
     this.scale = scale;
     this.dropout = dropout;
-    weights = softmax(query.matmul(key.transpose(-1, -2)));
+    weights = softmax(Precision.full(() -> query.matmul(key.transpose(-1, -2))));
     kept = dropped(weights);
   }
 
@@ -65,7 +65,7 @@ public final class DotProductAttention {
   /** Like the gradients below, it gives its place, or a new tensor if the operands are recorded. */
   @CanIgnoreReturnValue
   public Tensor result(Tensor place) {
-    return multiply(kept, value, place);
+    return Precision.full(() -> multiply(kept, value, place));
   }
 
   /** The gradient by the scaled scores, and so by an additive mask. */

@@ -9,6 +9,7 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.backend.Draw;
 import kindling.backend.Strided;
+import kindling.backend.Unary;
 import kindling.internal.Accessors;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
@@ -66,7 +67,7 @@ public interface TensorAccess {
    * {@link Tensor#scaledDotProductAttention} of operands with at least three dimensions, where the
    * heads of k and v divide those of q. Swapping the result's heads and steps makes it dense.
    *
-   * @param dropoutFactors multiply the weights, and get no gradient
+   * @param dropout multiplies the weights
    */
   Tensor attention(
       Tensor q,
@@ -75,5 +76,11 @@ public interface TensorAccess {
       @Nullable Tensor mask,
       boolean causal,
       double scale,
-      @Nullable Tensor dropoutFactors);
+      @Nullable DropoutMask dropout);
+
+  /**
+   * {@link Tensor#linear}, and then RELU or GELU if one is given, with fewer passes over the
+   * result.
+   */
+  Tensor linear(Tensor x, Tensor weight, @Nullable Tensor bias, @Nullable Unary activation);
 }

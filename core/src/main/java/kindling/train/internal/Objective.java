@@ -1,5 +1,7 @@
 package kindling.train.internal;
 
+import static kindling.nn.internal.layers.LayerAccess.LAYERS;
+
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -15,12 +17,15 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
 import kindling.backend.Scope;
+import kindling.nn.CrossEntropy;
 import kindling.nn.InBatchSoftmax;
+import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.BadLabel;
 import kindling.nn.internal.Names;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.losses.NextToken;
+import kindling.nn.internal.losses.SummedCrossEntropy;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
@@ -39,14 +44,25 @@ public record Objective(Plan plan, LossTerms terms, Map<String, String> columns)
   /**
    * One term on the rows that have its label: the summed loss and the summed weight, as scalars,
    * with all that they were made from.
+   *
+   * @param totals both scalars in F64, if a kernel gave them so
    */
   record Part(
-      Tensor output, Tensor target, @Nullable Tensor exampleWeights, Tensor loss, Tensor weight) {}
+      Tensor output,
+      Tensor target,
+      @Nullable Tensor exampleWeights,
+      Tensor loss,
+      Tensor weight,
+      @Nullable Tensor totals) {}
 
   /** {@code parts} has one for each term, which is empty where no row has the term's label. */
   record Value(Plan.Result result, List<Optional<Part>> parts) {
     /** The {@link LossTotals} in one F64 tensor, with no wait for the device. */
     Tensor totals() {
+      Tensor ready = parts.size() == 1 ? parts.get(0).map(Part::totals).orElse(null) : null;
+      if (ready != null) {
+        return ready;
+      }
       Tensor totals =
           TensorAccess.TENSORS.tensor(
               TensorAccess.TENSORS
@@ -149,16 +165,41 @@ public record Objective(Plan plan, LossTerms terms, Map<String, String> columns)
         term.predictsFeatures()
             ? PaddedBatches.ownIds(plan, batch, device)
             : present.select(target(term, batch.asMap(), batch.rows(), device));
+    Optional<Part> fused =
+        device.isCuda() && !batch.has(NamedTensors.EXAMPLE_WEIGHT)
+            ? fused(term.loss(), output, target)
+            : Optional.empty();
+    if (fused.isPresent()) {
+      otherLabels.forEach(label -> term.loss().checkLabel(label, output));
+      return fused;
+    }
     Tensor losses = losses(term, output, target, otherLabels);
     Tensor weights = checked("weights", term.loss().weights(target), target.size(0));
     Tensor labels = term.loss() instanceof NextToken ? NextToken.labels(target) : target;
     if (!batch.has(NamedTensors.EXAMPLE_WEIGHT)) {
-      return Optional.of(new Part(output, labels, null, losses.sum(), weights.sum()));
+      return Optional.of(new Part(output, labels, null, losses.sum(), weights.sum(), null));
     }
     Tensor own = present.select(rounded(batch.get(NamedTensors.EXAMPLE_WEIGHT), device));
     Tensor wide = own.to(DType.F64);
     return Optional.of(
-        new Part(output, labels, wide, losses.mul(own).sum(), weights.to(device).mul(wide).sum()));
+        new Part(
+            output, labels, wide, losses.mul(own).sum(), weights.to(device).mul(wide).sum(), null));
+  }
+
+  /** The usual losses of classes take one launch on a GPU, in place of a dozen. */
+  private static Optional<Part> fused(Loss loss, Tensor output, Tensor target) {
+    boolean next =
+        loss instanceof NextToken && output.dim() == 3 && target.dim() == 2 && target.size(1) > 0;
+    if (!next && !(loss instanceof CrossEntropy classes && LAYERS.isPlain(classes))) {
+      return Optional.empty();
+    }
+    Tensor labels = next ? NextToken.labels(target) : target;
+    long ignored = loss instanceof CrossEntropy classes ? classes.ignoreIndex() : NextToken.PADDING;
+    return Optional.ofNullable(SummedCrossEntropy.of(output, labels, ignored))
+        .map(
+            sum ->
+                new Part(
+                    output, labels, null, sum.loss(), sum.totals().select(0, 1), sum.totals()));
   }
 
   private static Tensor target(LossTerm term, Map<String, Tensor> batch, long rows, Device device) {

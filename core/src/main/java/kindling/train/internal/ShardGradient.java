@@ -4,6 +4,7 @@ import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -136,14 +137,25 @@ public record ShardGradient(
       throw new KindlingException(
           "the loss does not depend on any parameter that is trained; a layer or the loss has cut the gradient, as detach() and argmax do");
     }
+    Map<Integer, Tensor> changes = new HashMap<>();
+    TENSORS
+        .data(values.get(0))
+        .backend()
+        .together(
+            () ->
+                value
+                    .result()
+                    .proposals()
+                    .forEach(
+                        (slot, proposal) ->
+                            changes.put(slot, proposal.sub(values.get(slot)).mul(batch.rows()))));
     for (int slot = 0; slot < values.size(); slot++) {
       Plan.Slot declared = plan.slots().get(slot);
-      Tensor proposal = value.result().proposals().get(slot);
       if (declared.frozen() || declared.statistic()) {
         sink.accept(
-            declared.frozen() || proposal == null
+            declared.frozen() || !changes.containsKey(slot)
                 ? zeros(values, slot)
-                : proposal.sub(values.get(slot)).mul(batch.rows()),
+                : changes.get(slot),
             slot);
       }
     }

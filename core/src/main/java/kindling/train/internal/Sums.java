@@ -40,9 +40,15 @@ public record Sums(List<Tensor> tensors) {
   /** Adds the other sums to these, and releases them. */
   @CanIgnoreReturnValue
   public Sums absorb(Sums other) {
-    for (int i = 0; i < tensors.size(); i++) {
-      tensors.get(i).addInPlace(other.tensors.get(i));
-    }
+    TensorAccess.TENSORS
+        .data(tensors.get(0))
+        .backend()
+        .together(
+            () -> {
+              for (int i = 0; i < tensors.size(); i++) {
+                tensors.get(i).addInPlace(other.tensors.get(i));
+              }
+            });
     other.release();
     return this;
   }

@@ -8,7 +8,10 @@ import kindling.Device;
 import kindling.backend.cuda.Card;
 import kindling.backend.cuda.Cuda;
 
-/** The bundle's check of the first GPU. Arguments: {@code --quick}, and sections to run alone. */
+/**
+ * The bundle's check of the first GPU. Arguments: {@code --quick} or {@code --small}, and sections
+ * to run alone.
+ */
 public final class CheckGpu {
   /** The stand-in driver has this in the name of its card. */
   private static final String EMULATED = "stand-in";
@@ -18,6 +21,7 @@ public final class CheckGpu {
   public static void main(String[] arguments) {
     List<String> names = new ArrayList<>(Arrays.asList(arguments));
     boolean quick = names.remove("--quick");
+    boolean small = names.remove("--small");
     List<String> known = Arrays.stream(Section.values()).map(CheckGpu::name).toList();
     if (!known.containsAll(names)) {
       refuse("the sections are " + known + ", not " + names);
@@ -27,7 +31,7 @@ public final class CheckGpu {
     }
     Card card = Cuda.cards().get(0);
     boolean emulated = card.name().toLowerCase(Locale.ROOT).contains(EMULATED);
-    Scale scale = quick ? Scale.QUICK : emulated ? Scale.SMALL : Scale.LARGE;
+    Scale scale = quick ? Scale.QUICK : emulated || small ? Scale.SMALL : Scale.LARGE;
     String subject =
         "%s (%s), compute capability %d, %d MiB, %s checks"
             .formatted(

@@ -59,7 +59,7 @@ final class FusedChecks {
   }
 
   /** The result, then the gradients of its sum under uneven weights. */
-  private static List<Object> withGradients(Tensor out, Tensor... inputs) {
+  static List<Object> withGradients(Tensor out, Tensor... inputs) {
     Tensor weights =
         Tensor.arange(out.numel()).mul(7).remainder(11).affine(0.25, -1.125).reshape(out.shape());
     Tensor total = out.mul(weights.to(out.dtype()).to(out.device())).sum();

@@ -10,12 +10,17 @@ import kindling.tensor.table.DeviceTable;
 @SuppressWarnings("ImmutableEnumChecker") // The checks capture nothing.
 enum Section {
   TRAINING(agreement -> new TrainingChecks(agreement).run()),
+  USER(UserKernelChecks::check),
+  REPLAYS(agreement -> new ReplayChecks(agreement).run()),
   NETWORKS(agreement -> new NetworkChecks(agreement).run()),
   TABLE(DeviceTable::check),
   ELEMENTS(agreement -> new ElementChecks(agreement).run()),
   ROWS(agreement -> new RowChecks(agreement).run()),
   INDICES(agreement -> new IndexChecks(agreement).run()),
   FUSED(agreement -> new FusedChecks(agreement).run()),
+  CONVOLUTIONS(agreement -> new ConvolutionChecks(agreement).run()),
+  ATTENTION(agreement -> new AttentionChecks(agreement).run()),
+  STEPS(agreement -> new StepChecks(agreement).run()),
   OBJECTIVES(agreement -> new ObjectiveChecks(agreement).run()),
   LAYERS(agreement -> new DeviceLayerChecks(agreement).run()),
   PRODUCTS(Section::products),

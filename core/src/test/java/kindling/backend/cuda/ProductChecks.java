@@ -95,12 +95,12 @@ public final class ProductChecks {
     };
     for (ProductKernel kernel : kernels()) {
       for (int i = 0; i < layouts.length; i++) {
-        long ragged = kernel.side - 3L + i % 4;
+        long ragged = i % 4 - 3L;
         long k = i < 2 ? 203 : 35;
         Sizes sizes =
             i % 2 == 0
-                ? new Sizes(kernel.side + 5, ragged, k)
-                : new Sizes(ragged, kernel.side + 4, k);
+                ? new Sizes(kernel.rows + 5, kernel.columns + ragged, k)
+                : new Sizes(kernel.rows + ragged, kernel.columns + 4, k);
         check(ProductPlan.split(kernel, k, 1), kernel.dtype, sizes, 1, layouts[i]);
       }
     }
@@ -111,10 +111,29 @@ public final class ProductChecks {
       ProductPlan plan = ProductPlan.split(kernel, 139, 3);
       check(plan, kernel.dtype, new Sizes(9, 12, 139), 2, Lie.ROWS, Lie.COLUMNS, Lie.ROWS);
     }
+    // Several tiles that add their own spans, and then more spans than a tile adds itself.
+    check(
+        ProductPlan.split(ProductKernel.GEMM_F32_MEDIUM, 130, 2),
+        DType.F32,
+        new Sizes(101, 70, 130),
+        2,
+        Lie.ROWS,
+        Lie.ROWS,
+        Lie.ONE_ROW);
+    check(
+        ProductPlan.split(ProductKernel.GEMM_F32_SMALL, 1100, 18),
+        DType.F32,
+        new Sizes(5, 7, 1100),
+        1,
+        Lie.ROWS,
+        Lie.ROWS,
+        Lie.ONE_ROW);
   }
 
   private List<ProductKernel> kernels() {
-    return Arrays.stream(ProductKernel.values()).filter(k -> k.serves(k.dtype, card)).toList();
+    return Arrays.stream(ProductKernel.values())
+        .filter(k -> ProductKernel.multiplying(k.dtype, card).contains(k))
+        .toList();
   }
 
   void everyDTypeAtOddSizes() {
@@ -270,7 +289,7 @@ public final class ProductChecks {
     if (plan == null) {
       gpu.gemm(a.device, b.device, shift, out);
     } else {
-      launcher.gemm(plan, a.device, b.device, shift, out);
+      launcher.gemm(plan, a.device, b.device, shift, false, out);
     }
     long[] expected = bits(reference);
     long[] found = bits(download(out));

@@ -9,7 +9,7 @@ import kindling.DType;
 import org.junit.jupiter.api.Test;
 
 class ProductPlanTest {
-  private static final Card H100 = new Card(0, "H100", 90, 132, 80L << 30);
+  private static final Card H100 = new Card(0, "H100", 90, 132, 80L << 30, 64 << 10, false);
 
   @Test
   void spansCoverEveryTermOnceAndNoneIsEmpty() {
@@ -44,8 +44,8 @@ class ProductPlanTest {
 
   @Test
   void halvesUseTensorCoresFromCapability80() {
-    Card a100 = new Card(0, "A100", 80, 108, 40L << 30);
-    Card t4 = new Card(0, "T4", 75, 40, 16L << 30);
+    Card a100 = new Card(0, "A100", 80, 108, 40L << 30, 64 << 10, false);
+    Card t4 = new Card(0, "T4", 75, 40, 16L << 30, 64 << 10, false);
     assertEquals("mma", ProductPlan.of(a100, DType.BF16, 1, 512, 512, 512).kernel().module);
     assertEquals(DType.F32, ProductPlan.of(t4, DType.BF16, 1, 512, 512, 512).kernel().dtype);
   }

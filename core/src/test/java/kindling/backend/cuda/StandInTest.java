@@ -17,7 +17,7 @@ import static jcuda.driver.JCudaDriver.cuMemFree;
 import static jcuda.driver.JCudaDriver.cuMemHostAlloc;
 import static jcuda.driver.JCudaDriver.cuMemcpyDtoHAsync;
 import static jcuda.driver.JCudaDriver.cuModuleGetFunction;
-import static jcuda.driver.JCudaDriver.cuModuleLoadData;
+import static jcuda.driver.JCudaDriver.cuModuleLoadDataEx;
 import static jcuda.driver.JCudaDriver.cuStreamCreate;
 import static jcuda.driver.JCudaDriver.cuStreamSynchronize;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
@@ -92,7 +92,7 @@ class StandInTest {
     succeeds(cuStreamSynchronize(stream));
     assertEquals(FLOATS - 1, host.get(FLOATS - 1));
     assertEquals(
-        new Calls(1, 1, 0, 1, 1, 1, 1, 1, 0, 1200, 1, 0, 0, 1, 1200, 0), Calls.here(device));
+        new Calls(1, 1, 0, 1, 1, 1, 1, 1, 0, 1200, 1, 0, 0, 1, 1200, 0, 0, 0), Calls.here(device));
   }
 
   @ParameterizedTest(name = "{0}")
@@ -157,7 +157,12 @@ class StandInTest {
     String ptx = "// Generated from probes.cu\n.entry %s(.param .b8 %s_param_0[%s]) {}\0";
     CUmodule module = new CUmodule();
     succeeds(
-        cuModuleLoadData(module, ptx.formatted(kernel, kernel, parameterBytes).getBytes(UTF_8)));
+        cuModuleLoadDataEx(
+            module,
+            Pointer.to(ptx.formatted(kernel, kernel, parameterBytes).getBytes(UTF_8)),
+            0,
+            new int[0],
+            Pointer.to(new long[1])));
     return module;
   }
 

@@ -1,12 +1,12 @@
 package kindling.nn.internal.graph;
 
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
+import java.util.function.LongUnaryOperator;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.LongStream;
@@ -22,6 +22,7 @@ import kindling.nn.NamedTensors;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.Precision;
 import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
@@ -117,6 +118,11 @@ public final class ForwardContext {
     }
   }
 
+  /** Runs layers in the precision of this pass. */
+  <T> T inPrecision(Supplier<T> work) {
+    return Precision.mixed(mode.training() && graph.mixesPrecision(), work);
+  }
+
   public Tensor recomputed(Tensor x, UnaryOperator<Tensor> part) {
     return graph.recomputes() && mode.training() && reader == null && Autograd.isGradEnabled()
         ? new Recomputation(this, x, part).run()
@@ -172,6 +178,13 @@ public final class ForwardContext {
   }
 
   public Tensor random(LayerNode node, Draw.Distribution distribution, long[] shape) {
+    Tensor values =
+        TensorAccess.TENSORS.random(device, graph.dtype(), draw(node, distribution, shape));
+    return values.layout().hasShape(shape) ? values : values.reshape(shape);
+  }
+
+  /** The layer's next random numbers. Their positions may have an axis more than the shape. */
+  public Draw draw(LayerNode node, Draw.Distribution distribution, long[] shape) {
     long rows = Math.max(1, inputs.rows());
     if (shape.length == 0 || shape[0] % rows != 0) {
       throw new ShapeException(
@@ -181,22 +194,32 @@ public final class ForwardContext {
               + rows
               + " rows");
     }
-    Layout dense = Layout.of(shape);
-    long seed = Seeds.derive(mode.seed(), node.path);
     if (graph.readsPadding() || inputs.has(NamedTensors.LENGTHS)) {
-      Draw spread =
-          new Draw(
-              distribution, seed, draws.merge(node.path, 1, Integer::sum), spread(shape, rows));
-      return TensorAccess.TENSORS.random(device, graph.dtype(), spread).reshape(shape);
+      return next(node, distribution, spread(shape, rows));
     }
-    long start = mode.firstLane() * (dense.count() / rows);
-    Draw draw =
-        new Draw(
-            distribution,
-            seed,
-            draws.merge(node.path, 1, Integer::sum),
-            Layout.strided(shape, dense.strides(), start));
-    return TensorAccess.TENSORS.random(device, graph.dtype(), draw);
+    Layout dense = Layout.of(shape);
+    return next(
+        node,
+        distribution,
+        Layout.strided(shape, dense.strides(), mode.firstLane() * (dense.count() / rows)));
+  }
+
+  /** No row has 2^32 values, so the lanes' positions never meet. */
+  public Draw drawByRow(LayerNode node) {
+    return next(
+        node,
+        Draw.Distribution.UNIFORM,
+        Layout.strided(new long[] {inputs.rows()}, new long[] {1L << 32}, mode.firstLane() << 32));
+  }
+
+  private Draw next(LayerNode node, Draw.Distribution distribution, Layout positions) {
+    LongUnaryOperator seed = ofStep -> Seeds.derive(ofStep, node.path);
+    return new Draw(
+        distribution,
+        seed.applyAsLong(mode.seed()),
+        draws.merge(node.path, 1, Integer::sum),
+        positions,
+        seed);
   }
 
   /**
@@ -223,25 +246,6 @@ public final class ForwardContext {
   /** Whether a sequence layer that names no lengths is to use those of the network's text. */
   public boolean hasTextLengths(LayerNode node) {
     return inputs.has(NamedTensors.LENGTHS) && graph.sequenceCache().getsText(node);
-  }
-
-  public Tensor randomPacked(LayerNode node, long[] counts) {
-    if (counts.length != inputs.rows()) {
-      throw new ShapeException(
-          "randPacked: " + counts.length + " counts for " + inputs.rows() + " rows");
-    }
-    long seed = Seeds.derive(mode.seed(), node.path);
-    int number = draws.merge(node.path, 1, Integer::sum);
-    List<Tensor> rows = new ArrayList<>(List.of(Tensor.on(device, graph.dtype()).zeros(0)));
-    for (int row = 0; row < counts.length; row++) {
-      // No row has 2^32 values, so the lanes' positions never meet.
-      Layout positions =
-          Layout.strided(new long[] {counts[row]}, new long[] {1}, (mode.firstLane() + row) << 32);
-      rows.add(
-          TensorAccess.TENSORS.random(
-              device, graph.dtype(), new Draw(Draw.Distribution.UNIFORM, seed, number, positions)));
-    }
-    return Tensor.cat(rows);
   }
 
   public void propose(int slot, Tensor value) {

@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -18,6 +19,7 @@ import kindling.nn.Layer;
 import kindling.nn.MultiLayer;
 import kindling.nn.NamedTensors;
 import kindling.nn.Parameter;
+import kindling.nn.Pass;
 import kindling.nn.internal.Names;
 import kindling.nn.internal.layers.AmendedLayer;
 import kindling.nn.internal.layers.Container;
@@ -212,8 +214,13 @@ public final class LayerNode implements Serializable {
               context, names.size() == 1 ? NamedTensors.of(names.get(0), x) : context.inputs())
           .get(multi.outputNames().get(0));
     }
+    return forward(context, pass -> layer.forward(pass, x));
+  }
+
+  /** Runs something in place of the layer's own {@code forward}. */
+  public Tensor forward(ForwardContext context, Function<Pass, Tensor> computation) {
     try {
-      Tensor output = layer.forward(PassAccess.PASSES.pass(context, this), x);
+      Tensor output = computation.apply(PassAccess.PASSES.pass(context, this));
       context.endCall(this);
       context.observe(this, output);
       return output;

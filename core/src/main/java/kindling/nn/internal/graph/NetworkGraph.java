@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import kindling.DType;
@@ -62,8 +63,9 @@ public final class NetworkGraph implements Plan {
   private transient volatile @Nullable RowLimits rowLimits;
   private transient volatile @Nullable SequenceCache sequenceCache;
 
-  /** Set only on a fresh copy. */
+  // These two are set only on a fresh copy.
   private boolean recomputes;
+  private boolean mixesPrecision;
 
   public NetworkGraph(Layer layer, DType dtype, @Nullable Preparation preparation) {
     this(layer, dtype, preparation, Set.of());
@@ -207,10 +209,23 @@ public final class NetworkGraph implements Plan {
   }
 
   @Override
-  public Plan recomputing() {
+  public Plan training(boolean recomputing, boolean mixedPrecision) {
+    if (!recomputing && !mixedPrecision) {
+      return this;
+    }
     NetworkGraph copy = withFrozen(frozen());
-    copy.recomputes = true;
+    copy.recomputes = recomputing;
+    copy.mixesPrecision = mixedPrecision;
     return copy;
+  }
+
+  @Override
+  public boolean allLayersMatch(Predicate<Layer> condition) {
+    return root.all().allMatch(node -> condition.test(node.layer));
+  }
+
+  boolean mixesPrecision() {
+    return mixesPrecision;
   }
 
   boolean recomputes() {
@@ -360,11 +375,11 @@ public final class NetworkGraph implements Plan {
     String first = firstInput(named, prepared.keySet());
     Tensor x = prepared.get(first);
     if (x != null) {
-      return result(context, x);
+      return context.inPrecision(() -> result(context, x));
     }
     if (named.size() > 1) {
       // The first layer takes its inputs by name, and ignores this one.
-      return result(context, prepared.values().iterator().next());
+      return context.inPrecision(() -> result(context, prepared.values().iterator().next()));
     }
     if (firstLayer.layer instanceof MultiLayer multi && !named.contains(NamedTensors.FEATURES)) {
       throw firstLayer.missing(multi, named.get(0), context.inputs());
@@ -372,7 +387,8 @@ public final class NetworkGraph implements Plan {
     // There are several inputs and none is "features". The first layer gets an empty tensor, since
     // picking one would make the result depend on the order of a map.
     try {
-      return result(context, Tensor.on(device, dtype).zeros(batch.rows(), 0));
+      return context.inPrecision(
+          () -> result(context, Tensor.on(device, dtype).zeros(batch.rows(), 0)));
     } catch (ShapeException e) {
       throw new ShapeException(
           e.getMessage()

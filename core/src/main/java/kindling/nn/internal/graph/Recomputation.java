@@ -83,7 +83,8 @@ final class Recomputation {
               () -> {
                 Tensor y =
                     context.reading(
-                        bySlot::getOrDefault, () -> TENSORS.recording(() -> part.apply(x)));
+                        bySlot::getOrDefault,
+                        () -> TENSORS.recording(() -> context.inPrecision(() -> part.apply(x))));
                 return y.requiresGrad()
                     ? Autograd.grad(y, leaves, upstream, GradOptions.defaults())
                     : leaves.stream().map(Tensor::zerosLike).toList();

@@ -3,10 +3,16 @@ package kindling.nn.internal.layers;
 import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import kindling.backend.BatchNormKernels;
 import kindling.backend.Binary;
+import kindling.backend.GpuKernels;
 import kindling.backend.Strided;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.SharedGradient;
+import kindling.tensor.internal.TensorMemory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,11 +20,13 @@ import org.jspecify.annotations.Nullable;
  * With the backend's fused kernels, the result and the gradient are the only large tensors made.
  */
 public final class BatchNormOp {
+  private static final String NAME = "batchNorm";
+
   private final Tensor x;
   private final Tensor values;
   private final Tensor mean;
   private final Tensor variance;
-  private final Tensor inverseStd;
+  private @Nullable Tensor inverseStd;
   private final double epsilon;
 
   /**
@@ -32,7 +40,7 @@ public final class BatchNormOp {
     this.values = x.detach();
     this.mean = mean;
     this.variance = variance;
-    this.inverseStd = variance.add(epsilon).rsqrt();
+
     this.epsilon = epsilon;
     this.own = own;
   }
@@ -42,9 +50,63 @@ public final class BatchNormOp {
   }
 
   public static BatchNormOp byOwnMoments(Tensor x, double epsilon) {
+    return byOwnMoments(x, epsilon, null);
+  }
+
+  private static BatchNormOp byOwnMoments(
+      Tensor x, double epsilon, BatchNormKernels.@Nullable Running running) {
     Tensor values = x.detach();
+    BatchNormKernels kernels = kernels(x);
+    if (kernels != null) {
+      BatchNormOp op = new BatchNormOp(x, perChannel(x), perChannel(x), epsilon, true);
+      kernels.moments(TENSORS.data(x), moments(op.mean, op.variance), running);
+      return op;
+    }
     Tensor mean = channelSums(values).div(count(x));
     return new BatchNormOp(x, mean, products(values, mean, null).div(count(x)), epsilon, true);
+  }
+
+  /** Batch norm by the batch's own moments, and the running moments that follow from those. */
+  public record Tracked(BatchNormOp op, Tensor mean, Tensor variance) {}
+
+  /** The running moments move by {@code momentum} toward the mean and the unbiased variance. */
+  public static Tracked tracking(
+      Tensor x, double epsilon, Tensor mean, Tensor variance, double momentum) {
+    if (kernels(x) != null) {
+      Tensor nextMean = perChannel(x);
+      Tensor nextVariance = perChannel(x);
+      BatchNormKernels.Running running =
+          new BatchNormKernels.Running(
+              moments(mean, variance), momentum, moments(nextMean, nextVariance));
+      return new Tracked(byOwnMoments(x, epsilon, running), nextMean, nextVariance);
+    }
+    BatchNormOp op = byOwnMoments(x, epsilon);
+    Tensor unbiased = op.variance.mul((double) count(x) / (double) (count(x) - 1));
+    return new Tracked(
+        op,
+        mean.mul(1 - momentum).add(op.mean.mul(momentum)),
+        variance.mul(1 - momentum).add(unbiased.mul(momentum)));
+  }
+
+  /** A GPU's kernels, which need two launches each way. */
+  private static @Nullable BatchNormKernels kernels(Tensor x) {
+    GpuKernels gpu = GpuKernels.of(TENSORS.data(x));
+    return gpu != null && gpu.batchNorm().takes(TENSORS.data(x)) ? gpu.batchNorm() : null;
+  }
+
+  private static BatchNormKernels.Moments moments(Tensor mean, Tensor variance) {
+    return new BatchNormKernels.Moments(TENSORS.data(mean), TENSORS.data(variance));
+  }
+
+  private static Tensor perChannel(Tensor x) {
+    return TensorMemory.allocate(x.device(), x.dtype(), x.size(1));
+  }
+
+  private Tensor inverseStd() {
+    if (inverseStd == null) {
+      inverseStd = variance.add(epsilon).rsqrt();
+    }
+    return inverseStd;
   }
 
   public Tensor mean() {
@@ -58,28 +120,70 @@ public final class BatchNormOp {
 
   /** {@code (x - mean) / sqrt(variance + epsilon) * weight + bias}. */
   public Tensor apply(Tensor weight, Tensor bias) {
-    Tensor scale = inverseStd.mul(weight.detach());
-    SharedGradient byBias = new SharedGradient(BatchNormOp::channelSums);
-    SharedGradient byWeight = new SharedGradient(this::weightGradient);
-    return TENSORS.record(
-        "batchNorm",
-        affine(scale, bias.detach(), null, null),
-        List.of(x, weight, bias),
-        List.of(grad -> inputGradient(grad, weight, byWeight, byBias), byWeight, byBias),
-        x,
-        weight);
+    SharedGradient<Tensor> byBias = new SharedGradient<>(BatchNormOp::channelSums);
+    SharedGradient<Tensor> byWeight = new SharedGradient<>(this::weightGradient);
+    List<UnaryOperator<Tensor>> composed =
+        List.of(
+            grad -> inputGradient(grad, weight, byWeight, byBias), byWeight::apply, byBias::apply);
+    BatchNormKernels kernels = kernels(x);
+    if (kernels == null) {
+      Tensor out = affine(inverseStd().mul(weight.detach()), bias.detach(), null, null);
+      return TENSORS.record(NAME, out, List.of(x, weight, bias), composed, x, weight);
+    }
+    Tensor out = TensorMemory.allocate(x.device(), x.dtype(), x.shape());
+    kernels.normalize(
+        TENSORS.data(x),
+        moments(mean, variance),
+        epsilon,
+        TENSORS.data(weight),
+        TENSORS.data(bias),
+        TENSORS.data(out));
+    SharedGradient<List<Tensor>> fused =
+        new SharedGradient<>(grad -> gradients(kernels, grad, weight));
+    List<UnaryOperator<Tensor>> gradients =
+        IntStream.range(0, 3)
+            .<UnaryOperator<Tensor>>mapToObj(
+                i ->
+                    grad ->
+                        Autograd.isGradEnabled() || (i == 0 && !own)
+                            ? composed.get(i).apply(grad)
+                            : fused.apply(grad).get(i))
+            .toList();
+    return TENSORS.record(NAME, out, List.of(x, weight, bias), gradients, x, weight);
+  }
+
+  /**
+   * By x, the weight and the bias. The first is empty unless x needs one and the moments are its
+   * own.
+   */
+  private List<Tensor> gradients(BatchNormKernels kernels, Tensor grad, Tensor weight) {
+    boolean byInput = own && x.requiresGrad();
+    List<Tensor> all =
+        List.of(
+            TensorMemory.allocate(x.device(), x.dtype(), byInput ? x.shape() : new long[] {0}),
+            perChannel(x),
+            perChannel(x));
+    kernels.gradients(
+        TENSORS.data(grad),
+        TENSORS.data(x),
+        moments(mean, variance),
+        epsilon,
+        TENSORS.data(weight),
+        new BatchNormKernels.Affine(TENSORS.data(all.get(1)), TENSORS.data(all.get(2))),
+        byInput ? TENSORS.data(all.get(0)) : null);
+    return all;
   }
 
   private Tensor weightGradient(Tensor grad) {
     return Autograd.isGradEnabled()
         ? channelSums(grad.mul(recordedStandard()))
-        : products(values, mean, grad).mul(inverseStd);
+        : products(values, mean, grad).mul(inverseStd());
   }
 
   private Tensor inputGradient(
-      Tensor grad, Tensor weight, SharedGradient byWeight, SharedGradient byBias) {
+      Tensor grad, Tensor weight, SharedGradient<Tensor> byWeight, SharedGradient<Tensor> byBias) {
     if (!own) {
-      return grad.mul(weight.mul(inverseStd).unsqueeze(1));
+      return grad.mul(weight.mul(inverseStd()).unsqueeze(1));
     }
     Tensor slope = byWeight.apply(grad).div(-count(x));
     Tensor level = byBias.apply(grad).div(-count(x));
@@ -88,8 +192,8 @@ public final class BatchNormOp {
           .add(level.unsqueeze(1))
           .mul(weight.mul(recordedInverseStd()).unsqueeze(1));
     }
-    Tensor gain = weight.mul(inverseStd);
-    return affine(slope.mul(inverseStd).mul(gain), level.mul(gain), grad, gain);
+    Tensor gain = weight.mul(inverseStd());
+    return affine(slope.mul(inverseStd()).mul(gain), level.mul(gain), grad, gain);
   }
 
   // The fused kernels record no autograd history, so for a second derivative these two methods
@@ -100,7 +204,7 @@ public final class BatchNormOp {
   }
 
   private Tensor recordedInverseStd() {
-    return own ? x.variance(new int[] {0, 2}, 0, false).add(epsilon).rsqrt() : inverseStd;
+    return own ? x.variance(new int[] {0, 2}, 0, false).add(epsilon).rsqrt() : inverseStd();
   }
 
   private static long count(Tensor x) {

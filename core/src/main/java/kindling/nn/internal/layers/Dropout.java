@@ -1,15 +1,13 @@
 package kindling.nn.internal.layers;
 
-import static kindling.tensor.internal.TensorAccess.TENSORS;
+import static kindling.nn.internal.layers.LayerAccess.LAYERS;
 
 import java.util.Optional;
-import kindling.backend.Binary;
-import kindling.backend.Scalar;
-import kindling.backend.Strided;
 import kindling.io.internal.Fields;
 import kindling.nn.Layer;
 import kindling.nn.Pass;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.DropoutMask;
 import org.jspecify.annotations.Nullable;
 
 public record Dropout(double p) implements Layer {
@@ -39,18 +37,16 @@ public record Dropout(double p) implements Layer {
    * nothing is dropped.
    */
   public static @Nullable Tensor factors(Pass pass, double p, long... shape) {
-    if (p == 0 || !pass.isTraining()) {
-      return null;
-    }
-    return factors(pass.rand(shape), p);
+    DropoutMask mask = mask(pass, p, shape);
+    return mask == null ? null : mask.factors().get();
   }
 
-  /** Turns dense uniform draws into the mask, in place. */
-  public static Tensor factors(Tensor draws, double p) {
-    Strided values = TENSORS.data(draws);
-    values.backend().map(Binary.SUB, values, Scalar.of(p), values);
-    values.backend().map(Binary.GATE, Scalar.of(p == 1 ? 0 : 1 / (1 - p)), values, values);
-    return draws;
+  /** The same, before any factor is made. */
+  public static @Nullable DropoutMask mask(Pass pass, double p, long... shape) {
+    return p == 0 || !pass.isTraining()
+        ? null
+        : DropoutMask.of(
+            LAYERS.draw(pass, shape), p, pass.device(), pass.dtype(), pass.dtype(), shape);
   }
 
   @Override

@@ -2,7 +2,10 @@ package kindling.nn.internal.layers;
 
 import com.google.gson.JsonObject;
 import java.util.Map;
+import kindling.backend.Draw;
+import kindling.backend.Unary;
 import kindling.internal.Accessors;
+import kindling.nn.CrossEntropy;
 import kindling.nn.Init;
 import kindling.nn.Layer;
 import kindling.nn.Parameter;
@@ -25,6 +28,21 @@ public interface LayerAccess {
 
   /** Whether a sequence layer that names no lengths is to use those of the network's text. */
   boolean hasTextLengths(Pass pass);
+
+  /** Runs a child that is a {@link Linear}, with RELU or GELU as a part of it. */
+  Tensor linear(Pass pass, String child, Tensor x, Unary activation);
+
+  /** The uniform numbers that {@link Pass#rand} would give next. */
+  Draw draw(Pass pass, long[] shape);
+
+  /**
+   * The same for rows of unequal length. It has the first position of each row, from which the
+   * row's numbers follow, so they do not depend on the other rows' lengths.
+   */
+  Draw drawByRow(Pass pass);
+
+  /** Whether the loss has class labels that all weigh the same, and no smoothing. */
+  boolean isPlain(CrossEntropy loss);
 
   Init init(Parameter parameter);
 

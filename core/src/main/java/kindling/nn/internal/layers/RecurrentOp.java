@@ -12,6 +12,7 @@ import kindling.backend.Cell;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.SharedGradient;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -93,11 +94,11 @@ public final class RecurrentOp {
       }
     }
     Tensor out = TENSORS.tensor(states.slice(0, reverse ? 0 : 1, steps, 1));
-    SharedGradient byInputs = new SharedGradient(this::backward);
+    SharedGradient<Tensor> byInputs = new SharedGradient<>(this::backward);
     Tensor before = TENSORS.tensor(states.slice(0, reverse ? 1 : 0, steps, 1)).flatten(0, 1);
     List<Tensor> operands = new ArrayList<>(List.of(inputs, weight));
     List<UnaryOperator<Tensor>> gradients = new ArrayList<>();
-    gradients.add(byInputs);
+    gradients.add(byInputs::apply);
     gradients.add(grad -> byGates(byInputs, grad).t().matmul(before));
     if (bias != null) {
       operands.add(bias);
@@ -119,7 +120,7 @@ public final class RecurrentOp {
   }
 
   /** As {@code [steps * rows, gates * hidden]}. */
-  private Tensor byGates(SharedGradient byInputs, Tensor grad) {
+  private Tensor byGates(SharedGradient<Tensor> byInputs, Tensor grad) {
     Tensor unused = byInputs.apply(grad);
     return TENSORS.tensor(Objects.requireNonNull(byGates)).flatten(0, 1);
   }

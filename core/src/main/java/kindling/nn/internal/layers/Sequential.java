@@ -7,11 +7,14 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import kindling.backend.Unary;
 import kindling.io.internal.Fields;
 import kindling.nn.Layer;
+import kindling.nn.Linear;
 import kindling.nn.Pass;
 import kindling.nn.TransformerBlock;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 public record Sequential(NamedLayers members) implements Container {
   static final String TYPE = "sequential";
@@ -28,7 +31,19 @@ public record Sequential(NamedLayers members) implements Container {
   @Override
   public Tensor forward(Pass pass, Tensor x) {
     Tensor y = x;
-    for (Named member : LAYERS.isObserved(pass) ? members.list() : inQuickestOrder()) {
+    boolean observed = LAYERS.isObserved(pass);
+    List<Named> order = observed ? members.list() : inQuickestOrder();
+    for (int i = 0; i < order.size(); i++) {
+      Named member = order.get(i);
+      Unary activation =
+          observed || i + 1 == order.size()
+              ? null
+              : fusedActivation(member.layer(), order.get(i + 1).layer());
+      if (activation != null) {
+        y = LAYERS.linear(pass, member.name(), y, activation);
+        i++;
+        continue;
+      }
       boolean isBlock =
           member.layer() instanceof TransformerBlock || member.layer() instanceof Residual;
       y =
@@ -37,6 +52,14 @@ public record Sequential(NamedLayers members) implements Container {
               : pass.forward(member.name(), y);
     }
     return y;
+  }
+
+  /** The function of the next layer, where a linear layer can apply it itself. */
+  private static @Nullable Unary fusedActivation(Layer layer, Layer next) {
+    if (!(layer instanceof Linear)) {
+      return null;
+    }
+    return next == Stateless.RELU ? Unary.RELU : next == Stateless.GELU ? Unary.GELU : null;
   }
 
   /**

@@ -32,6 +32,10 @@ public final class ClassLabels implements Serializable {
     return new ClassLabels(weights, label);
   }
 
+  public boolean isWeighted() {
+    return weights.length > 0;
+  }
+
   public long ignored() {
     return ignored;
   }

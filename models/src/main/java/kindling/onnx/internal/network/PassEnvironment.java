@@ -1,5 +1,7 @@
 package kindling.onnx.internal.network;
 
+import static kindling.nn.internal.layers.LayerAccess.LAYERS;
+
 import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -8,6 +10,7 @@ import kindling.Layout;
 import kindling.nn.Pass;
 import kindling.onnx.internal.ops.Environment;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.DropoutMask;
 
 /** Gives a graph the random numbers and the running statistics of a network's pass. */
 final class PassEnvironment implements Environment {
@@ -44,6 +47,16 @@ final class PassEnvironment implements Environment {
     swapped[0] = shape[axis];
     swapped[axis] = shape[0];
     return draw(normal, swapped).transpose(0, axis).contiguous();
+  }
+
+  /** Where the rows come first already, a kernel may draw the numbers itself. */
+  @Override
+  public DropoutMask dropoutMask(double p, long[] shape, int rowAxis) {
+    boolean byRows =
+        shape.length > 0 && (rowAxis == 0 || (rowAxis == ANY_AXIS && shape[0] % rows == 0));
+    return byRows
+        ? DropoutMask.of(LAYERS.draw(pass, shape), p, device(), pass.dtype(), pass.dtype(), shape)
+        : Environment.super.dropoutMask(p, shape, rowAxis);
   }
 
   private Tensor draw(boolean normal, long... shape) {

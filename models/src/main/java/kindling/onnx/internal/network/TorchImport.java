@@ -14,13 +14,13 @@ import kindling.DType;
 import kindling.Device;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
-import kindling.nn.internal.layers.Dropout;
 import kindling.onnx.internal.graph.CheckedGraph;
 import kindling.onnx.internal.ops.Environment;
 import kindling.onnx.internal.proto.GraphProto;
 import kindling.onnx.internal.proto.ModelReader;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.DropoutMask;
 import kindling.tensor.internal.RawBytes;
 
 /** What the Python package calls to make a network of a PyTorch module, and to check it. */
@@ -122,8 +122,9 @@ public final class TorchImport {
 
     /** PyTorch keeps a value whose draw is small, and we keep one whose draw is large. */
     @Override
-    public Tensor dropoutFactors(double p, long[] shape, int rowAxis) {
-      return Dropout.factors(Tensor.on(Device.CPU, dtype).full(shape, 1 - uniform), p);
+    public DropoutMask dropoutMask(double p, long[] shape, int rowAxis) {
+      return DropoutMask.given(
+          DropoutMask.fromDraws(Tensor.on(Device.CPU, dtype).full(shape, 1 - uniform), p, dtype));
     }
 
     @Override

@@ -48,7 +48,13 @@ final class AttentionOperators {
         long[] scores = Dims.joined(Dims.sizes(q, 0, q.dim() - 1), k.size(-2));
         if (mask == null || Dims.fits(mask, scores)) {
           return TENSORS.attention(
-              q, k, v, mask, causal, scale, SourceOperators.dropoutFactors(in, p, scores, rowAxis));
+              q,
+              k,
+              v,
+              mask,
+              causal,
+              scale,
+              p == 0 ? null : in.environment().dropoutMask(p, scores, rowAxis));
         }
       }
       Tensor scores = masked(q.matmul(k.dim() > 1 ? k.transpose(-1, -2) : k).mul(scale), mask);

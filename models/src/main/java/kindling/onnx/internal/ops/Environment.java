@@ -1,8 +1,8 @@
 package kindling.onnx.internal.ops;
 
 import kindling.Device;
-import kindling.nn.internal.layers.Dropout;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.DropoutMask;
 
 /**
  * What a run of a graph provides besides its inputs. By itself it has no seed and no statistics.
@@ -20,8 +20,9 @@ public interface Environment {
   }
 
   /** Zero with probability p, and otherwise {@code 1 / (1 - p)}. */
-  default Tensor dropoutFactors(double p, long[] shape, int rowAxis) {
-    return Dropout.factors(random(false, shape, rowAxis), p);
+  default DropoutMask dropoutMask(double p, long[] shape, int rowAxis) {
+    Tensor draws = random(false, shape, rowAxis);
+    return DropoutMask.given(DropoutMask.fromDraws(draws, p, draws.dtype()));
   }
 
   /** Whether a running statistic of this name may change now. */

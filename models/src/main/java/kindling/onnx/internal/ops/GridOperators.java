@@ -9,6 +9,7 @@ import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.tensor.Tensor;
 import kindling.tensor.TensorFactory;
+import kindling.tensor.internal.Precision;
 
 /** Sampling an image at coordinates that a tensor gives, as a spatial transformer does. */
 final class GridOperators {
@@ -133,7 +134,9 @@ final class GridOperators {
           Dims.along(like.linspace(-end, end, sizes[axis]), axis, sizes.length).expand(sizes));
     }
     columns.add(like.ones(sizes));
-    Tensor points = Tensor.stack(columns, -1).flatten(0, -2).matmul(theta.transpose(1, 2));
+    Tensor points =
+        Precision.full(
+            () -> Tensor.stack(columns, -1).flatten(0, -2).matmul(theta.transpose(1, 2)));
     return points.reshape(
         Dims.joined(Dims.joined(new long[] {theta.size(0)}, sizes), sizes.length));
   }

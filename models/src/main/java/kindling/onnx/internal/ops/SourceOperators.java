@@ -191,7 +191,7 @@ final class SourceOperators {
 
   /** Null if nothing is dropped. */
   static @Nullable Tensor dropoutFactors(Operands in, double p, long[] shape, int rowAxis) {
-    return p == 0 ? null : in.environment().dropoutFactors(p, shape, rowAxis);
+    return p == 0 ? null : in.environment().dropoutMask(p, shape, rowAxis).factors().get();
   }
 
   static Tensor times(Tensor x, @Nullable Tensor factors) {

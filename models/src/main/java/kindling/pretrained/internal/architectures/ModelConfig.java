@@ -48,7 +48,8 @@ public final class ModelConfig implements Serializable {
   /** Set only on a fresh copy. */
   private boolean dropsHead;
 
-  ModelConfig(Map<String, String> files, String where) {
+  /** {@code where} names the model in errors. */
+  public ModelConfig(Map<String, String> files, String where) {
     this.files = new TreeMap<>(files);
     this.where = where;
     if (files.values().stream().mapToLong(String::length).sum() > MOST_CHARACTERS) {

@@ -1,21 +1,29 @@
 package kindling.pretrained.internal.architectures;
 
+import static kindling.nn.internal.layers.LayerAccess.LAYERS;
 import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.LongUnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import kindling.DType;
 import kindling.DataException;
+import kindling.Layout;
+import kindling.backend.Draw;
+import kindling.backend.GpuKernels;
+import kindling.backend.TiledAttentionKernels;
 import kindling.nn.NamedTensors;
 import kindling.nn.Pass;
-import kindling.nn.internal.layers.Dropout;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.WholeNumbers;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.DropoutMask;
+import kindling.tensor.internal.TensorMemory;
+import kindling.tensor.internal.TiledAttention;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The tokens of a pass without their padding, one row after another. Layers that work on each token
@@ -39,10 +47,23 @@ public final class PackedTokens {
   private final long[] lengths;
   private final long[] cached;
 
+  /** Where each row starts, for the kernels of a GPU. */
+  private final TiledAttentionKernels.@Nullable Packing packing;
+
   PackedTokens(Pass pass, long[] lengths) {
     this.pass = pass;
     this.lengths = lengths;
     cached = pass.hasInput(CACHED) ? pass.input(CACHED).toLongArray() : new long[lengths.length];
+    long[] starts = new long[lengths.length + 1];
+    for (int row = 0; row < lengths.length; row++) {
+      starts[row + 1] = starts[row] + lengths[row];
+    }
+    packing =
+        pass.device().isCuda()
+            ? new TiledAttentionKernels.Packing(
+                TENSORS.data(Tensor.of(starts).to(pass.device())),
+                Arrays.stream(lengths).max().orElse(0))
+            : null;
   }
 
   /** The padded ids: {@code [rows, steps]}, or {@code [rows, steps, 2]} with each token's type. */
@@ -159,13 +180,30 @@ public final class PackedTokens {
   }
 
   Tensor dropout(Tensor x, double p) {
-    return p == 0 || !pass.isTraining()
-        ? x
-        : x.mul(factors(p, length -> length * x.size(1)).reshape(x.shape()));
+    if (p == 0 || !pass.isTraining()) {
+      return x;
+    }
+    Draw rows = LAYERS.drawByRow(pass);
+    GpuKernels gpu = GpuKernels.of(TENSORS.data(x));
+    if (gpu != null && packing != null) {
+      Tensor factors = TensorMemory.allocate(x.device(), x.dtype(), x.shape());
+      gpu.dropoutFactors(rows, p, packing.starts(), TENSORS.data(factors));
+      return x.mul(factors);
+    }
+    List<Tensor> factors = new ArrayList<>(List.of(Tensor.on(x.device(), pass.dtype()).zeros(0)));
+    for (int row = 0; row < lengths.length; row++) {
+      factors.add(mask(rows, p, row, 1, lengths[row] * x.size(1)).factors().get().flatten());
+    }
+    return x.mul(Tensor.cat(factors).reshape(x.shape()));
   }
 
-  private Tensor factors(double p, LongUnaryOperator count) {
-    return Dropout.factors(pass.randPacked(Arrays.stream(lengths).map(count).toArray()), p);
+  /** For some rows from {@code first} on, whose count is the shape's first size. */
+  private DropoutMask mask(Draw rows, double p, int first, long... shape) {
+    long[] strides = Layout.of(shape).strides();
+    strides[0] = rows.positions().stride(0);
+    Layout positions =
+        Layout.strided(shape, strides, rows.positions().offset() + first * strides[0]);
+    return DropoutMask.of(rows.at(positions), p, pass.device(), pass.dtype(), pass.dtype(), shape);
   }
 
   /**
@@ -179,6 +217,15 @@ public final class PackedTokens {
       return q;
     }
     long heads = q.size(1) / size;
+    double scale = 1 / Math.sqrt((double) size);
+    Draw dropout = p == 0 || !pass.isTraining() ? null : LAYERS.drawByRow(pass);
+    if (packing != null && !generates() && q.dtype() == DType.F32) {
+      List<Tensor> operands = Stream.of(q, k, v).map(x -> forEachHead(x, heads, size)).toList();
+      Tensor mixed = TiledAttention.packed(operands, packing, layer >= 0, scale, dropout, p);
+      if (mixed != null) {
+        return mixed.transpose(1, 2).reshape(q.shape());
+      }
+    }
     // Neighbours of one length share a call.
     List<int[]> runs = new ArrayList<>();
     for (int row = 0; row < lengths.length; row++) {
@@ -192,14 +239,6 @@ public final class PackedTokens {
     long[] counts = runs.stream().mapToLong(run -> run[1] * lengths[run[0]]).toArray();
     List<List<Tensor>> parts =
         Stream.of(q, k, v).map(x -> counts.length == 1 ? List.of(x) : x.split(counts)).toList();
-    List<Tensor> dropped =
-        p == 0 || !pass.isTraining()
-            ? null
-            : factors(p, length -> heads * length * length)
-                .split(
-                    runs.stream()
-                        .mapToLong(run -> run[1] * heads * lengths[run[0]] * lengths[run[0]])
-                        .toArray());
     List<Tensor> results = new ArrayList<>();
     for (int i = 0; i < runs.size(); i++) {
       int row = runs.get(i)[0];
@@ -219,11 +258,20 @@ public final class PackedTokens {
               own[2],
               null,
               causal,
-              1 / Math.sqrt((double) size),
-              dropped == null ? null : dropped.get(i).reshape(rows, heads, length, length));
+              scale,
+              dropout == null ? null : mask(dropout, p, row, rows, heads, length, length));
       results.add(mixed.transpose(1, 2).reshape(rows * length, heads * size));
     }
     return results.size() == 1 ? results.get(0) : Tensor.cat(results);
+  }
+
+  /** As {@code [1, heads, tokens, size]}. A head that several share is repeated. */
+  private static Tensor forEachHead(Tensor x, long heads, long size) {
+    long tokens = x.size(0);
+    long own = x.size(1) / size;
+    Tensor all =
+        own == heads ? x : x.reshape(tokens, own, 1, size).expand(tokens, own, heads / own, size);
+    return all.reshape(1, tokens, heads, size).transpose(1, 2);
   }
 
   /** Adds a row's new keys or values to the cache, and gives all that it has. */

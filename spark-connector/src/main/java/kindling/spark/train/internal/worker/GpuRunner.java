@@ -1,14 +1,16 @@
 package kindling.spark.train.internal.worker;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import kindling.Device;
 import kindling.DeviceException;
 import kindling.KindlingException;
@@ -23,13 +25,16 @@ import kindling.tensor.internal.TensorMemory;
 import kindling.train.internal.Measures;
 import kindling.train.internal.Meter;
 import kindling.train.internal.ShardGradient;
+import kindling.train.internal.StepReplay;
 import kindling.train.internal.Sums;
+import kindling.train.internal.SumsDownload;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Computes on a GPU. Each step uploads the weights once, into the same buffers, and downloads the
- * sums once. Frozen weights are uploaded only when they have changed. Training shards stay on the
- * card where they fit, and all other batches are uploaded.
+ * Computes on a GPU. Each step uploads the weights once, into the same buffers, and its sums come
+ * down in buckets while the backward pass runs. Frozen weights are uploaded only when they have
+ * changed. Training shards stay on the card where they fit, and steps on those can be replayed as a
+ * graph, in which the shards run together. All other batches are uploaded.
  */
 final class GpuRunner implements DeviceRunner {
   private final List<Plan.Slot> slots;
@@ -44,6 +49,8 @@ final class GpuRunner implements DeviceRunner {
   private final Map<Integer, Optional<GpuShard>> shards = new HashMap<>();
 
   private @Nullable Device device;
+  private @Nullable SumsDownload download;
+  private @Nullable StepReplay replay;
   private boolean evicted;
   private long frozenVersion = WorkOrder.NO_VERSION;
 
@@ -142,28 +149,84 @@ final class GpuRunner implements DeviceRunner {
       Meter meter) {
     place(readers, gpu);
     IntFunction<NamedTensors> batches =
-        shard -> batch(shard, order.step(), Objects.requireNonNull(readers.get(shard)));
-    List<Sums> all = new ArrayList<>();
-    for (Subtree part : order.toCompute()) {
-      Sums sums = gradient.sum(order.step(), part.start(), part.end(), weights, batches, meter);
-      try {
-        // Also reports a fault on which no sum depends, as the CPU would have.
-        gpu.synchronize();
-        all.add(new Sums(sums.tensors().stream().map(sum -> sum.to(Device.CPU)).toList()));
-      } catch (DeviceException e) {
-        throw e;
-      } catch (KindlingException fault) {
-        throw located(
-            fault,
-            () ->
-                gradient
-                    .sum(order.step(), part.start(), part.end(), host, batches, meter)
-                    .release());
-      } finally {
-        sums.release();
+        shard -> batch(shard, order.step(), requireNonNull(readers.get(shard)));
+    List<Subtree> parts = order.toCompute();
+    SumsDownload way = download(gradient, parts.size(), gpu);
+    Function<IntFunction<NamedTensors>, List<Sums>> pass =
+        rows ->
+            way.sending(
+                (part, finished) ->
+                    gradient.sum(
+                        order.step(),
+                        parts.get(part).start(),
+                        parts.get(part).end(),
+                        weights,
+                        rows,
+                        meter,
+                        finished));
+    List<Integer> own =
+        parts.stream().flatMap(part -> IntStream.range(part.start(), part.end()).boxed()).toList();
+    List<GpuShard> held = own.stream().flatMap(shard -> resident(shard).stream()).toList();
+    List<Sums> sums;
+    if (own.isEmpty() || held.size() < own.size()) {
+      sums = pass.apply(batches);
+    } else {
+      if (replay == null) {
+        replay = new StepReplay(gradient, gpu);
       }
+      List<long[]> numbers =
+          IntStream.range(0, own.size())
+              .mapToObj(
+                  i -> held.get(i).numbers(order.step(), requireNonNull(readers.get(own.get(i)))))
+              .toList();
+      sums =
+          replay.sums(
+              order.step(),
+              List.of(gradient.factors(), parts, held, way),
+              numbers,
+              meter,
+              indices ->
+                  pass.apply(
+                      shard ->
+                          held.get(own.indexOf(shard)).select(indices.get(own.indexOf(shard)))));
     }
-    return all;
+    try {
+      // Also reports a fault on which no sum depends, as the CPU would have.
+      gpu.synchronize();
+      return way.received();
+    } catch (DeviceException e) {
+      throw e;
+    } catch (KindlingException fault) {
+      throw located(
+          fault,
+          () ->
+              parts.forEach(
+                  part ->
+                      gradient
+                          .sum(order.step(), part.start(), part.end(), host, batches, meter)
+                          .release()));
+    } finally {
+      sums.forEach(Sums::release);
+    }
+  }
+
+  private SumsDownload download(ShardGradient gradient, int parts, Device gpu) {
+    if (download != null && download.parts() != parts) {
+      forgetGraph();
+      download.close();
+      download = null;
+    }
+    if (download == null) {
+      download = new SumsDownload(gradient.objective(), parts, gpu);
+    }
+    return download;
+  }
+
+  /** A graph keeps the rows that it reads on the card, and writes to the download's memory. */
+  private void forgetGraph() {
+    if (replay != null) {
+      replay.forget();
+    }
   }
 
   /**
@@ -201,6 +264,7 @@ final class GpuRunner implements DeviceRunner {
     shards.forEach(
         (shard, resident) -> {
           if (!readers.containsKey(shard)) {
+            forgetGraph();
             resident.ifPresent(GpuShard::release);
           }
         });
@@ -236,6 +300,7 @@ final class GpuRunner implements DeviceRunner {
   }
 
   private void releaseRows() {
+    forgetGraph();
     shards.values().forEach(resident -> resident.ifPresent(GpuShard::release));
     shards.clear();
   }
@@ -244,6 +309,12 @@ final class GpuRunner implements DeviceRunner {
   public void close() {
     releaseRows();
     weights.forEach(TensorMemory::release);
+    if (replay != null) {
+      replay.close();
+    }
+    if (download != null) {
+      download.close();
+    }
     if (device != null) {
       // Other executors and programs may be waiting for the card's memory.
       TaskDevice.returnCachedMemory(device);

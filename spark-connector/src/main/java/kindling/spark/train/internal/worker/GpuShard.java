@@ -66,12 +66,22 @@ final class GpuShard {
 
   /** The reader must have moved to the step, unless this {@link #holds} it. */
   NamedTensors batch(long step, ShardReader reader) {
+    return select(Tensor.of(numbers(step, reader)).to(device));
+  }
+
+  /**
+   * The numbers of a step's rows, which are on the card afterwards. The same holds for the reader.
+   */
+  long[] numbers(long step, ShardReader reader) {
     if (!holds(step)) {
       upload(lanes.windowOf(step), reader);
       windows.set((int) lanes.windowOf(step));
     }
-    Tensor index = Tensor.of(reader.numbers(step)).to(device);
-    return rows.map(tensor -> tensor.indexSelect(0, index));
+    return reader.numbers(step);
+  }
+
+  NamedTensors select(Tensor numbers) {
+    return rows.map(tensor -> tensor.indexSelect(0, numbers));
   }
 
   private void upload(long window, ShardReader reader) {

@@ -1,6 +1,6 @@
-package kindling.nn.internal.layers;
+package kindling.tensor.internal;
 
-import java.util.function.UnaryOperator;
+import java.util.function.Function;
 import kindling.KindlingException;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
@@ -10,12 +10,12 @@ import org.jspecify.annotations.Nullable;
  * Caches a result that the gradients of several inputs need, so that it is computed once for each
  * upstream gradient.
  */
-final class SharedGradient implements UnaryOperator<Tensor> {
-  private final UnaryOperator<Tensor> work;
+public final class SharedGradient<T> {
+  private final Function<Tensor, T> work;
   private @Nullable Tensor upstream;
-  private @Nullable Tensor result;
+  private @Nullable T result;
 
-  SharedGradient(UnaryOperator<Tensor> work) {
+  public SharedGradient(Function<Tensor, T> work) {
     this.work = work;
   }
 
@@ -23,15 +23,14 @@ final class SharedGradient implements UnaryOperator<Tensor> {
    * Throws if a second derivative is being recorded. A gradient from kernels that record no history
    * would silently get a derivative of zero.
    */
-  static void refuseSecondDerivative(String layer) {
+  public static void refuseSecondDerivative(String layer) {
     if (Autograd.isGradEnabled()) {
       throw new KindlingException(
           layer + " has no second derivative; take its gradient without createGraph");
     }
   }
 
-  @Override
-  public Tensor apply(Tensor grad) {
+  public T apply(Tensor grad) {
     if (result == null || !grad.equals(upstream)) {
       result = work.apply(grad);
       upstream = grad;
