@@ -10,10 +10,7 @@ import kindling.spark.table.read.RowLocation;
 import kindling.spark.table.read.text.LineReader;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Splits lines into records. Spark's parser, univocity, is not used, because it reads everything
- * after an unclosed quote as one value, and so loses rows silently.
- */
+/** Splits lines into records. The package's comment says why no library does this. */
 final class CsvParser {
   private final LineReader lines;
   private final char separator;
