@@ -10,6 +10,7 @@ import kindling.spark.table.prepare.LabelEncoder;
 import kindling.spark.table.prepare.PreparedTable;
 import kindling.spark.tensor.internal.BroadcastNetwork;
 import kindling.spark.tensor.internal.BroadcastNetwork.GpuCopy;
+import kindling.spark.train.internal.jobs.JobLabel;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -56,9 +57,13 @@ record HeldOutScores(List<String> lines, String picture, Optional<String> warnin
   /** {@code baseline} is the training rows' commonest class, or their mean. */
   static HeldOutScores of(
       JavaRDD<Scored> heldOut, LabelEncoder labels, double baseline, int positive) {
-    return labels.isRegression()
-        ? RegressionErrors.scores(heldOut, labels.column(), baseline)
-        : ClassificationErrors.scores(heldOut, labels.classes(), (int) baseline, positive);
+    return JobLabel.run(
+        heldOut.context(),
+        "scoring the held-out rows",
+        () ->
+            labels.isRegression()
+                ? RegressionErrors.scores(heldOut, labels.column(), baseline)
+                : ClassificationErrors.scores(heldOut, labels.classes(), (int) baseline, positive));
   }
 
   /** The network's output for a batch, as {@code [rows, outputs]} on the host. */
