@@ -37,12 +37,16 @@ final class CatalogReader {
     } catch (Exception e) {
       // Scala throws its exceptions without declaring them.
       if (e instanceof AnalysisException failure) {
+        // A view whose own table is missing fails with the same condition.
+        boolean absent =
+            "TABLE_OR_VIEW_NOT_FOUND".equals(failure.getCondition())
+                && !spark.catalog().tableExists(name);
         throw new DataException(
             "--table "
                 + quoted(name)
-                + ("TABLE_OR_VIEW_NOT_FOUND".equals(failure.getCondition())
-                    ? ": the catalog has no such table or view; run this through spark-submit with"
-                        + " the catalog's settings"
+                + (absent
+                    ? ": the catalog has no such table or view; check the name, and run this through"
+                        + " spark-submit with the catalog's settings"
                     : " cannot be read: "
                         + String.valueOf(e.getMessage()).strip().lines().findFirst().orElse("")),
             e);
