@@ -64,7 +64,34 @@ def _list_of(convert: Callable[[Any], T]) -> Callable[[Any], list[T]]:
     return to_list
 
 
-class ScoringParams(Params):
+class NetworkParams(Params):
+    device: Param[str] = _param(
+        "device",
+        _text,
+        "cpu",
+        "cpu, cuda or cuda:N; a GPU that Spark assigns to a task goes before N",
+    )
+    handleInvalid: Param[str] = _param(
+        "handleInvalid",
+        _text,
+        "error",
+        "for a text or an image that cannot be read: error, or keep to give null",
+    )
+
+    def getDevice(self) -> str:
+        return self.getOrDefault(self.device)
+
+    def setDevice(self, value: str) -> Self:
+        return self._set(device=value)
+
+    def getHandleInvalid(self) -> str:
+        return self.getOrDefault(self.handleInvalid)
+
+    def setHandleInvalid(self, value: str) -> Self:
+        return self._set(handleInvalid=value)
+
+
+class ScoringParams(NetworkParams):
     featuresCol: Param[str] = _param(
         "featuresCol",
         _text,
@@ -78,12 +105,6 @@ class ScoringParams(Params):
         "in place of featuresCol: raw columns of any type, or the inputs that layers "
         "ask for by name",
     )
-    device: Param[str] = _param(
-        "device",
-        _text,
-        "cpu",
-        "cpu, cuda or cuda:N; a GPU that Spark assigns to a task goes before N",
-    )
 
     def getFeaturesCol(self) -> str:
         return self.getOrDefault(self.featuresCol)
@@ -96,12 +117,6 @@ class ScoringParams(Params):
 
     def setInputCols(self, value: str | list[str]) -> Self:
         return self._set(inputCols=value)
-
-    def getDevice(self) -> str:
-        return self.getOrDefault(self.device)
-
-    def setDevice(self, value: str) -> Self:
-        return self._set(device=value)
 
 
 class NeuralParams(ScoringParams):
@@ -309,12 +324,6 @@ class NeuralParams(ScoringParams):
 
     def setRecomputeActivations(self, value: bool) -> Self:
         return self._set(recomputeActivations=value)
-
-    def getHandleInvalid(self) -> str:
-        return self.getOrDefault(self.handleInvalid)
-
-    def setHandleInvalid(self, value: str) -> Self:
-        return self._set(handleInvalid=value)
 
     def getLabelCol(self) -> str:
         return self.getOrDefault(self.labelCol)
@@ -570,18 +579,6 @@ class TransformerParams(ScoringParams):
         "",
         "a saved network or stage to score with; empty for the one given",
     )
-    handleInvalid: Param[str] = _param(
-        "handleInvalid",
-        _text,
-        "error",
-        "for a text or an image that cannot be read: error, or keep to give null",
-    )
-
-    def getHandleInvalid(self) -> str:
-        return self.getOrDefault(self.handleInvalid)
-
-    def setHandleInvalid(self, value: str) -> Self:
-        return self._set(handleInvalid=value)
 
     def getOutputCol(self) -> str:
         return self.getOrDefault(self.outputCol)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pyspark.ml.param import Param, Params
 
-from kindling.spark.ml._params import _float, _int, _param, _text
+from kindling.spark.ml._params import NetworkParams, _float, _int, _param, _text
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -48,7 +48,7 @@ class PretrainedParams(Params):
         return self._set(outputCol=value)
 
 
-class EmbedderParams(PretrainedParams):
+class EmbedderParams(PretrainedParams, NetworkParams):
     maxLength: Param[int] = _param(
         "maxLength",
         _int,
@@ -62,18 +62,6 @@ class EmbedderParams(PretrainedParams):
         "vector",
         "vector, which MLlib takes, or array for an array<float>",
     )
-    device: Param[str] = _param(
-        "device",
-        _text,
-        "cpu",
-        "cpu, cuda or cuda:N; a GPU that Spark assigns to a task goes before N",
-    )
-    handleInvalid: Param[str] = _param(
-        "handleInvalid",
-        _text,
-        "error",
-        "for a text or an image that cannot be read: error, or keep to give null",
-    )
 
     def getMaxLength(self) -> int:
         return self.getOrDefault(self.maxLength)
@@ -86,18 +74,6 @@ class EmbedderParams(PretrainedParams):
 
     def setOutputType(self, value: str) -> Self:
         return self._set(outputType=value)
-
-    def getDevice(self) -> str:
-        return self.getOrDefault(self.device)
-
-    def setDevice(self, value: str) -> Self:
-        return self._set(device=value)
-
-    def getHandleInvalid(self) -> str:
-        return self.getOrDefault(self.handleInvalid)
-
-    def setHandleInvalid(self, value: str) -> Self:
-        return self._set(handleInvalid=value)
 
 
 class GeneratorParams(PretrainedParams):

@@ -26,7 +26,7 @@ import org.apache.spark.sql.types.StructType;
  * Adds a pretrained model's {@linkplain Pretrained#embedder embedding} of each text or image to a
  * frame or a stream. Null gives null.
  */
-public final class Embedder extends PretrainedTransformer<Embedder> {
+public final class Embedder extends PretrainedTransformer<Embedder> implements NetworkParams {
   private static final long serialVersionUID = 1;
 
   public Embedder() {
@@ -35,10 +35,9 @@ public final class Embedder extends PretrainedTransformer<Embedder> {
 
   public Embedder(String uid) {
     super(uid);
+    ParamDefaults.network(this);
     setDefault(maxLength(), 0);
     setDefault(outputType(), "vector");
-    setDefault(device(), "cpu");
-    setDefault(handleInvalid(), "error");
   }
 
   public IntParam maxLength() {
@@ -78,32 +77,10 @@ public final class Embedder extends PretrainedTransformer<Embedder> {
     return this;
   }
 
-  public Param<String> device() {
-    return TextParams.of(
-        this, "device", "cpu, cuda or cuda:N; a GPU that Spark assigns to a task goes before N");
-  }
-
-  public String getDevice() {
-    return getOrDefault(device());
-  }
-
   @CanIgnoreReturnValue
   public Embedder setDevice(String value) {
     set(device(), value);
     return this;
-  }
-
-  public Param<String> handleInvalid() {
-    return TextParams.of(
-        this,
-        "handleInvalid",
-        "for a text or an image that cannot be read: error, or keep to give null",
-        "error",
-        "keep");
-  }
-
-  public String getHandleInvalid() {
-    return getOrDefault(handleInvalid());
   }
 
   @CanIgnoreReturnValue
@@ -151,10 +128,10 @@ public final class Embedder extends PretrainedTransformer<Embedder> {
         ScoreFunction.column(
             data,
             network,
-            StageColumns.device(getDevice()),
+            StageColumns.device(this),
             OutputChoice.FIRST,
             RawCells.select(kind, schema, List.of(inputName(kind, schema))),
-            getHandleInvalid().equalsIgnoreCase("keep"));
+            StageColumns.passesOverBroken(this));
     return StageColumns.append(
         data.toDF(),
         getOutputCol(),

@@ -69,7 +69,6 @@ public final class NetworkTransformer extends Transformer
     setDefault(outputCol(), "output");
     setDefault(outputName(), OutputChoice.FIRST);
     setDefault(modelPath(), "");
-    setDefault(handleInvalid(), "error");
   }
 
   @Override
@@ -94,19 +93,6 @@ public final class NetworkTransformer extends Transformer
 
   public String getOutputName() {
     return getOrDefault(outputName());
-  }
-
-  public Param<String> handleInvalid() {
-    return TextParams.of(
-        this,
-        "handleInvalid",
-        "for a text or an image that cannot be read: error, or keep to give null",
-        "error",
-        "keep");
-  }
-
-  public String getHandleInvalid() {
-    return getOrDefault(handleInvalid());
   }
 
   @CanIgnoreReturnValue
@@ -245,7 +231,7 @@ public final class NetworkTransformer extends Transformer
             StageColumns.device(this),
             getOutputName(),
             input(data.schema()),
-            getHandleInvalid().equalsIgnoreCase("keep"));
+            StageColumns.passesOverBroken(this));
     return StageColumns.append(data.toDF(), getOutputCol(), output, Metadata.empty());
   }
 

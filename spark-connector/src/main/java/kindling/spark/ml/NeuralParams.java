@@ -328,6 +328,7 @@ public interface NeuralParams extends ScoringParams {
     return (boolean) getOrDefault(recomputeActivations());
   }
 
+  @Override
   default Param<String> handleInvalid() {
     return TextParams.of(
         this,
@@ -336,10 +337,6 @@ public interface NeuralParams extends ScoringParams {
         "error",
         "skip",
         "keep");
-  }
-
-  default String getHandleInvalid() {
-    return getOrDefault(handleInvalid());
   }
 
   default LongParam seed() {

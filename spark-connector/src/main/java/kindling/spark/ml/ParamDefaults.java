@@ -16,10 +16,15 @@ final class ParamDefaults {
     return Identifiable.randomUID(prefix);
   }
 
+  static void network(NetworkParams stage) {
+    stage.setDefault(stage.device(), "cpu");
+    stage.setDefault(stage.handleInvalid(), "error");
+  }
+
   static void scoring(ScoringParams stage) {
+    network(stage);
     stage.setDefault(stage.featuresCol(), "features");
     stage.setDefault(stage.inputCols(), new String[0]);
-    stage.setDefault(stage.device(), "cpu");
   }
 
   private static void fitting(NeuralParams stage) {
@@ -53,7 +58,6 @@ final class ParamDefaults {
     stage.setDefault(stage.loraRank(), 0);
     stage.setDefault(stage.augment(), true);
     stage.setDefault(stage.recomputeActivations(), false);
-    stage.setDefault(stage.handleInvalid(), "error");
     stage.setDefault(stage.seed(), (long) Recipe.SEED);
   }
 

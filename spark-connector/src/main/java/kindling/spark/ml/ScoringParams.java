@@ -1,11 +1,13 @@
 package kindling.spark.ml;
 
 import org.apache.spark.ml.param.Param;
-import org.apache.spark.ml.param.Params;
 import org.apache.spark.ml.param.StringArrayParam;
 
-/** The parameters of every stage that runs a network. Only Kindling's stages implement it. */
-public interface ScoringParams extends Params {
+/**
+ * The parameters of a stage that runs a network on its features. Only Kindling's stages implement
+ * it.
+ */
+public interface ScoringParams extends NetworkParams {
   default Param<String> featuresCol() {
     return TextParams.of(
         this, "featuresCol", "the input: a number, a vector or a (nested) array of numbers");
@@ -24,14 +26,5 @@ public interface ScoringParams extends Params {
 
   default String[] getInputCols() {
     return getOrDefault(inputCols());
-  }
-
-  default Param<String> device() {
-    return TextParams.of(
-        this, "device", "cpu, cuda or cuda:N; a GPU that Spark assigns to a task goes before N");
-  }
-
-  default String getDevice() {
-    return getOrDefault(device());
   }
 }

@@ -63,7 +63,7 @@ final class StageColumns {
     return ScoreFunction.column(frame, network, device(stage), OutputChoice.FIRST, input);
   }
 
-  static boolean passesOverBroken(NeuralParams stage) {
+  static boolean passesOverBroken(NetworkParams stage) {
     return !stage.getHandleInvalid().equalsIgnoreCase("error");
   }
 
@@ -90,11 +90,8 @@ final class StageColumns {
         : functions.struct(inputs.stream().map(column).toArray(Column[]::new));
   }
 
-  static Device device(ScoringParams stage) {
-    return device(stage.getDevice());
-  }
-
-  static Device device(String given) {
+  static Device device(NetworkParams stage) {
+    String given = stage.getDevice();
     String name = given.toLowerCase(Locale.ROOT);
     if (!name.matches("cpu|cuda(:\\d{1,4})?")) {
       throw new DeviceException("device must be cpu, cuda or cuda:N, not \"" + given + "\"");
