@@ -8,6 +8,7 @@ import pytest
 from kindling import Trainer, optim, pretrained
 from kindling.nn import Loss
 from kindling.pretrained import Generator, Pretrained
+from kindling.spark.ml import NeuralRegressor
 
 if not os.environ.get("KINDLING_REAL_MODELS"):
     pytest.skip("it downloads 3 GB of models", allow_module_level=True)
@@ -107,6 +108,22 @@ def test_adapters_learn_and_transformers_loads_them_merged(spark, tmp_path):
     pretrained.save(net, tmp_path)
     generator = Generator(pretrained.merge_lora(net), max_new_tokens=12)
     assert generator.generate("Order 77") == greedy(tmp_path, "Order 77")
+
+
+@pytest.mark.parametrize(
+    "name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+)
+def test_transformers_predicts_as_a_regressor_whose_head_has_no_bias(
+    name, spark, tmp_path
+):
+    rows = list(zip(TEXTS, [100.0, 350.0, 500.0], strict=True))
+    frame = spark.createDataFrame(rows, "features string, label double").coalesce(1)
+    model = NeuralRegressor(pretrained=name, loraRank=2, epochs=2).fit(frame)
+    model.savePretrained(tmp_path)
+    wanted = theirs(transformers.AutoModelForSequenceClassification, tmp_path)
+    assert_close(
+        [row.prediction for row in model.transform(frame).collect()], torch.cat(wanted)
+    )
 
 
 def picture():

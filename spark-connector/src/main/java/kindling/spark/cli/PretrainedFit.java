@@ -122,9 +122,15 @@ final class PretrainedFit {
     }
     long[] sizes = classSizes(numbers);
     int positive = command.columns.positiveClass(labels, () -> sizes[0] < sizes[1] ? 0 : 1);
-    Preparation preparation = new Preparation(List.of(), target(numbers));
+    Preparation.Target measured = target(numbers);
     Network network =
         command.pretrained.network(model, Math.max(1, sizes.length), command.fit.seed);
+    Preparation preparation =
+        new Preparation(
+            List.of(),
+            labels.isRegression()
+                ? FineTuning.labelScaling(network, measured, command::note)
+                : measured);
     Collection<Tensor> weights = network.parameters().values();
     command.printAndReport(
         "network from "
@@ -145,7 +151,7 @@ final class PretrainedFit {
     }
     double baseline =
         labels.isRegression()
-            ? preparation.target().means().get(0)
+            ? measured.means().get(0)
             : IntStream.range(0, sizes.length)
                 .reduce((a, b) -> sizes[b] > sizes[a] ? b : a)
                 .orElseThrow();

@@ -76,7 +76,7 @@ public final class NeuralClassifier
 
   @Override
   public StructType transformSchema(StructType schema) {
-    EstimatorFit.check(this, initial, schema);
+    EstimatorChecks.check(this, initial, schema);
     List<Metric> unused = StageMetrics.ofClassifier(getMetrics());
     StructField label = FrameColumns.find(schema, getLabelCol());
     if (!(label.dataType() instanceof org.apache.spark.sql.types.NumericType
@@ -104,15 +104,15 @@ public final class NeuralClassifier
   @Override
   NeuralClassificationModel train(EstimatorFit fit) {
     double classes = Math.max(2, Math.floor(fit.greatestLabel()) + 1);
-    if (fit.label.dataType() instanceof org.apache.spark.sql.types.NumericType
-        && Attribute.fromStructField(fit.label) instanceof NominalAttribute nominal
+    if (fit.columns.label.dataType() instanceof org.apache.spark.sql.types.NumericType
+        && Attribute.fromStructField(fit.columns.label) instanceof NominalAttribute nominal
         && nominal.getNumValues().isDefined()) {
       classes = Math.max(classes, (Integer) nominal.getNumValues().get());
     }
     if (classes > MOST_CLASSES) {
       throw new DataException(
           "column \""
-              + fit.label.name()
+              + fit.columns.label.name()
               + "\" holds "
               + Numbers.text(classes - 1)
               + ", and there may be at most "
@@ -135,13 +135,13 @@ public final class NeuralClassifier
     return finish(
         new NeuralClassificationModel(uid()),
         new StageFolder.State(
-            withClasses(network, fit, outputs), outputs, StageLabels.type(fit.label)),
+            withClasses(network, fit, outputs), outputs, StageLabels.type(fit.columns.label)),
         history);
   }
 
   /** The network with the names of its classes, which then also serves a {@code TableScorer}. */
   private static Network withClasses(Network network, EstimatorFit fit, int outputs) {
-    LabelEncoder named = fit.namedClasses;
+    LabelEncoder named = fit.columns.namedClasses;
     if (named == null && !(fit.hasRawColumns() && StageLabels.classes(network).isEmpty())) {
       return network;
     }
@@ -155,8 +155,9 @@ public final class NeuralClassifier
         network,
         NetworkAccess.NETWORKS
             .preparation(network)
-            .orElse(new Preparation(List.of(), fit.label.name()))
-            .withTarget(new Preparation.Target(fit.label.name(), all, List.of(), List.of())));
+            .orElse(new Preparation(List.of(), fit.columns.label.name()))
+            .withTarget(
+                new Preparation.Target(fit.columns.label.name(), all, List.of(), List.of())));
   }
 
   public static MLReader<NeuralClassifier> read() {

@@ -9,7 +9,6 @@ import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.internal.rows.FrameColumns;
 import kindling.spark.ml.internal.StageMetrics;
-import kindling.spark.table.prepare.Standardizer;
 import kindling.train.History;
 import kindling.train.Metric;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -49,7 +48,7 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
 
   @Override
   public StructType transformSchema(StructType schema) {
-    EstimatorFit.check(this, initial, schema);
+    EstimatorChecks.check(this, initial, schema);
     StageColumns.requireNumbers(schema, List.of(getLabelCol()));
     List<Metric> unused = StageMetrics.ofRegressor(getMetrics());
     StructField label = FrameColumns.find(schema, getLabelCol());
@@ -82,15 +81,15 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
     Preparation before =
         NetworkAccess.NETWORKS
             .preparation(start)
-            .orElse(new Preparation(List.of(), fit.label.name()));
+            .orElse(new Preparation(List.of(), fit.columns.label.name()));
     Preparation.Target target =
         fit.standardizesLabels() && fit.labels.isMeasured()
-            ? Standardizer.target(fit.label.name(), fit.labels)
+            ? fit.labelScaling(start)
             : before.target();
     if (!target.means().isEmpty() && target.means().size() != width) {
       throw new DataException(
           "column \""
-              + fit.label.name()
+              + fit.columns.label.name()
               + "\" has "
               + width
               + " values in a row, and the initial model predicts "
@@ -104,14 +103,15 @@ public final class NeuralRegressor extends NeuralEstimator<NeuralRegressor, Neur
             .map(error -> StageMetrics.inLabelUnits(error, target))
             .toList();
     History history =
-        fit.train(trained, objective(), errors, label -> standardized(label, fit.label, target));
+        fit.train(
+            trained, objective(), errors, label -> standardized(label, fit.columns.label, target));
     Network network =
         NetworkAccess.NETWORKS.preparation(start).isEmpty() && target.means().isEmpty()
             ? start
             : NetworkAccess.NETWORKS.prepared(trained, before.withTarget(target));
     return finish(
         new NeuralRegressionModel(uid()),
-        new StageFolder.State(network, isSeveral(fit.label) ? width : 0),
+        new StageFolder.State(network, isSeveral(fit.columns.label) ? width : 0),
         history);
   }
 

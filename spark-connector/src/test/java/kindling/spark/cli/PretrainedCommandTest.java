@@ -9,6 +9,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import javax.imageio.ImageIO;
+import kindling.nn.Network;
+import kindling.pretrained.Pretrained;
 import kindling.spark.Sessions;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.BeforeAll;
@@ -94,6 +96,34 @@ class PretrainedCommandTest {
                 40)
             .succeeded();
     assertTrue(train.figure("held-out RMSE") < 100, train.out().toString());
+  }
+
+  @Test
+  void aRegressionWithLlamaCanBeSavedForTransformers() throws IOException {
+    Path model = folder.resolve("model");
+    Run.of(
+            "train",
+            "--data",
+            reviews(),
+            "--label",
+            "stars",
+            "--task",
+            "regression",
+            "--text",
+            "review",
+            "--pretrained",
+            MODELS + "llama",
+            "--epochs",
+            1,
+            "--out",
+            model)
+        .succeeded();
+    Network trained = Network.load(model);
+    Pretrained.save(trained, folder.resolve("hf"));
+    assertEquals(
+        trained.predictRaw(List.of("a b")).item(),
+        Pretrained.load(folder.resolve("hf")).classifier().predictRaw(List.of("a b")).item(),
+        0.01);
   }
 
   @Test

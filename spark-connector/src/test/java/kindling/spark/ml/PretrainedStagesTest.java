@@ -23,6 +23,7 @@ import kindling.pretrained.ImageInput;
 import kindling.pretrained.Lora;
 import kindling.pretrained.Pretrained;
 import kindling.spark.Sessions;
+import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -30,6 +31,8 @@ import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class PretrainedStagesTest {
   private static final String MODELS = "../models/src/test/resources/pretrained/";
@@ -104,6 +107,42 @@ class PretrainedStagesTest {
         predicted,
         Pretrained.load(folder).classifier().predictRaw(List.of(List.of("a b ", "c"))).item(),
         0.01);
+  }
+
+  /** The tiny models are 8 wide, so GPT-2's last bias cannot hold 9 means. */
+  @ParameterizedTest
+  @CsvSource({"gpt2, 1, 0", "gpt2, 3, 2", "gpt2, 9, 0", "llama, 1, 2", "llama, 3, 0"})
+  void aRegressorWhoseHeadHasNoBiasIsExportedInTheLabelsUnits(String name, int outputs, int rank) {
+    Dataset<Row> rows =
+        reviews()
+            .selectExpr(
+                "review", "transform(sequence(1, " + outputs + "), i -> stars * i - 500) label");
+    NeuralRegressionModel model =
+        new NeuralRegressor()
+            .setPretrained(MODELS + name)
+            .setFeaturesCol("review")
+            .setLoraRank(rank)
+            .setLearningRate(0.02)
+            .setEpochs(3)
+            .fit(rows);
+    Vector predicted = model.transform(rows).select("prediction").head().getAs(0);
+    model.savePretrained(folder.toString());
+    assertArrayEquals(
+        predicted.toArray(),
+        Pretrained.load(folder).classifier().predictRaw(List.of("a b ")).toDoubleArray(),
+        0.01);
+  }
+
+  @Test
+  void onlyAModelWithNoBiasAtAllAsksForLabelsNearZero() {
+    Dataset<Row> years = reviews().limit(8).selectExpr("review", "2000 + stars / 100 year");
+    NeuralRegressor stage =
+        new NeuralRegressor().setFeaturesCol("review").setLabelCol("year").setEpochs(1);
+    NeuralRegressionModel centred = stage.setPretrained(MODELS + "gpt2").fit(years);
+    assertEquals(2003, centred.transform(years).select("prediction").head().getDouble(0), 10);
+    assertTrue(centred.notes().stream().noneMatch(note -> note.contains("subtract the mean")));
+    List<String> notes = stage.setPretrained(MODELS + "llama").fit(years).notes();
+    assertTrue(notes.get(0).startsWith("the mean of \"year\" is far from zero"), notes.toString());
   }
 
   @Test

@@ -20,6 +20,9 @@ public abstract class Decoder extends Backbone {
   /** The layer that gives the next token's logits. */
   public static final String HEAD = "lm_head";
 
+  /** The layer that gives classes or amounts. As in transformers, it has no bias. */
+  public static final String SCORE = "score";
+
   /** The heads that all decoders share. */
   interface Family extends Architecture {
     int width(ModelConfig config);
@@ -29,7 +32,7 @@ public abstract class Decoder extends Backbone {
       return List.of(
           namedBody(config, false),
           new TokenPooling(TokenPooling.Mode.LAST, false),
-          Layers.named("score", config.head(width(config), outputs).bias(false)));
+          Layers.named(SCORE, config.head(width(config), outputs).bias(false)));
     }
 
     @Override
@@ -50,6 +53,11 @@ public abstract class Decoder extends Backbone {
 
   /** The name within the body of the embedding's weight, if the head shares it. */
   public abstract Optional<String> tiedWeight();
+
+  /** The name within the body of a bias that is added to its output, if there is one. */
+  public Optional<String> outputBias() {
+    return Optional.empty();
+  }
 
   public int longestText() {
     return Architectures.of(config).longestText(config);

@@ -113,6 +113,11 @@ final class Gpt2 extends Decoder {
   }
 
   @Override
+  public Optional<String> outputBias() {
+    return Optional.of("ln_f.bias");
+  }
+
+  @Override
   public Optional<String> tiedWeight() {
     return Optional.of("wte.weight").filter(name -> config.flag("tie_word_embeddings", true));
   }

@@ -53,7 +53,7 @@ public final class PretrainedFolder {
                     new KindlingException(
                         "the network has no pretrained model among its outermost layers"));
     Backbone body = found.getValue();
-    Map<String, Tensor> state = new LinkedHashMap<>(NETWORKS.stateDict(network));
+    Map<String, Tensor> state = LabelFolding.stateDict(network);
     network.ties().keySet().forEach(state::remove);
     Architecture architecture = Architectures.of(body.config());
     Layer last =

@@ -1,14 +1,19 @@
 package kindling.spark.table.prepare;
 
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import kindling.nn.Network;
 import kindling.nn.RawInput;
+import kindling.nn.internal.Preparation;
 import kindling.optim.Schedule;
 import kindling.pretrained.Lora;
 import kindling.pretrained.Pretrained;
 import kindling.pretrained.internal.architectures.Backbone;
+import kindling.pretrained.internal.weights.LabelFolding;
 import kindling.spark.internal.MessageText;
 import kindling.tensor.Tensor;
 import kindling.train.History;
@@ -29,6 +34,9 @@ public final class FineTuning {
   private static final int MOST_EPOCHS = 20;
   private static final int FEWEST_STEPS = 100;
 
+  /** In standard deviations. */
+  private static final int DISTANT_MEAN = 10;
+
   private FineTuning() {}
 
   /**
@@ -48,6 +56,33 @@ public final class FineTuning {
     }
     Network network = chosen.classifier(Math.toIntExact(outputs));
     return loraRank > 0 ? Lora.rank(loraRank).addTo(network) : network;
+  }
+
+  /**
+   * How to scale a regressor's labels, given their means and deviations. Where transformers could
+   * not add the means back, the labels are only divided, by their root mean square.
+   */
+  public static Preparation.Target labelScaling(
+      Network network, Preparation.Target standard, Consumer<String> notes) {
+    if (LabelFolding.canAddMeans(network)) {
+      return standard;
+    }
+    List<Double> means = standard.means();
+    List<Double> scales = standard.scales();
+    if (IntStream.range(0, means.size())
+        .anyMatch(i -> Math.abs(means.get(i)) > DISTANT_MEAN * scales.get(i))) {
+      notes.accept(
+          "the mean of \""
+              + standard.label()
+              + "\" is far from zero beside its spread, and this model has no bias to learn it with; subtract the mean for a better fit");
+    }
+    return new Preparation.Target(
+        standard.label(),
+        List.of(),
+        Collections.nCopies(means.size(), 0.0),
+        IntStream.range(0, means.size())
+            .mapToObj(i -> StrictMath.hypot(means.get(i), scales.get(i)))
+            .toList());
   }
 
   /** Whether a network came from a pretrained model. */
