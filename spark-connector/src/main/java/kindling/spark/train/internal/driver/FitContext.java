@@ -127,7 +127,7 @@ public record FitContext(
   }
 
   Objective objective(Shards rows) {
-    return new Objective(plan, TrainerAccess.TRAINERS.terms(trainer), rows.columns());
+    return TrainerAccess.TRAINERS.measures(trainer, plan, rows.columns()).objective();
   }
 
   Workload.Measuring measuring(Shards rows, int firstPartition) {
