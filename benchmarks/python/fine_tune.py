@@ -254,7 +254,7 @@ def executors() -> list[int]:
 
 
 def survives(model: pretrained.Pretrained, classes: int, train: Any) -> dict[str, Any]:
-    """Fits twice. The second fit loses an executor in the middle of its fourth step."""
+    """Fits twice. The second fit loses an executor during its fourth step."""
     victims: list[int] = []
 
     def kill(step: Any) -> None:
@@ -326,7 +326,6 @@ def memory(recompute: bool = False) -> dict[str, Any]:
     stats = jvm.kindling.tensor.MemoryStats.of(jvm.kindling.Device.CPU)
     return {
         "peak bytes": stats.peakBytes(),
-        "pooled bytes": stats.pooledBytes(),
         "cut rows": history.cut_rows,
         "loss": history.epoch_losses[0],
     }
