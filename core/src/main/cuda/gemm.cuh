@@ -1,5 +1,5 @@
-// What the matrix products of gemm.cu and mma.cu share: their parameters, the part of the work that
-// falls to a block, and the way out for its sums.
+// What the matrix products of gemm.cu, mma.cu and wgmma.cu share: their parameters, the part of the
+// work that falls to a block, and the way out for its sums.
 #pragma once
 
 #include "blocks.cuh"
@@ -71,6 +71,14 @@ struct Exact {
   static INLINE T narrow(T x) { return x; }
 };
 
+template <DType TYPE>
+struct Half {
+  using Stored = u16;
+  using Sum = float;
+  static INLINE float widen(u16 x) { return TYPE == F16 ? from_f16(x) : from_bf16(x); }
+  static INLINE u16 narrow(float x) { return TYPE == F16 ? to_f16(x) : to_bf16(x); }
+};
+
 template <class T>
 INLINE T rectified(T x, bool relu) {
   return relu && x <= 0 ? 0 : x;
@@ -128,5 +136,17 @@ INLINE void write_patch(const Product& p, const typename In::Sum* sums, i64 row,
         if (i < width) out[i] = result.at[i];
       }
     }
+  }
+}
+
+// The same for a product of halves, whose sums stay in f32 if it widens or is split along k.
+template <DType TYPE, int TEAM, int ROWS, int COLUMNS, int PITCH>
+INLINE void write_halves(const Product& p, const float* sums, i64 row, i64 column) {
+  if (p.widens) {
+    write_patch<Exact<float>, Exact<float>, TEAM, 1, ROWS, COLUMNS, PITCH>(p, sums, row, column);
+  } else if (gridDim.y == 1) {
+    write_patch<Half<TYPE>, Half<TYPE>, TEAM, 1, ROWS, COLUMNS, PITCH>(p, sums, row, column);
+  } else {
+    write_patch<Half<TYPE>, Exact<float>, TEAM, 1, ROWS, COLUMNS, PITCH>(p, sums, row, column);
   }
 }

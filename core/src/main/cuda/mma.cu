@@ -50,25 +50,10 @@ struct Panels {
       int lines = (along_k ? room : depth) - line, length = (along_k ? depth : room) - start;
 #pragma unroll 1
       for (int i = 0; i < CHUNKS / TEAM; i++, from += step, lines -= skip()) {
-        int count = lines > 0 ? length : 0;
-        if (wide && count > 0) {
-          copy_async(to + i * TEAM, from, count < 8 ? 2 * count : 16);
-        } else {
-          to[i * TEAM] = gather(from, count);
-        }
+        fetch_chunk(to + i * TEAM, from, stride(), lines > 0 ? length : 0, wide);
       }
     }
     next += DEPTH * x.inner;
-  }
-
-  INLINE Chunk gather(const u16* from, int count) const {
-    u32 values[8];
-#pragma unroll
-    for (int i = 0; i < 8; i++, from += stride()) values[i] = i < count ? *from : 0;
-    Chunk chunk;
-#pragma unroll
-    for (int i = 0; i < 4; i++) chunk.pairs[i] = values[2 * i] | values[2 * i + 1] << 16;
-    return chunk;
   }
 
   // The byte of a panel at which a chunk starts. It is linear in the bits of its arguments, so that
@@ -89,7 +74,6 @@ struct Panels {
   }
 };
 
-// The sums of a product that is split along k stay in f32.
 template <DType TYPE, int SIDE, int DEPTH>
 INLINE void multiply_halves(const Product& p) {
   using Factor = Panels<SIDE, DEPTH>;
@@ -175,16 +159,7 @@ INLINE void multiply_halves(const Product& p) {
       }
     }
     __syncthreads();
-    if (p.widens) {
-      write_patch<Exact<float>, Exact<float>, TEAM, 1, ROWS, SIDE, PITCH>(
-          p, patch, share.row + row, share.column);
-    } else if (gridDim.y == 1) {
-      write_patch<Half<TYPE>, Half<TYPE>, TEAM, 1, ROWS, SIDE, PITCH>(
-          p, patch, share.row + row, share.column);
-    } else {
-      write_patch<Half<TYPE>, Exact<float>, TEAM, 1, ROWS, SIDE, PITCH>(
-          p, patch, share.row + row, share.column);
-    }
+    write_halves<TYPE, TEAM, ROWS, SIDE, PITCH>(p, patch, share.row + row, share.column);
   }
 }
 

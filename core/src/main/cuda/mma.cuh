@@ -51,15 +51,22 @@ INLINE u32 round_pair(float first, float second) {
 
 #endif
 
-template <DType TYPE>
-struct Half {
-  using Stored = u16;
-  using Sum = float;
-  static INLINE float widen(u16 x) { return TYPE == F16 ? from_f16(x) : from_bf16(x); }
-  static INLINE u16 narrow(float x) { return TYPE == F16 ? to_f16(x) : to_bf16(x); }
-};
-
 // Eight neighbouring elements: the unit of a copy, and a row of an 8 x 8 matrix.
 struct alignas(16) Chunk {
   u32 pairs[4];
 };
+
+// Fills a chunk with up to `count` elements, and then zeros. `wide` ones are aligned neighbours.
+INLINE void fetch_chunk(Chunk* to, const u16* from, i64 stride, int count, bool wide) {
+  if (wide && count > 0) {
+    copy_async(to, from, count < 8 ? 2 * count : 16);
+    return;
+  }
+  u32 values[8];
+#pragma unroll
+  for (int i = 0; i < 8; i++, from += stride) values[i] = i < count ? *from : 0;
+  Chunk chunk;
+#pragma unroll
+  for (int i = 0; i < 4; i++) chunk.pairs[i] = values[2 * i] | values[2 * i + 1] << 16;
+  *to = chunk;
+}

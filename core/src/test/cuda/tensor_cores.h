@@ -1,10 +1,11 @@
-// Twins of the inline PTX in mma.cuh, after the PTX ISA's account of cp.async, ldmatrix and mma.
+// Twins of the inline PTX in mma.cuh and wgmma.cu, after the PTX ISA's account of cp.async, ldmatrix,
+// mma and wgmma.
 #pragma once
 
 // A copy lands only when it is waited for, as late as a GPU may leave it, and until then its target
 // holds NaN. So a missing wait or barrier shows.
 struct AsyncCopies {
-  static constexpr int CAPACITY = 32, THREADS = 128;
+  static constexpr int CAPACITY = 32, THREADS = 256;
   struct Copy {
     void* to;
     u8 bytes[16];
@@ -101,3 +102,46 @@ constexpr auto mma_f16 = mma<from_f16>;
 constexpr auto mma_bf16 = mma<from_bf16>;
 
 inline u32 round_pair(float first, float second) { return to_bf16(first) | (u32)to_bf16(second) << 16; }
+
+// As if other shared memory came first, so that a kernel must align what it needs to.
+constexpr u32 DYNAMIC_START = 48;
+
+inline u32 shared_address(const void* pointer) {
+  return DYNAMIC_START + ((const char*)pointer - (const char*)dynamic_shared());
+}
+
+inline void publish_shared() {}
+inline void begin_products() {}
+inline void commit_products() {}
+
+// A product is done as soon as it starts, so the stand-in cannot show that a wait for one is missing.
+template <int PENDING>
+void await_products(float (&)[128]) {}
+
+// The 16 terms of a row or a column of a matrix that has the 128-byte swizzle.
+template <DType TYPE, bool ALONG_K>
+STAND_IN_UNCHECKED void described_terms(float (&terms)[16], u64 descriptor, int outer) {
+  if (descriptor >> 62 != 1) stand_in::violation("only the 128-byte swizzle is emulated");
+  u32 start = descriptor % (1 << 14) * 16, leading = (descriptor >> 16) % (1 << 14) * 16;
+  u32 stride = (descriptor >> 32) % (1 << 14) * 16;
+  const char* memory = (const char*)dynamic_shared() - DYNAMIC_START;
+  for (int k = 0; k < 16; k++) {
+    u32 at = start + (ALONG_K ? outer / 8 * stride + outer % 8 * 128 + 2 * k
+                              : outer / 64 * leading + outer % 64 * 2 + k / 8 * stride + k % 8 * 128);
+    u16 bits = *(const u16*)(memory + (at ^ (at >> 7 & 7) << 4));
+    terms[k] = __builtin_bit_cast(float, (u32)bits << 16);
+    if (TYPE == F16) terms[k] = from_f16(bits);
+  }
+}
+
+template <DType TYPE, bool A_ALONG_K, bool B_ALONG_K>
+STAND_IN_UNCHECKED void start_product(float (&sums)[128], u64 a, u64 b, bool adds) {
+  if (!adds) memset(sums, 0, sizeof sums);
+  int lane = stand_in::lane(), top = threadIdx.x / 32 % 4 * 16 + lane / 4;
+  float rows[2][16], column[16];
+  for (int i = 0; i < 2; i++) described_terms<TYPE, A_ALONG_K>(rows[i], a, top + 8 * i);
+  for (int j = 0; j < 64; j++) {
+    described_terms<TYPE, B_ALONG_K>(column, b, j / 2 * 8 + lane % 4 * 2 + j % 2);
+    for (int n = 0; n < 32; n++) sums[j / 2 * 4 + n / 16 * 2 + j % 2] += rows[n / 16][n % 16] * column[n % 16];
+  }
+}

@@ -8,7 +8,10 @@ import kindling.backend.Strided;
 import kindling.backend.Unary;
 import org.jspecify.annotations.Nullable;
 
-/** Launches the batched matrix products of gemm.cu and mma.cu, as a {@link ProductPlan} says. */
+/**
+ * Launches the batched matrix products of gemm.cu, mma.cu and wgmma.cu, as a {@link ProductPlan}
+ * says.
+ */
 final class CudaProducts {
   /** As in gemm.cuh. */
   private static final int BATCH_AXES = 4;
@@ -154,6 +157,7 @@ final class CudaProducts {
       int count = (int) Math.min(MAX_GRID_Z, products - first);
       launch.writes(ending.sums()).add(ending.relu()).add(ending.widens()).writes(ending.total());
       launch
+          .shared(kernel.sharedBytes())
           .tickets(ending.total() == null ? 0 : count * kernel.tiles(m, n))
           .run(kernel.tiles(m, n), plan.spans(), count, kernel.threads);
     }

@@ -16,6 +16,8 @@ enum ProductKernel {
   MMA_F16_SMALL("mma", DType.F16, 64, 64, 64, 128, 3, 800),
   MMA_BF16_LARGE("mma", DType.BF16, 128, 128, 32, 128, 2, 1300),
   MMA_BF16_SMALL("mma", DType.BF16, 64, 64, 64, 128, 3, 800),
+  WGMMA_F16("wgmma", DType.F16, 128, 256, 64, 256, 1, 2300),
+  WGMMA_BF16("wgmma", DType.BF16, 128, 256, 64, 256, 1, 2300),
   CONVOLVE_F32_LARGE("convolution", DType.F32, 128, 128, 8, 128, 2, 150),
   CONVOLVE_F32_MEDIUM("convolution", DType.F32, 64, 128, 16, 128, 3, 130),
   CONVOLVE_F32_SMALL("convolution", DType.F32, 32, 128, 16, 128, 4, 90),
@@ -58,6 +60,16 @@ enum ProductKernel {
     this.speed = speed;
   }
 
+  /** The instructions of wgmma.cu exist on one generation alone. */
+  private boolean runsOn(Card card) {
+    return !module.equals("wgmma") || card.capability() == 90;
+  }
+
+  /** The dynamic shared memory of a block: four stages of panels, and room to align them. */
+  int sharedBytes() {
+    return module.equals("wgmma") ? 4 * (rows + columns) * depth * dtype.bytes() + 1024 : 0;
+  }
+
   private boolean convolves() {
     return module.endsWith("convolution");
   }
@@ -67,7 +79,7 @@ enum ProductKernel {
     boolean half = product == DType.F16 || product == DType.BF16;
     DType computed = half && card.hasTensorCores() ? product : CudaDomains.of(product);
     return Stream.of(values())
-        .filter(kernel -> !kernel.convolves() && kernel.dtype == computed)
+        .filter(kernel -> !kernel.convolves() && kernel.dtype == computed && kernel.runsOn(card))
         .toList();
   }
 

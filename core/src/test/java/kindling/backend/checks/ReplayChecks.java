@@ -14,13 +14,13 @@ import static kindling.nn.Layers.transformerBlock;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import kindling.DType;
 import kindling.DataException;
 import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.optim.Optimizer;
+import kindling.standin.Graphs;
 import kindling.tensor.Conv;
 import kindling.tensor.Pool;
 import kindling.tensor.Tensor;
@@ -30,7 +30,6 @@ import kindling.train.Trainer;
  * Fits that replay their steps as a graph, against the same fits launch by launch and on the CPU.
  */
 final class ReplayChecks {
-  private static final String GRAPHS = "kindling.cuda.graphs";
 
   private final Agreement agreement;
   private final Samples samples = new Samples();
@@ -94,15 +93,6 @@ final class ReplayChecks {
     aBadIdFailsTheStepThatHasIt(trainer);
   }
 
-  static <T> T withGraphs(boolean on, Supplier<T> work) {
-    String before = System.setProperty(GRAPHS, Boolean.toString(on));
-    try {
-      return work.get();
-    } finally {
-      System.getProperties().compute(GRAPHS, (key, now) -> before);
-    }
-  }
-
   private void check(
       String what,
       Trainer trainer,
@@ -112,8 +102,8 @@ final class ReplayChecks {
       double tolerance) {
     Tensor cpu = trained(trainer, network, features, labels);
     Trainer there = trainer.device(agreement.device());
-    Tensor launched = withGraphs(false, () -> trained(there, network, features, labels));
-    Tensor replayed = withGraphs(true, () -> trained(there, network, features, labels));
+    Tensor launched = Graphs.allowed(false, () -> trained(there, network, features, labels));
+    Tensor replayed = Graphs.allowed(true, () -> trained(there, network, features, labels));
     double gap = launched.sub(cpu).abs().amax().item();
     agreement.require(what + " learn what the CPU does", gap <= tolerance, gap);
     agreement.require(
@@ -141,7 +131,8 @@ final class ReplayChecks {
     String outcome;
     try {
       outcome =
-          withGraphs(true, () -> there.fit(Network.of(1, embedding(9, 3)), ids, ids.remainder(3)))
+          Graphs.allowed(
+                  true, () -> there.fit(Network.of(1, embedding(9, 3)), ids, ids.remainder(3)))
               .toString();
     } catch (DataException e) {
       outcome = e.getMessage();
