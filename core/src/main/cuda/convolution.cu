@@ -61,7 +61,7 @@ INLINE void convolve(const Convolution& p) {
   KERNEL(name##_weights, Convolution, COLUMNS, RESIDENT) { convolve<TermReader, ROWS, DEPTH>(p); }
 
 CONVOLUTION_KERNELS(convolve_f32_large, 128, 8, 2)
-CONVOLUTION_KERNELS(convolve_f32_medium, 64, 16, 3)
+CONVOLUTION_KERNELS(convolve_f32_medium, 64, 8, 3)
 CONVOLUTION_KERNELS(convolve_f32_small, 32, 16, 3)
 
 // The `thin` kernels are for groups with too few rows to fill a tile, as in a depthwise convolution.

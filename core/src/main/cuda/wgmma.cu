@@ -4,6 +4,7 @@
 #include "mma.cuh"
 
 constexpr int ROWS = 128, COLUMNS = 256, DEPTH = 64, STAGES = 4, SUMS = COLUMNS / 2;
+constexpr int PITCH = COLUMNS + 8;
 
 #ifdef __CUDACC__
 
@@ -102,8 +103,9 @@ struct Squares {
   }
 };
 
+// Leaves the tile's sums where the ring was, in rows that are PITCH apart.
 template <DType TYPE, bool A_ALONG_K, bool B_ALONG_K>
-INLINE void sum_terms(const Product& p, const Share<ROWS, COLUMNS>& share, Chunk* ring, float (&sums)[SUMS]) {
+INLINE void sum_terms(const Product& p, const Share<ROWS, COLUMNS>& share, Chunk* ring) {
   using A = Squares<ROWS, A_ALONG_K>;
   using B = Squares<COLUMNS, B_ALONG_K>;
   constexpr int STAGE = A::CHUNKS + B::CHUNKS, AHEAD = STAGES - 2;
@@ -120,7 +122,8 @@ INLINE void sum_terms(const Product& p, const Share<ROWS, COLUMNS>& share, Chunk
   };
 #pragma unroll 1
   for (u32 panel = 0; panel < AHEAD; panel++) fetch(panel);
-  // The first product sets the sums. If anything else did, ptxas would wait for each product in turn.
+  // In any other form of this loop, the ptxas of CUDA 12.0 waits for each product in turn.
+  float sums[SUMS] = {};
   u32 panel = 0;
 #pragma unroll 1
   do {
@@ -140,6 +143,11 @@ INLINE void sum_terms(const Product& p, const Share<ROWS, COLUMNS>& share, Chunk
     await_products<1>(sums);
   } while (unread > -AHEAD * DEPTH);
   await_products<0>(sums);
+
+  float* corner = (float*)ring + (threadIdx.x / WARP * 16 + threadIdx.x % WARP / 4) * PITCH + threadIdx.x % 4 * 2;
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < SUMS; i += 2) *(float2*)(corner + i / 2 % 2 * 8 * PITCH + i / 4 * 8) = {sums[i], sums[i + 1]};
 }
 
 template <DType TYPE>
@@ -148,21 +156,13 @@ INLINE void multiply_halves(const Product& p) {
   char* memory = (char*)dynamic_shared();
   Chunk* ring = (Chunk*)(memory + -shared_address(memory) % 1024);
   Share<ROWS, COLUMNS> share(p);
-  float sums[SUMS];
   if (p.a.along_k) {
-    p.b.along_k ? sum_terms<TYPE, true, true>(p, share, ring, sums) : sum_terms<TYPE, true, false>(p, share, ring, sums);
+    p.b.along_k ? sum_terms<TYPE, true, true>(p, share, ring) : sum_terms<TYPE, true, false>(p, share, ring);
   } else {
-    p.b.along_k ? sum_terms<TYPE, false, true>(p, share, ring, sums) : sum_terms<TYPE, false, false>(p, share, ring, sums);
+    p.b.along_k ? sum_terms<TYPE, false, true>(p, share, ring) : sum_terms<TYPE, false, false>(p, share, ring);
   }
-
-  constexpr int PITCH = COLUMNS + 8;
-  float* patch = (float*)ring;
-  float* corner = patch + (threadIdx.x / WARP * 16 + threadIdx.x % WARP / 4) * PITCH + threadIdx.x % 4 * 2;
   __syncthreads();
-#pragma unroll
-  for (int i = 0; i < SUMS; i += 2) *(float2*)(corner + i / 2 % 2 * 8 * PITCH + i / 4 * 8) = {sums[i], sums[i + 1]};
-  __syncthreads();
-  write_halves<TYPE, THREADS, ROWS, COLUMNS, PITCH>(p, patch, share.row, share.column);
+  write_halves<TYPE, THREADS, ROWS, COLUMNS, PITCH>(p, (const float*)ring, share.row, share.column);
 }
 
 // ProductKernel.java lists these with their tiles, threads and shared memory.

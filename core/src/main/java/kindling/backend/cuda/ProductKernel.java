@@ -19,7 +19,7 @@ enum ProductKernel {
   WGMMA_F16("wgmma", DType.F16, 128, 256, 64, 256, 1, 2300),
   WGMMA_BF16("wgmma", DType.BF16, 128, 256, 64, 256, 1, 2300),
   CONVOLVE_F32_LARGE("convolution", DType.F32, 128, 128, 8, 128, 2, 150),
-  CONVOLVE_F32_MEDIUM("convolution", DType.F32, 64, 128, 16, 128, 3, 130),
+  CONVOLVE_F32_MEDIUM("convolution", DType.F32, 64, 128, 8, 128, 3, 130),
   CONVOLVE_F32_SMALL("convolution", DType.F32, 32, 128, 16, 128, 4, 90),
   CONVOLVE_BF16_LARGE("mma_convolution", DType.BF16, 128, 128, 32, 256, 2, 600),
   CONVOLVE_BF16_MEDIUM("mma_convolution", DType.BF16, 64, 128, 32, 256, 3, 400);
