@@ -26,6 +26,8 @@ public interface BatchNormKernels {
   record Affine(Strided byWeight, Strided byBias) {}
 
   /**
+   * The gradients of {@link #normalize}.
+   *
    * @param byInput if given, gets the gradient by {@code x}, whose own the moments must be
    */
   void gradients(

@@ -9,6 +9,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import kindling.DType;
 import kindling.DeviceException;
+import kindling.backend.Scope;
 import kindling.backend.Usage;
 import org.jspecify.annotations.Nullable;
 
@@ -86,7 +87,8 @@ final class Allocator {
       throw outOfMemory((double) count * dtype.bytes());
     }
     long bytes = roundedUp(count * dtype.bytes(), SMALLEST);
-    if (isCollectionDue()) {
+    // What a step allocates comes back when the step ends, however much it is.
+    if (Scope.current() == null && isCollectionDue()) {
       collect();
     }
     Block block = reuseOrAllocate(bytes, segmentFor(bytes));

@@ -24,7 +24,12 @@ final class Gpu {
   private final Driver driver;
   private final Allocator allocator;
   private final Faults faults = new Faults(() -> session().faultPage);
+
+  @SuppressWarnings(
+      "ThreadLocalUsage") // There is one Gpu for each card, for as long as the JVM runs.
   private final ThreadLocal<@Nullable Gathering> gatherings = new ThreadLocal<>();
+
+  @SuppressWarnings("ThreadLocalUsage")
   private final ThreadLocal<@Nullable Recording> recordings = new ThreadLocal<>();
 
   /** What the kernels that run beside the stream use. */

@@ -148,7 +148,7 @@ final class JCudaContext implements Driver.Context {
 
   private final class HostMemory implements Driver.Pinned {
     private final Pointer host = new Pointer();
-    private final IntSupplier freeing = () -> JCudaDriver.cuMemFreeHost(host);
+    private final IntSupplier freeing;
     private final ByteBuffer buffer;
     private final long mapped;
 
@@ -157,6 +157,7 @@ final class JCudaContext implements Driver.Context {
       verify(
           JCudaDriver.cuMemHostAlloc(host, size, JCudaDriver.CU_MEMHOSTALLOC_DEVICEMAP),
           "pinning host memory");
+      freeing = () -> JCudaDriver.cuMemFreeHost(host);
       owned.push(freeing);
       CUdeviceptr pointer = new CUdeviceptr();
       verify(JCudaDriver.cuMemHostGetDevicePointer(pointer, host, 0), "mapping host memory");

@@ -60,9 +60,13 @@ enum ProductKernel {
     this.speed = speed;
   }
 
-  /** The instructions of wgmma.cu exist on one generation alone. */
+  /**
+   * The instructions of wgmma.cu exist on one generation alone. The stand-in cannot check its
+   * descriptors and waits, so it is off unless asked for.
+   */
   private boolean runsOn(Card card) {
-    return !module.equals("wgmma") || card.capability() == 90;
+    return !module.equals("wgmma")
+        || (card.capability() == 90 && Boolean.getBoolean("kindling.cuda.wgmma"));
   }
 
   /** The dynamic shared memory of a block: four stages of panels, and room to align them. */

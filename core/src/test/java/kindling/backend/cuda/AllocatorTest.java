@@ -4,6 +4,10 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
 import kindling.DType;
 import kindling.Device;
 import kindling.DeviceException;
@@ -12,10 +16,11 @@ import kindling.standin.Calls;
 import kindling.standin.OnStandIn;
 import kindling.tensor.MemoryStats;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorMemory;
 import org.junit.jupiter.api.Test;
 
 /** Each test has a device of its own. */
-@OnStandIn(devices = 4, megabytes = 8, multiprocessors = 1)
+@OnStandIn(devices = 8, megabytes = 8, multiprocessors = 1)
 class AllocatorTest {
   private static final long MIB = 1 << 20;
 
@@ -79,5 +84,46 @@ class AllocatorTest {
     assertThrows(DeviceException.class, () -> mebibytes(1L << 30, gpu));
     assertEquals(1, mebibytes(3, gpu).select(0, -1).item());
     assertEquals(1, held.select(0, -1).item());
+  }
+
+  @Test
+  void aBlockIsCutToSizeAndMergesAgain() {
+    Device gpu = Device.cuda(4);
+    Random random = new Random(1);
+    TensorMemory.release(mebibytes(6, gpu));
+    for (int step = 0; step < 30; step++) {
+      List<Tensor> held = new ArrayList<>();
+      for (int i = 0; i < 10; i++) {
+        held.add(TensorMemory.allocate(gpu, DType.F64, 1_000 + random.nextInt(70_000)));
+        held.get(i).select(0, 0).fillInPlace(i);
+        held.get(i).select(0, -1).fillInPlace(i);
+      }
+      for (int i = 0; i < held.size(); i++) {
+        assertEquals(
+            List.of((double) i, (double) i),
+            List.of(held.get(i).select(0, 0).item(), held.get(i).select(0, -1).item()));
+      }
+      Collections.shuffle(held, random);
+      held.forEach(TensorMemory::release);
+    }
+
+    assertEquals(6 * MIB, mebibytes(6, gpu).nbytes());
+    assertEquals(List.of(1L, 0L), List.of(Calls.here(4).allocations(), Calls.here(4).frees()));
+  }
+
+  @Test
+  void emptyingTheCacheReleasesTheContextOnceNoTensorIsLeft() {
+    Device gpu = Device.cuda(5);
+    Tensor held = mebibytes(1, gpu);
+    gpu.emptyCache();
+    assertEquals(0, Calls.here(5).releases());
+
+    TensorMemory.release(held);
+    gpu.emptyCache();
+    gpu.synchronize();
+    assertEquals(List.of(1L, 1L), List.of(Calls.here(5).contexts(), Calls.here(5).releases()));
+
+    assertEquals(1, mebibytes(1, gpu).select(0, -1).item());
+    assertEquals(2, Calls.here(5).contexts());
   }
 }

@@ -8,7 +8,7 @@ import kindling.Device;
 import kindling.standin.OnStandIn;
 import org.junit.jupiter.api.Test;
 
-@OnStandIn(properties = "kindling.cuda.cache=false")
+@OnStandIn(properties = {"kindling.cuda.cache=false", "kindling.cuda.wgmma=true"})
 class CudaProductsTest {
   @Test
   void productsEqualThoseOfTheCpu() {

@@ -29,8 +29,8 @@ class LocalFitTest {
   private static final int BATCH = 16;
   private static final int FEATURES = 8;
 
-  /** The loss, its weight, and the sum of each gradient, which shows whether it is finite. */
-  private static final int VERDICT_BYTES = 2 * Double.BYTES + 4 * Float.BYTES;
+  /** The loss, its weight, and each gradient's sum of squares, which shows whether it is finite. */
+  private static final int VERDICT_BYTES = 6 * Double.BYTES;
 
   private final Tensor x = Tensor.randn(Rng.of(1), 4 * BATCH, FEATURES);
   private final Tensor y = x.narrow(1, 0, 3).argmax(1);
@@ -115,7 +115,7 @@ class LocalFitTest {
     for (Calls step : steps(Device.cuda(2), x, y)) {
       assertEquals(BATCH * Long.BYTES, step.uploadedBytes(), step.toString());
       assertTrue(step.downloadedBytes() <= VERDICT_BYTES, step.toString());
-      assertTrue(step.waits() <= 3 && step.downloads() <= 2, step.toString());
+      assertEquals(List.of(1L, 1L), List.of(step.waits(), step.downloads()));
     }
   }
 

@@ -22,6 +22,7 @@ import kindling.standin.Calls;
 import kindling.standin.OnStandIn;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorAccess;
+import kindling.tensor.internal.TensorMemory;
 import org.junit.jupiter.api.Test;
 
 /** The order of copies and kernels, across waits, threads and devices. */
@@ -51,6 +52,9 @@ class StreamTest {
     assertEquals(0, queued.waits() + queued.frees() + queued.downloads());
     assertEquals(16 * 20, x.sum().item(), 1e-3);
     assertEquals(1, Calls.here(0).since(start).waits());
+    GPU.synchronize();
+    assertEquals(1, Calls.here(0).since(start).waits(), "nothing was queued");
+    TensorMemory.release(x.neg());
     GPU.synchronize();
     assertEquals(2, Calls.here(0).since(start).waits());
   }
