@@ -3,14 +3,11 @@ package kindling.nn;
 import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import com.google.errorprone.annotations.CheckReturnValue;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import kindling.KindlingException;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.LayerChecks;
-import kindling.nn.internal.layers.WholeNumbers;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -19,52 +16,52 @@ public final class Embedding implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "embedding";
 
-  private final long count;
-  private final long width;
-  private final @Nullable Long paddingIndex;
-  private final Init init;
+  private final EmbeddingTable table;
 
-  private Embedding(long count, long width, @Nullable Long paddingIndex, Init init) {
-    this.count = LayerChecks.size(TYPE, "count", count);
-    this.width = LayerChecks.size(TYPE, "width", width);
-    this.paddingIndex = paddingIndex;
-    this.init = init;
+  private Embedding(EmbeddingTable table) {
+    this.table = table;
   }
 
   static Embedding of(long count, long width) {
-    return new Embedding(count, width, null, Init.normal(0, 1));
+    return new Embedding(EmbeddingTable.of(TYPE, "count", count, width));
   }
 
   static Embedding read(Fields json) {
-    json.allowOnly("count", "width", "paddingIndex");
-    Embedding layer = of(json.integer("count"), json.integer("width"));
-    return json.has("paddingIndex") ? layer.paddingIndex(json.integer("paddingIndex")) : layer;
+    json.allowOnly("count", "width", "paddingIndex", "sparse");
+    return new Embedding(of(json.integer("count"), json.integer("width")).table.read(TYPE, json));
   }
 
   /** The id whose vector starts as zeros and gets no gradient. */
   @CheckReturnValue
   public Embedding paddingIndex(long id) {
-    if (id < 0 || id >= count) {
-      throw new KindlingException(
-          TYPE + ": paddingIndex must be from 0 to " + (count - 1) + ", not " + id);
-    }
-    return new Embedding(count, width, id, init);
+    return new Embedding(table.withPadding(TYPE, id));
+  }
+
+  /**
+   * Whether a fit touches only the rows that a batch looks up, so that a step costs the same for
+   * any size of table. Such a table stays on Spark's driver, starts from N(0, 0.01²) by default,
+   * and gets no weight decay or moving average. Optimizers leave its other rows and their state
+   * alone, as PyTorch's SparseAdam does.
+   */
+  @CheckReturnValue
+  public Embedding sparse(boolean sparse) {
+    return new Embedding(table.withSparse(sparse));
   }
 
   @CheckReturnValue
   public Embedding weightInit(Init init) {
-    return new Embedding(count, width, paddingIndex, init);
+    return new Embedding(table.withInit(init));
   }
 
   @Override
   public Tensor forward(Pass pass, Tensor x) {
     requireIds(TYPE, x);
-    Tensor ids = WholeNumbers.below(x, count, TYPE + ": id", "the table has " + count + " rows");
-    Tensor vectors = lookUp(pass.parameter("weight"), ids);
-    if (paddingIndex == null) {
+    Tensor ids = table.checked(TYPE, x);
+    Tensor vectors = table.lookUp(pass, ids);
+    if (table.paddingIndex() == null) {
       return vectors;
     }
-    long padding = paddingIndex;
+    long padding = table.paddingIndex();
     return TENSORS.record(
         TYPE, vectors.detach(), vectors, grad -> grad.maskedFill(ids.eq(padding).unsqueeze(-1), 0));
   }
@@ -79,16 +76,9 @@ public final class Embedding implements Layer {
     }
   }
 
-  static Tensor lookUp(Tensor table, Tensor ids) {
-    long[] shape = Arrays.copyOf(ids.shape(), ids.dim() + 1);
-    shape[ids.dim()] = table.size(1);
-    return table.indexSelect(0, ids.flatten()).reshape(shape);
-  }
-
   @Override
   public List<Parameter> parameters() {
-    Init first = paddingIndex == null ? init : init.withZeroRow(paddingIndex);
-    return List.of(Parameter.of("weight", first, count, width));
+    return table.parameters();
   }
 
   @Override
@@ -98,11 +88,7 @@ public final class Embedding implements Layer {
 
   @Override
   public String description() {
-    return new Description()
-        .add("count", count)
-        .add("width", width)
-        .addIfSet("paddingIndex", paddingIndex)
-        .toString();
+    return table.describe("count").toString();
   }
 
   @Override

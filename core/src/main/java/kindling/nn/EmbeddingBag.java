@@ -3,12 +3,10 @@ package kindling.nn;
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.List;
 import java.util.Optional;
-import kindling.KindlingException;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.Padding;
-import kindling.nn.internal.layers.WholeNumbers;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -17,40 +15,35 @@ public final class EmbeddingBag implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "embeddingBag";
 
-  private final long count;
-  private final long width;
-  private final @Nullable Long paddingIndex;
+  private final EmbeddingTable table;
   private final double lengthPower;
-  private final Init init;
 
-  private EmbeddingBag(
-      long count, long width, @Nullable Long paddingIndex, double lengthPower, Init init) {
-    this.count = LayerChecks.size(TYPE, "count", count);
-    this.width = LayerChecks.size(TYPE, "width", width);
-    this.paddingIndex = paddingIndex;
+  private EmbeddingBag(EmbeddingTable table, double lengthPower) {
+    this.table = table;
     this.lengthPower = LayerChecks.fraction(TYPE, "lengthPower", lengthPower);
-    this.init = init;
   }
 
   static EmbeddingBag of(long count, long width) {
-    return new EmbeddingBag(count, width, null, 1, Init.normal(0, 1));
+    return new EmbeddingBag(EmbeddingTable.of(TYPE, "count", count, width), 1);
   }
 
   static EmbeddingBag read(Fields json) {
-    json.allowOnly("count", "width", "paddingIndex", "lengthPower");
-    EmbeddingBag layer =
-        of(json.integer("count"), json.integer("width")).lengthPower(json.number("lengthPower"));
-    return json.has("paddingIndex") ? layer.paddingIndex(json.integer("paddingIndex")) : layer;
+    json.allowOnly("count", "width", "paddingIndex", "sparse", "lengthPower");
+    return new EmbeddingBag(
+        of(json.integer("count"), json.integer("width")).table.read(TYPE, json),
+        json.number("lengthPower"));
+  }
+
+  /** As {@link Embedding#sparse}. */
+  @CheckReturnValue
+  public EmbeddingBag sparse(boolean sparse) {
+    return new EmbeddingBag(table.withSparse(sparse), lengthPower);
   }
 
   /** The id that fills up short rows. It is not part of a bag, and a bag with no other is zeros. */
   @CheckReturnValue
   public EmbeddingBag paddingIndex(long id) {
-    if (id < 0 || id >= count) {
-      throw new KindlingException(
-          TYPE + ": paddingIndex must be from 0 to " + (count - 1) + ", not " + id);
-    }
-    return new EmbeddingBag(count, width, id, lengthPower, init);
+    return new EmbeddingBag(table.withPadding(TYPE, id), lengthPower);
   }
 
   /**
@@ -59,12 +52,12 @@ public final class EmbeddingBag implements Layer {
    */
   @CheckReturnValue
   public EmbeddingBag lengthPower(double power) {
-    return new EmbeddingBag(count, width, paddingIndex, power, init);
+    return new EmbeddingBag(table, power);
   }
 
   @CheckReturnValue
   public EmbeddingBag weightInit(Init init) {
-    return new EmbeddingBag(count, width, paddingIndex, lengthPower, init);
+    return new EmbeddingBag(table.withInit(init), lengthPower);
   }
 
   @Override
@@ -72,31 +65,27 @@ public final class EmbeddingBag implements Layer {
     if (x.dim() < 2 || x.size(-1) == 0) {
       throw LayerChecks.mismatch(TYPE, "ids [rows, ..., bag]", x);
     }
-    Tensor ids = WholeNumbers.below(x, count, TYPE + ": id", "the table has " + count + " rows");
-    Tensor table = pass.parameter("weight");
+    Tensor given = table.checked(TYPE, x);
     String input = x.dim() == 2 ? Padding.lengthsInput(pass, null) : null;
     Tensor padded =
         input == null ? null : Padding.beyond(Padding.lengths(TYPE, pass, input, x), x.size(1));
-    Tensor members = ids.ne(paddingIndex == null ? -1 : paddingIndex);
-    Tensor counted =
-        LayerChecks.widened(
-            padded == null ? members : members.logicalAnd(padded.logicalNot()), table.dtype());
+    Tensor named = given.ne(table.paddingIndex() == null ? -1 : table.paddingIndex());
+    Tensor members = padded == null ? named : named.logicalAnd(padded.logicalNot());
+    // A sparse optimizer moves each row that is looked up, so padding looks up its bag's first id.
+    Tensor ids = table.sparse() ? given.where(members, given.narrow(-1, 0, 1)) : given;
+    Tensor counted = LayerChecks.widened(members, pass.dtype());
     Tensor lengths = counted.sum(-1).clampMin(1).unsqueeze(-1);
-    Tensor shares = counted.div(lengths.pow(lengthPower)).to(table.dtype());
+    Tensor shares = counted.div(lengths.pow(lengthPower)).to(pass.dtype());
     return Padding.atOwnLengths(
         pass,
         padded,
         cut ->
-            cut.apply(shares)
-                .unsqueeze(-2)
-                .matmul(Embedding.lookUp(table, cut.apply(ids)))
-                .squeeze(-2));
+            cut.apply(shares).unsqueeze(-2).matmul(table.lookUp(pass, cut.apply(ids))).squeeze(-2));
   }
 
   @Override
   public List<Parameter> parameters() {
-    Init first = paddingIndex == null ? init : init.withZeroRow(paddingIndex);
-    return List.of(Parameter.of("weight", first, count, width));
+    return table.parameters();
   }
 
   @Override
@@ -106,12 +95,7 @@ public final class EmbeddingBag implements Layer {
 
   @Override
   public String description() {
-    return new Description()
-        .add("count", count)
-        .add("width", width)
-        .addIfSet("paddingIndex", paddingIndex)
-        .add("lengthPower", lengthPower)
-        .toString();
+    return table.describe("count").add("lengthPower", lengthPower).toString();
   }
 
   @Override

@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.Optional;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.Description;
-import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.WholeNumbers;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -15,28 +14,31 @@ public final class HashedEmbedding implements Layer {
   private static final long serialVersionUID = 1;
   static final String TYPE = "hashedEmbedding";
 
-  private final long buckets;
-  private final long width;
-  private final Init init;
+  private final EmbeddingTable table;
 
-  private HashedEmbedding(long buckets, long width, Init init) {
-    this.buckets = LayerChecks.size(TYPE, "buckets", buckets);
-    this.width = LayerChecks.size(TYPE, "width", width);
-    this.init = init;
+  private HashedEmbedding(EmbeddingTable table) {
+    this.table = table;
   }
 
   static HashedEmbedding of(long buckets, long width) {
-    return new HashedEmbedding(buckets, width, Init.normal(0, 1));
+    return new HashedEmbedding(EmbeddingTable.of(TYPE, "buckets", buckets, width));
   }
 
   static HashedEmbedding read(Fields json) {
-    json.allowOnly("buckets", "width");
-    return of(json.integer("buckets"), json.integer("width"));
+    json.allowOnly("buckets", "width", "sparse");
+    return new HashedEmbedding(
+        of(json.integer("buckets"), json.integer("width")).table.read(TYPE, json));
+  }
+
+  /** As {@link Embedding#sparse}. */
+  @CheckReturnValue
+  public HashedEmbedding sparse(boolean sparse) {
+    return new HashedEmbedding(table.withSparse(sparse));
   }
 
   @CheckReturnValue
   public HashedEmbedding weightInit(Init init) {
-    return new HashedEmbedding(buckets, width, init);
+    return new HashedEmbedding(table.withInit(init));
   }
 
   @Override
@@ -45,13 +47,12 @@ public final class HashedEmbedding implements Layer {
     // Saved models depend on this hash. Products wrap round, and the division is a shift.
     Tensor first = WholeNumbers.any(x, TYPE + ": an id").mul(0x9E3779B97F4A7C15L);
     Tensor second = first.add(first.floorDivide(1L << 32)).mul(0xBF58476D1CE4E5B9L);
-    return Embedding.lookUp(
-        pass.parameter("weight"), second.floorDivide(1L << 32).remainder(buckets));
+    return table.lookUp(pass, second.floorDivide(1L << 32).remainder(table.count()));
   }
 
   @Override
   public List<Parameter> parameters() {
-    return List.of(Parameter.of("weight", init, buckets, width));
+    return table.parameters();
   }
 
   @Override
@@ -61,7 +62,7 @@ public final class HashedEmbedding implements Layer {
 
   @Override
   public String description() {
-    return new Description().add("buckets", buckets).add("width", width).toString();
+    return table.describe("buckets").toString();
   }
 
   @Override

@@ -15,8 +15,11 @@ public final class Parameter implements Serializable {
   private final long[] shape;
   private final boolean statistic;
   private final boolean constant;
+  private final boolean sparse;
 
-  private Parameter(String name, Init init, long[] shape, boolean statistic, boolean constant) {
+  private Parameter(
+      String name, Init init, long[] shape, boolean statistic, boolean constant, boolean sparse) {
+    this.sparse = sparse;
     this.name = name;
     this.init = init;
     this.shape = Layout.of(shape).shape();
@@ -27,17 +30,22 @@ public final class Parameter implements Serializable {
 
   /** A weight that the optimizer trains. */
   public static Parameter of(String name, Init init, long... shape) {
-    return new Parameter(name, init, shape, false, false);
+    return new Parameter(name, init, shape, false, false, false);
+  }
+
+  /** A table that is read through {@link kindling.nn.internal.SparseTables} alone. */
+  static Parameter sparse(String name, Init init, long rows, long width) {
+    return new Parameter(name, init, new long[] {rows, width}, false, false, true);
   }
 
   /** A value that has no gradient and changes through {@link Pass#updateStatistic}. */
   public static Parameter statistic(String name, Init init, long... shape) {
-    return new Parameter(name, init, shape, true, false);
+    return new Parameter(name, init, shape, true, false, false);
   }
 
   /** A statistic that no fit changes, such as a table of positions. It is always frozen. */
   public static Parameter constant(String name, Init init, long... shape) {
-    return new Parameter(name, init, shape, true, true);
+    return new Parameter(name, init, shape, true, true, false);
   }
 
   public String name() {
@@ -54,6 +62,11 @@ public final class Parameter implements Serializable {
 
   public boolean isConstant() {
     return constant;
+  }
+
+  /** Whether it is the table of a {@linkplain Embedding#sparse sparse} embedding. */
+  public boolean isSparse() {
+    return sparse;
   }
 
   Init init() {

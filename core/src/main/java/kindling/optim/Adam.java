@@ -67,32 +67,41 @@ public final class Adam extends Optimizer {
   }
 
   private final class Moments extends Updater {
-    private final Tensor mean = buffer("exp_avg");
-    private final Tensor square = buffer("exp_avg_sq");
+    private static final String MEAN = "exp_avg";
+    private static final String SQUARE = "exp_avg_sq";
 
     Moments(Tensor weight) {
       super(weight);
+      buffer(MEAN);
+      buffer(SQUARE);
     }
 
     @Override
-    void update(Tensor gradient, Pace pace, long step) {
+    void update(Part part, Tensor gradient, Pace pace, long step) {
+      Tensor mean = part.buffer(MEAN);
+      Tensor square = part.buffer(SQUARE);
       double kept = pace.momentum().orElse(beta1);
       double rate = learningRate() * pace.rateFactor();
-      double decay = decoupled ? 0 : weightDecay;
-      double shrink = decoupled ? 1 - rate * weightDecay : 1;
+      double decay = decoupled ? 0 : part.decay(weightDecay);
+      double shrink = decoupled ? 1 - rate * part.decay(weightDecay) : 1;
       double rootScale = 1 / Math.sqrt(1 - StrictMath.pow(beta2, (double) step));
       double stepSize = rate / (1 - StrictMath.pow(kept, (double) step));
+      if (part.isSparse()) {
+        // PyTorch's SparseAdam adds epsilon before it corrects the root.
+        stepSize /= rootScale;
+        rootScale = 1;
+      }
       AdamStep numbers =
           new AdamStep(
               pace.gradientScale(), decay, shrink, kept, beta2, rootScale, epsilon, stepSize);
-      if (fused().adam(numbers, data(gradient), data(weight), data(mean), data(square))) {
+      if (fused().adam(numbers, data(gradient), data(part.weight()), data(mean), data(square))) {
         return;
       }
-      Tensor g = decayed(gradient, pace.gradientScale(), decay);
+      Tensor g = part.decayed(gradient, pace.gradientScale(), decay);
       mean.addInPlace(g.sub(mean).mul(1 - kept));
       square.copyInPlace(square.mul(beta2).add(g.square().mul(1 - beta2)));
       Tensor change = mean.div(square.sqrt().mul(rootScale).add(epsilon)).mul(stepSize);
-      weight.copyInPlace(wideWeight().mul(shrink).sub(change));
+      part.weight().copyInPlace(part.wideWeight().mul(shrink).sub(change));
     }
   }
 

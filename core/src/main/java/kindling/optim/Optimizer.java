@@ -13,7 +13,8 @@ import kindling.tensor.Tensor;
  * An update rule with its settings, which mean what they do in PyTorch. It holds no state; {@link
  * #start} begins a run of it. Its {@code toString} gives every setting.
  */
-public abstract sealed class Optimizer implements Serializable permits Sgd, Adam, RmsProp, Grouped {
+public abstract sealed class Optimizer implements Serializable
+    permits Sgd, Adam, RmsProp, Adagrad, Grouped {
   private static final long serialVersionUID = 1;
 
   private final double learningRate;
@@ -43,6 +44,11 @@ public abstract sealed class Optimizer implements Serializable permits Sgd, Adam
   /** RMSprop with an alpha of 0.99, an epsilon of 1e-8, no momentum and no weight decay. */
   public static RmsProp rmsProp(double learningRate) {
     return new RmsProp(learningRate, 0.99, 1e-8, 0, false, 0);
+  }
+
+  /** Adagrad with an epsilon of 1e-10 and no weight decay. It suits tables whose ids are rare. */
+  public static Adagrad adagrad(double learningRate) {
+    return new Adagrad(learningRate, 1e-10, 0, false);
   }
 
   /** The rate of the parameters that are in no group, before any schedule. */

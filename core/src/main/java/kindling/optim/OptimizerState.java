@@ -15,6 +15,7 @@ import kindling.KindlingException;
 import kindling.ShapeException;
 import kindling.backend.Scope;
 import kindling.backend.Strided;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 
 /** One run of an {@link Optimizer} over a set of named weights. For one thread. */
@@ -80,12 +81,21 @@ public final class OptimizerState {
 
   /** As if each gradient were first multiplied by {@code scale}, but without a pass of its own. */
   public void step(Map<String, Tensor> gradients, double scale) {
+    step(gradients, Map.of(), scale);
+  }
+
+  /**
+   * The same, with gradients for some rows of other matrices. Their other rows, and the state of
+   * those, stay as they are, and they get no weight decay.
+   */
+  public void step(Map<String, Tensor> gradients, Map<String, SparseRows> sparse, double scale) {
     // All are checked first, so that a refused step changes nothing.
     if (!Double.isFinite(scale)) {
       throw new KindlingException("step: the scale must be finite, not " + scale);
     }
     gradients.forEach(this::updater);
     gradients.values().forEach(OptimizerState::requireReadable);
+    sparse.forEach(this::requireRows);
     Updater.Pace pace = new Updater.Pace(scale, rateFactor, momentum);
     Runnable steps =
         () ->
@@ -98,6 +108,25 @@ public final class OptimizerState {
     gradients.values().stream()
         .findFirst()
         .ifPresent(first -> Updater.data(first).backend().together(steps));
+    sparse.forEach(
+        (name, rows) -> {
+          try (Scope ignored = Scope.open()) {
+            updater(name).step(rows, pace);
+          }
+        });
+  }
+
+  private void requireRows(String name, SparseRows gradient) {
+    Tensor weight = updater(name).weight;
+    long[] ids = gradient.ids();
+    long end = ids.length == 0 ? 0 : ids[ids.length - 1] + 1;
+    if (weight.dim() != 2 || gradient.values().size(1) != weight.size(1) || end > weight.size(0)) {
+      throw new ShapeException(
+          "step: \"%s\" is %s and its gradient has %s, with ids below %d"
+              .formatted(name, shape(weight), gradient, end));
+    }
+    requireDevice(name, weight, gradient.values());
+    requireReadable(gradient.values());
   }
 
   /**
@@ -109,8 +138,7 @@ public final class OptimizerState {
     data.backend().requireReadable(data);
   }
 
-  @CanIgnoreReturnValue
-  private Updater updater(String name, Tensor gradient) {
+  private Updater updater(String name) {
     Updater updater = updaters.get(name);
     if (updater == null) {
       throw new KindlingException(
@@ -118,17 +146,27 @@ public final class OptimizerState {
               ? "step: \"" + name + "\" is frozen, and takes no gradient"
               : "step: there is no parameter \"" + name + "\"; there are " + updaters.keySet());
     }
+    return updater;
+  }
+
+  @CanIgnoreReturnValue
+  private Updater updater(String name, Tensor gradient) {
+    Updater updater = updater(name);
     Tensor weight = updater.weight;
     if (!gradient.layout().hasShape(weight.shape())) {
       throw new ShapeException(
           "step: \"%s\" is %s and its gradient %s".formatted(name, shape(weight), shape(gradient)));
     }
+    requireDevice(name, weight, gradient);
+    return updater;
+  }
+
+  private static void requireDevice(String name, Tensor weight, Tensor gradient) {
     if (!gradient.device().equals(weight.device())) {
       throw new DeviceException(
           "step: \"%s\" is on %s and its gradient on %s"
               .formatted(name, weight.device(), gradient.device()));
     }
-    return updater;
   }
 
   /**
@@ -152,7 +190,11 @@ public final class OptimizerState {
     updaters.forEach(
         (name, updater) -> {
           for (String what : expected(name, updater, tensors)) {
-            requireFit(key(name, what), tensors, what.equals(Updater.STEP), updater.weight);
+            requireFit(
+                key(name, what),
+                tensors,
+                what.equals(Updater.STEP),
+                updater.state.getOrDefault(what, updater.weight).shape());
             extra.remove(key(name, what));
           }
         });
@@ -190,9 +232,8 @@ public final class OptimizerState {
     return expected;
   }
 
-  private void requireFit(String key, Map<String, Tensor> tensors, boolean count, Tensor weight) {
+  private void requireFit(String key, Map<String, Tensor> tensors, boolean count, long[] shape) {
     Tensor given = given(key, tensors);
-    long[] shape = count ? new long[0] : weight.shape();
     if (!given.layout().hasShape(shape)) {
       throw new ShapeException(
           "restore: \"%s\" is %s, and must be %s"

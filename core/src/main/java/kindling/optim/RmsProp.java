@@ -5,7 +5,6 @@ import java.util.Collection;
 import java.util.function.BiFunction;
 import kindling.backend.RmsPropStep;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /** RMSprop (Tieleman and Hinton, 2012); see {@link Optimizer#rmsProp}. */
 public final class RmsProp extends Optimizer {
@@ -74,11 +73,15 @@ public final class RmsProp extends Optimizer {
   }
 
   private final class Averages extends Updater {
-    private final Tensor square = buffer("square_avg");
-    private final @Nullable Tensor mean = centered ? buffer("grad_avg") : null;
+    private static final String SQUARE = "square_avg";
+    private static final String MEAN = "grad_avg";
 
     Averages(Tensor weight) {
       super(weight);
+      buffer(SQUARE);
+      if (centered) {
+        buffer(MEAN);
+      }
       if (momentum != 0) {
         buffer(VELOCITY);
       }
@@ -90,23 +93,26 @@ public final class RmsProp extends Optimizer {
     }
 
     @Override
-    void update(Tensor gradient, Pace pace, long step) {
+    void update(Part part, Tensor gradient, Pace pace, long step) {
+      Tensor square = part.buffer(SQUARE);
+      Tensor mean = centered ? part.buffer(MEAN) : null;
       double kept = pace.momentum().orElse(momentum);
       double rate = learningRate() * pace.rateFactor();
-      Tensor velocity = kept == 0 ? null : buffer(VELOCITY);
+      Tensor velocity = kept == 0 ? null : part.buffer(VELOCITY);
       RmsPropStep numbers =
-          new RmsPropStep(pace.gradientScale(), weightDecay, alpha, epsilon, kept, rate);
+          new RmsPropStep(
+              pace.gradientScale(), part.decay(weightDecay), alpha, epsilon, kept, rate);
       if (fused()
           .rmsProp(
               numbers,
               data(gradient),
-              data(weight),
+              data(part.weight()),
               data(square),
               dataIfAny(mean),
               dataIfAny(velocity))) {
         return;
       }
-      Tensor g = decayed(gradient, pace.gradientScale(), weightDecay);
+      Tensor g = part.decayed(gradient, pace.gradientScale(), part.decay(weightDecay));
       square.copyInPlace(square.mul(alpha).add(g.square().mul(1 - alpha)));
       Tensor variance = square;
       if (mean != null) {
@@ -118,7 +124,7 @@ public final class RmsProp extends Optimizer {
       if (velocity != null) {
         direction = velocity.copyInPlace(velocity.mul(kept).add(direction));
       }
-      weight.addInPlace(direction.mul(-rate));
+      part.weight().addInPlace(direction.mul(-rate));
     }
   }
 

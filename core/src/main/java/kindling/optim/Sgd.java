@@ -84,23 +84,24 @@ public final class Sgd extends Optimizer {
     }
 
     @Override
-    void update(Tensor gradient, Pace pace, long step) {
+    void update(Part part, Tensor gradient, Pace pace, long step) {
       double kept = pace.momentum().orElse(momentum);
       boolean undamped = step == 1 || kept == 0 || !state.containsKey(VELOCITY);
       double gain = undamped ? 1 : 1 - dampening;
       double rate = learningRate() * pace.rateFactor();
-      Tensor velocity = kept == 0 ? null : buffer(VELOCITY);
-      SgdStep numbers = new SgdStep(pace.gradientScale(), weightDecay, kept, gain, nesterov, rate);
-      if (fused().sgd(numbers, data(gradient), data(weight), dataIfAny(velocity))) {
+      Tensor velocity = kept == 0 ? null : part.buffer(VELOCITY);
+      SgdStep numbers =
+          new SgdStep(pace.gradientScale(), part.decay(weightDecay), kept, gain, nesterov, rate);
+      if (fused().sgd(numbers, data(gradient), data(part.weight()), dataIfAny(velocity))) {
         return;
       }
-      Tensor g = decayed(gradient, pace.gradientScale(), weightDecay);
+      Tensor g = part.decayed(gradient, pace.gradientScale(), part.decay(weightDecay));
       Tensor direction = g;
       if (velocity != null) {
         velocity.copyInPlace(velocity.mul(kept).add(g.mul(gain)));
         direction = nesterov ? g.add(velocity.mul(kept)) : velocity;
       }
-      weight.addInPlace(direction.mul(-rate));
+      part.weight().addInPlace(direction.mul(-rate));
     }
   }
 

@@ -25,6 +25,7 @@ import kindling.tensor.Tensor;
 import kindling.train.internal.CheckpointMismatch;
 import kindling.train.internal.GradientSource;
 import kindling.train.internal.LossTerm;
+import kindling.train.internal.WholeBatchLoss;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +40,11 @@ final class Checkpoints {
    */
   private static final Map<Network, Trained> TRAINED =
       Collections.synchronizedMap(new WeakHashMap<>());
+
+  /**
+   * A checkpoint of an in-batch loss that lacks this setting took its negatives from each shard.
+   */
+  private static final String NEGATIVES = "negatives";
 
   private record Trained(String from, String to) {}
 
@@ -72,6 +78,9 @@ final class Checkpoints {
     } else {
       settings.put("heads", heads.stream().map(LossTerm::head).toList().toString());
       heads.forEach(head -> settings.put(head.toString(), head.describe(describe(head.loss()))));
+    }
+    if (WholeBatchLoss.concerns(options.terms)) {
+      settings.put(NEGATIVES, "batch");
     }
     settings.put("optimizer", describe(options.optimizer));
     settings.put("schedule", describe(options.schedule));
@@ -125,7 +134,18 @@ final class Checkpoints {
 
   @Nullable Checkpoint latest() {
     return Checkpoint.read(
-        folder, saved -> requireSame("another network, or other settings", saved, settings));
+        folder,
+        saved -> {
+          if (!saved.containsKey(NEGATIVES)) {
+            settings.remove(NEGATIVES);
+          }
+          requireSame("another network, or other settings", saved, settings);
+        });
+  }
+
+  /** Call it after {@link #latest}, since a fit goes on with the negatives that it began with. */
+  boolean hasNegativesOfBatch() {
+    return settings.containsKey(NEGATIVES);
   }
 
   /** Completes the check of a checkpoint that is resumed, now that the rows are known. */

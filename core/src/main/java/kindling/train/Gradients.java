@@ -8,6 +8,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 import kindling.DType;
@@ -16,6 +17,7 @@ import kindling.KindlingException;
 import kindling.ShapeException;
 import kindling.backend.Scope;
 import kindling.nn.internal.Plan;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.tensor.TensorFactory;
 import kindling.train.internal.LossTerms;
@@ -25,6 +27,7 @@ import kindling.train.internal.Sums;
 /** The gradients of one step's mean loss, before any clipping. Frozen parameters have none. */
 public final class Gradients {
   private final Map<String, Tensor> tensors;
+  private final Map<String, SparseRows> tables;
 
   /** What the step adds to each running statistic, times its rows. */
   private final Map<String, Tensor> statistics;
@@ -35,11 +38,13 @@ public final class Gradients {
 
   private Gradients(
       Map<String, Tensor> tensors,
+      Map<String, SparseRows> tables,
       Map<String, Tensor> statistics,
       long rows,
       LossTerms terms,
       LossTotals totals) {
     this.tensors = tensors;
+    this.tables = tables;
     this.statistics = statistics;
     this.rows = rows;
     this.terms = terms;
@@ -51,21 +56,33 @@ public final class Gradients {
     Map<String, Tensor> statistics = new LinkedHashMap<>();
     for (int i = 0; i < plan.slots().size(); i++) {
       Plan.Slot slot = plan.slots().get(i);
-      if (!slot.frozen()) {
+      if (!slot.frozen() && !slot.sparse()) {
         (slot.statistic() ? statistics : tensors)
             .put(slot.name(), step.sums().slot(i).mul(slot.statistic() ? 1 : step.scale()).keep());
       }
     }
-    return new Gradients(tensors, statistics, step.rows(), step.terms(), step.totals());
+    Map<String, SparseRows> tables = new LinkedHashMap<>();
+    step.sums()
+        .rows()
+        .forEach(
+            (slot, own) ->
+                tables.put(
+                    plan.slots().get(slot).name(), own.map(sum -> sum.mul(step.scale()).keep())));
+    return new Gradients(tensors, tables, statistics, step.rows(), step.terms(), step.totals());
   }
 
   /** Copies, since a step uses up its sums. */
   StepSums toSums(Plan plan, Device device) {
     List<Tensor> sums = new ArrayList<>();
+    Map<Integer, SparseRows> sparse = new TreeMap<>();
     TensorFactory factory = Tensor.on(device, plan.dtype());
     for (Plan.Slot slot : plan.slots()) {
       Tensor tensor = (slot.statistic() ? statistics : tensors).get(slot.name());
-      if (slot.frozen()) {
+      SparseRows table = tables.get(slot.name());
+      if (table != null && slot.sparse() && !slot.frozen()) {
+        sparse.put(sums.size(), table.map(values -> values.to(device).to(plan.dtype())));
+      }
+      if (slot.frozen() || slot.sparse()) {
         sums.add(factory.zeros(0));
       } else if (tensor == null || !tensor.layout().hasShape(slot.sizes())) {
         throw new ShapeException(
@@ -79,7 +96,8 @@ public final class Gradients {
         sums.add(tensor.detach().to(device).to(plan.dtype()).copy());
       }
     }
-    return new StepSums(new Sums(sums), rows, terms, totals, totals.hasWeight() ? 1 : 0, List.of());
+    return new StepSums(
+        new Sums(sums, sparse), rows, terms, totals, totals.hasWeight() ? 1 : 0, List.of());
   }
 
   /** The mean loss. */
@@ -96,21 +114,37 @@ public final class Gradients {
     Tensor gradient = tensors.get(name);
     if (gradient == null) {
       throw new KindlingException(
-          "there is no gradient for \"" + name + "\"; there are " + tensors.keySet());
+          tables.containsKey(name)
+              ? "\"" + name + "\" is a sparse table; its gradient is in sparse()"
+              : "there is no gradient for \"" + name + "\"; there are " + tensors.keySet());
     }
     return gradient;
   }
 
+  /** The gradients of the sparse tables that the step looked up, by name. */
+  public Map<String, SparseRows> sparse() {
+    return Collections.unmodifiableMap(tables);
+  }
+
+  /** The gradients of all but the sparse tables. */
   public Map<String, Tensor> asMap() {
     return Collections.unmodifiableMap(tensors);
   }
 
   /** The Euclidean norm of all the gradients together. */
   public double norm() {
-    return norm(tensors.values());
+    return norm(norm(tensors.values()), tables.values());
+  }
+
+  /** The norm of gradients of which the dense ones have this norm. */
+  static double norm(double dense, Collection<SparseRows> tables) {
+    return StrictMath.hypot(dense, norm(tables.stream().map(SparseRows::values).toList()));
   }
 
   static double norm(Collection<Tensor> gradients) {
+    if (gradients.isEmpty()) {
+      return 0;
+    }
     try (Scope ignored = Scope.open()) {
       double norm = normIn(gradients, UnaryOperator.identity());
       // Squares overflow in F32 long before the norm does.
@@ -127,12 +161,17 @@ public final class Gradients {
     return Math.sqrt(total);
   }
 
-  /** Other gradients for the same step: what the function makes of each name and gradient. */
+  /**
+   * Other gradients for the same step: what the function makes of each name and gradient. Of a
+   * sparse table it gets the rows that were looked up.
+   */
   @CheckReturnValue
   public Gradients map(BiFunction<String, Tensor, Tensor> function) {
     Map<String, Tensor> mapped = new LinkedHashMap<>(tensors);
     mapped.replaceAll(function);
-    return new Gradients(mapped, statistics, rows, terms, totals);
+    Map<String, SparseRows> sparse = new LinkedHashMap<>(tables);
+    sparse.replaceAll((name, own) -> own.map(values -> function.apply(name, values)));
+    return new Gradients(mapped, sparse, statistics, rows, terms, totals);
   }
 
   @Override

@@ -14,6 +14,8 @@ import kindling.backend.Scope;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.Names;
 import kindling.nn.internal.Plan;
+import kindling.nn.internal.SparseTables;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.train.internal.Extremes;
 import kindling.train.internal.Fingerprint;
@@ -28,6 +30,8 @@ import kindling.train.internal.ShardMeasures;
 import kindling.train.internal.StepReplay;
 import kindling.train.internal.Sums;
 import kindling.train.internal.TrainerAccess;
+import kindling.train.internal.TreeSum;
+import kindling.train.internal.WholeBatchLoss;
 import org.jspecify.annotations.Nullable;
 
 /** Computes a batch's shards one after another, from tensors in this process. */
@@ -119,6 +123,7 @@ final class LocalGradients implements GradientSource {
       Trainer trainer,
       Plan plan,
       int shards,
+      boolean joinsShards,
       long firstBatch,
       NamedTensors given,
       List<Tensor> values,
@@ -143,17 +148,29 @@ final class LocalGradients implements GradientSource {
                       .reduce(Objective::add)
                       .orElseThrow();
                 });
-    ShardGradient gradient = new ShardGradient(objective, lanes, Map.of(), factors);
+    ShardGradient gradient = new ShardGradient(objective, lanes, Map.of());
     return LongStream.range(0, lanes.stepsPerEpoch())
         .mapToObj(
-            batch ->
-                gradient.sum(
-                    firstBatch + batch,
-                    0,
-                    lanes.shardsIn(batch),
-                    values,
-                    shard -> LocalRows.part(data, lanes, batch, shard),
-                    meter))
+            batch -> {
+              IntFunction<NamedTensors> parts = shard -> LocalRows.part(data, lanes, batch, shard);
+              int count = lanes.shardsIn(batch);
+              Map<Integer, Tensor> upstream =
+                  joinsShards
+                      ? WholeBatchLoss.upstream(
+                          objective,
+                          outputs(gradient, firstBatch + batch, count, values, parts),
+                          lanes.batchSize(),
+                          values.get(0).device())
+                      : Map.of();
+              return sums(
+                  gradient.ofStep(factors, joinsShards),
+                  firstBatch + batch,
+                  count,
+                  values,
+                  upstream,
+                  parts,
+                  meter);
+            })
         .reduce(Sums::absorb)
         .orElseThrow();
   }
@@ -183,10 +200,64 @@ final class LocalGradients implements GradientSource {
   }
 
   @Override
-  public Sums sums(long batch, List<Double> factors, List<Tensor> values, Meter meter) {
+  public Map<Integer, SparseRows> outputs(long batch, List<Tensor> values, Meter meter) {
+    long start = System.nanoTime();
+    Map<Integer, SparseRows> all =
+        outputs(
+            gradient,
+            batch,
+            lanes.shardsIn(batch),
+            values,
+            shard -> LocalRows.select(rows.data, lanes.rowsAt(batch, shard)));
+    meter.compute += System.nanoTime() - start;
+    return all;
+  }
+
+  private static Map<Integer, SparseRows> outputs(
+      ShardGradient gradient,
+      long batch,
+      int shards,
+      List<Tensor> values,
+      IntFunction<NamedTensors> batches) {
+    TreeSum<Sums> tree = new TreeSum<>(shards, Sums::absorb, sums -> sums);
+    for (int shard = 0; shard < shards; shard++) {
+      tree.add(
+          shard, shard + 1, new Sums(List.of(), gradient.outputs(batch, shard, values, batches)));
+    }
+    return tree.total().rows();
+  }
+
+  private static Sums sums(
+      ShardGradient gradient,
+      long batch,
+      int shards,
+      List<Tensor> values,
+      Map<Integer, Tensor> upstream,
+      IntFunction<NamedTensors> batches,
+      Meter meter) {
+    return SparseTables.reading(
+        SparseTables.Source.of(values, upstream),
+        () -> gradient.sum(batch, 0, shards, values, batches, meter));
+  }
+
+  @Override
+  public Sums sums(
+      long batch,
+      List<Double> factors,
+      List<Tensor> values,
+      Map<Integer, Tensor> upstream,
+      Meter meter) {
     int shards = lanes.shardsIn(batch);
     Function<IntFunction<NamedTensors>, Sums> pass =
-        batches -> gradient.withFactors(factors).sum(batch, 0, shards, values, batches, meter);
+        batches ->
+            sums(
+                gradient.ofStep(factors, !upstream.isEmpty()),
+                batch,
+                shards,
+                values,
+                upstream,
+                batches,
+                meter);
     if (replay == null) {
       return pass.apply(shard -> LocalRows.select(rows.data, lanes.rowsAt(batch, shard)));
     }

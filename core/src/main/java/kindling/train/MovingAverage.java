@@ -17,15 +17,28 @@ final class MovingAverage {
   private final List<Tensor> average;
   private final int[] changing;
 
-  /** Follows the tensors {@code values}, and starts as a copy of {@code first}. */
+  /**
+   * Follows the tensors {@code values}, and starts as a copy of {@code first}. A sparse table is
+   * its own average.
+   */
   MovingAverage(double decay, List<Plan.Slot> slots, List<Tensor> values, List<Tensor> first) {
     this.decay = decay;
     this.values = values;
-    changing = IntStream.range(0, slots.size()).filter(slot -> !slots.get(slot).frozen()).toArray();
+    changing =
+        IntStream.range(0, slots.size())
+            .filter(slot -> !slots.get(slot).frozen() && !slots.get(slot).sparse())
+            .toArray();
     average =
         Heap.allocate(
             "a moving average of the weights",
-            () -> values.stream().map(value -> value.copy().keep()).toList());
+            () ->
+                IntStream.range(0, values.size())
+                    .mapToObj(
+                        slot ->
+                            slots.get(slot).sparse()
+                                ? values.get(slot)
+                                : values.get(slot).copy().keep())
+                    .toList());
     for (int slot : changing) {
       try (Scope ignored = Scope.open()) {
         average.get(slot).copyInPlace(first.get(slot).to(values.get(slot).device()));

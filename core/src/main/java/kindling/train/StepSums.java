@@ -4,6 +4,7 @@ import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.stream.IntStream;
 import kindling.DType;
@@ -46,6 +47,14 @@ record StepSums(
 
   /** The first slot whose sum is not finite. */
   OptionalInt firstFailing() {
+    IntStream tables =
+        sums.rows().entrySet().stream()
+            .filter(each -> !Finite.all(each.getValue().values()))
+            .mapToInt(Map.Entry::getKey);
+    return IntStream.concat(firstFailingTensor().stream(), tables).min();
+  }
+
+  private OptionalInt firstFailingTensor() {
     return squares.isEmpty()
         ? Finite.firstFailing(sums.tensors().subList(0, sums.tensors().size() - 1))
         : IntStream.range(0, squares.size())

@@ -14,6 +14,7 @@ import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.Schedule;
+import kindling.tensor.Tensor;
 import kindling.train.internal.AlteredRows;
 import kindling.train.internal.GradientSource;
 import kindling.train.internal.Lanes;
@@ -23,6 +24,7 @@ import kindling.train.internal.Progress;
 import kindling.train.internal.ShardMeasures;
 import kindling.train.internal.Sums;
 import kindling.train.internal.TrainerAccess;
+import kindling.train.internal.WholeBatchLoss;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,6 +46,10 @@ public final class Training implements AutoCloseable {
   private final Plan plan;
   private final ShardMeasures measures;
   private final int shards;
+
+  /** Whether a step needs a {@link WholeBatchLoss}. */
+  private final boolean joinsShards;
+
   private final @Nullable GradientSource source;
   private final Timeline timeline;
   private final Weights weights;
@@ -90,6 +96,10 @@ public final class Training implements AutoCloseable {
         resumed != null && trainer.shards().isEmpty()
             ? resumed.shards()
             : Lanes.shardCount(trainer, plan, slots);
+    joinsShards =
+        shards > 1
+            && WholeBatchLoss.concerns(options.terms)
+            && (checkpoints == null || checkpoints.hasNegativesOfBatch());
     fitRecord = resumed == null ? new FitRecord() : resumed.fitRecord();
     source = open == null ? null : open.apply(shards);
     try {
@@ -114,7 +124,8 @@ public final class Training implements AutoCloseable {
           timeline.lastStep(),
           fitRecord.steps);
     }
-    if (shards == options.batchSize && (plan.couplesRows() || options.terms.couplesRows())) {
+    if (shards == options.batchSize
+        && (plan.couplesRows() || (options.terms.couplesRows() && !joinsShards))) {
       LOG.warn(
           "Each shard has one row, so batch norm or an in-batch loss sees no other; use fewer shards or a larger batch");
     }
@@ -242,7 +253,15 @@ public final class Training implements AutoCloseable {
     Sums sums = null;
     long rows = 0;
     for (long batch : timeline.batches(step).toArray()) {
-      Sums next = from.sums(batch, factors, weights.values, meter);
+      Map<Integer, Tensor> upstream =
+          joinsShards
+              ? WholeBatchLoss.upstream(
+                  measures.objective(),
+                  from.outputs(batch, weights.values, meter),
+                  options.batchSize,
+                  weights.device)
+              : Map.of();
+      Sums next = from.sums(batch, factors, weights.values, upstream, meter);
       sums = sums == null ? next : sums.absorb(next);
       rows += from.lanes().rowsIn(batch);
     }
@@ -257,7 +276,7 @@ public final class Training implements AutoCloseable {
             meter ->
                 StepSums.read(
                     LocalGradients.ofGiven(
-                        trainer, plan, shards, batch, rows, weights.values, meter),
+                        trainer, plan, shards, joinsShards, batch, rows, weights.values, meter),
                     rows.rows(),
                     options.terms));
     if (options.terms.fault(sums.totals()).isPresent()) {

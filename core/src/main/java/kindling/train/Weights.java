@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -15,12 +16,12 @@ import kindling.DTypeException;
 import kindling.Device;
 import kindling.FormatException;
 import kindling.KindlingException;
-import kindling.backend.Heap;
 import kindling.backend.Scope;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.OptimizerState;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorAccess;
 import kindling.train.internal.Finite;
@@ -40,7 +41,7 @@ final class Weights implements AutoCloseable {
   private final List<Plan.Slot> slots;
   private final Options options;
   private final DevicePlacement placement;
-  private List<Tensor> best = List.of();
+  private final BestWeights best;
   private @Nullable MovingAverage average;
 
   /**
@@ -53,6 +54,7 @@ final class Weights implements AutoCloseable {
     slots = NetworkAccess.NETWORKS.plan(network).slots();
     placement = new DevicePlacement(network, device);
     values = placement.values;
+    best = new BestWeights(values);
     try {
       Map<String, Tensor> trained = named(values, slot -> !slot.statistic() && !slot.frozen());
       optimizer =
@@ -111,7 +113,7 @@ final class Weights implements AutoCloseable {
             saved.file() + " does not fit the optimizer: " + e.getMessage(), e);
       }
     }
-    best = earlier.stream().map(tensor -> tensor.to(device).keep()).toList();
+    best.restore(earlier.stream().map(tensor -> tensor.to(device).keep()).toList());
     copy(current, values);
   }
 
@@ -142,7 +144,9 @@ final class Weights implements AutoCloseable {
   private void copy(List<Tensor> from, List<Tensor> to) {
     for (int slot = 0; slot < from.size(); slot++) {
       try (Scope ignored = Scope.open()) {
-        to.get(slot).copyInPlace(from.get(slot).to(device));
+        if (!to.get(slot).equals(from.get(slot))) {
+          to.get(slot).copyInPlace(from.get(slot).to(device));
+        }
       }
     }
   }
@@ -153,7 +157,7 @@ final class Weights implements AutoCloseable {
         file,
         named(values, slot -> true),
         optimizer.tensors(),
-        named(best, slot -> true),
+        named(best.tensors(), slot -> true),
         named(average == null ? List.of() : average.tensors(), slot -> true));
   }
 
@@ -209,32 +213,37 @@ final class Weights implements AutoCloseable {
   }
 
   private double descend(StepSums step, long number) {
-    Predicate<Plan.Slot> trained = slot -> !slot.statistic() && !slot.frozen();
+    Predicate<Plan.Slot> trained = slot -> !slot.statistic() && !slot.frozen() && !slot.sparse();
+    Map<String, SparseRows> tables = new LinkedHashMap<>();
+    step.sums().rows().forEach((slot, rows) -> tables.put(slots.get(slot).name(), rows));
     Map<String, Tensor> gradients = named(step.sums().tensors().subList(0, slots.size()), trained);
     double unclipped = step.scale();
     double scale = unclipped;
     if (Double.isFinite(options.clipValue)) {
-      gradients.replaceAll(
-          (name, sum) -> sum.mul(unclipped).clamp(-options.clipValue, options.clipValue));
+      UnaryOperator<Tensor> clipped =
+          sum -> sum.mul(unclipped).clamp(-options.clipValue, options.clipValue);
+      gradients.replaceAll((name, sum) -> clipped.apply(sum));
+      tables.replaceAll((name, rows) -> rows.map(clipped));
       scale = 1;
     }
     double norm = Double.NaN;
     if (options.clipNorm.isPresent()) {
-      norm =
-          scale
-              * (step.squares().isEmpty() || Double.isFinite(options.clipValue)
-                  ? Gradients.norm(gradients.values())
-                  : Math.sqrt(
-                      IntStream.range(0, slots.size())
-                          .filter(slot -> trained.test(slots.get(slot)))
-                          .mapToDouble(step.squares()::get)
-                          .sum()));
+      double dense =
+          step.squares().isEmpty() || Double.isFinite(options.clipValue)
+              ? Gradients.norm(gradients.values())
+              : Math.sqrt(
+                  IntStream.range(0, slots.size())
+                      .filter(slot -> trained.test(slots.get(slot)))
+                      .mapToDouble(step.squares()::get)
+                      .sum());
+      norm = Gradients.norm(dense, tables.values()) * scale;
       if (!Double.isFinite(norm)) {
         throw diverged("the gradients' norm is " + norm, number);
       }
       scale *= Math.min(1, options.clipNorm.getAsDouble() / (norm + NORM_EPSILON));
     }
-    optimizer.step(gradients, scale);
+    double factor = scale;
+    best.during(step.sums().rows(), () -> optimizer.step(gradients, tables, factor));
     return norm;
   }
 
@@ -257,18 +266,11 @@ final class Weights implements AutoCloseable {
   }
 
   boolean holdsBest() {
-    return !best.isEmpty();
+    return !best.tensors().isEmpty();
   }
 
   void markBest() {
-    if (best.isEmpty()) {
-      best =
-          Heap.allocate(
-              "a copy of the best weights",
-              () -> values.stream().map(value -> value.copy().keep()).toList());
-    } else {
-      copy(values, best);
-    }
+    best.mark(slots);
   }
 
   /**
@@ -280,10 +282,11 @@ final class Weights implements AutoCloseable {
   public void close() {
     try (placement) {
       List<Tensor> averaged = average == null ? List.of() : average.tensors();
-      copy(best.isEmpty() ? averaged : best, values);
+      copy(holdsBest() ? best.tensors() : averaged, values);
       if (device.isCuda()) {
-        Stream.of(best, averaged, optimizer.tensors().values())
+        Stream.of(best.tensors(), averaged, optimizer.tensors().values())
             .flatMap(Collection::stream)
+            .filter(tensor -> !values.contains(tensor))
             .forEach(tensor -> TensorAccess.TENSORS.data(tensor).storage().release());
       }
     }

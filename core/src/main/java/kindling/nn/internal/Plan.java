@@ -17,12 +17,17 @@ import kindling.tensor.Tensor;
 /** A network without its weights: all that a worker needs to compute with weights it is sent. */
 public interface Plan extends Serializable {
   /** One of the tensors that the network holds. */
-  record Slot(String name, List<Long> shape, boolean statistic, boolean frozen)
+  record Slot(String name, List<Long> shape, boolean statistic, boolean frozen, boolean sparse)
       implements Serializable {
     public long[] sizes() {
       long[] sizes = new long[shape.size()];
       Arrays.setAll(sizes, shape::get);
       return sizes;
+    }
+
+    /** The sizes of what a worker holds, which for a sparse table is a placeholder. */
+    public long[] heldSizes() {
+      return sparse ? new long[] {0} : sizes();
     }
   }
 
@@ -42,6 +47,11 @@ public interface Plan extends Serializable {
   DType dtype();
 
   List<Slot> slots();
+
+  /** Whether a fit changes any sparse table. */
+  default boolean trainsSparseTables() {
+    return slots().stream().anyMatch(slot -> slot.sparse() && !slot.frozen());
+  }
 
   /** The inputs that the first layer names, if it is a {@link MultiLayer}; otherwise none. */
   List<String> inputNames();

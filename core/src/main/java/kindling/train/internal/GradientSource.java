@@ -2,6 +2,8 @@ package kindling.train.internal;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.List;
+import java.util.Map;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 
 /** The rows of a fit, and whatever computes on them. */
@@ -19,7 +21,18 @@ public interface GradientSource extends AutoCloseable {
   /**
    * The sums over all shards of a batch, with its step's factors and at these values of the slots.
    */
-  Sums sums(long batch, List<Double> factors, List<Tensor> values, Meter meter);
+  Sums sums(
+      long batch,
+      List<Double> factors,
+      List<Tensor> values,
+      Map<Integer, Tensor> upstream,
+      Meter meter);
+
+  /**
+   * What all shards of a batch give to a {@link WholeBatchLoss}, whose tables are then the
+   * upstream.
+   */
+  Map<Integer, SparseRows> outputs(long batch, List<Tensor> values, Meter meter);
 
   /** Reads every row, so it is asked for only by a fit that has checkpoints. */
   Fingerprint fingerprint();

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.IntFunction;
 import java.util.function.ObjIntConsumer;
 import java.util.stream.IntStream;
@@ -16,6 +17,9 @@ import kindling.backend.Scope;
 import kindling.backend.Strided;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.Plan;
+import kindling.nn.internal.SparseTables;
+import kindling.tensor.Autograd;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 
 /**
@@ -24,17 +28,40 @@ import kindling.tensor.Tensor;
  *
  * @param extremeLabels the {@link Extremes} of each label, which the first step checks
  * @param factors the step's {@link LossTerms#factors}
+ * @param hasUpstream whether a {@link WholeBatchLoss} has been computed for the step
  */
 public record ShardGradient(
-    Objective objective, Lanes lanes, Map<String, List<Double>> extremeLabels, List<Double> factors)
+    Objective objective,
+    Lanes lanes,
+    Map<String, List<Double>> extremeLabels,
+    List<Double> factors,
+    boolean hasUpstream)
     implements Serializable {
   /** For a fit whose steps each bring their factors. */
   public ShardGradient(Objective objective, Lanes lanes, Map<String, List<Double>> extremeLabels) {
-    this(objective, lanes, extremeLabels, List.of());
+    this(objective, lanes, extremeLabels, List.of(), false);
   }
 
-  public ShardGradient withFactors(List<Double> ofStep) {
-    return new ShardGradient(objective, lanes, extremeLabels, ofStep);
+  public ShardGradient ofStep(List<Double> ownFactors, boolean upstream) {
+    return new ShardGradient(objective, lanes, extremeLabels, ownFactors, upstream);
+  }
+
+  /** What a shard gives to a {@link WholeBatchLoss}. */
+  public Map<Integer, SparseRows> outputs(
+      long step, int shard, List<Tensor> values, IntFunction<NamedTensors> batches) {
+    Plan.Mode mode = mode(step, shard);
+    try (Scope ignored = Scope.open()) {
+      Objective.Value value =
+          Autograd.noGrad(
+              () ->
+                  objective.at(
+                      values, batches.apply(shard), mode, step == 0 ? extremeLabels : Map.of()));
+      return WholeBatchLoss.outputs(objective, value, mode.firstLane());
+    }
+  }
+
+  private Plan.Mode mode(long step, int shard) {
+    return new Plan.Mode(true, lanes.layerSeed(step), lanes.firstLane(shard));
   }
 
   /** The sums over a subtree of shards. {@code batches} gives a shard's rows for this step. */
@@ -84,17 +111,13 @@ public record ShardGradient(
       Meter meter,
       List<Sums> earlier,
       ObjIntConsumer<Tensor> finished) {
-    Plan.Mode mode = new Plan.Mode(true, lanes.layerSeed(step), lanes.firstLane(shard));
     Tensor[] sums = new Tensor[values.size() + 1];
+    Map<Integer, SparseRows> rows = new TreeMap<>();
     long start = System.nanoTime();
     try (Scope scope = Scope.open()) {
       NamedTensors batch = batches.apply(shard);
       long assembled = System.nanoTime();
-      compute(
-          values,
-          batch,
-          mode,
-          step == 0,
+      ObjIntConsumer<Tensor> sink =
           (own, slot) -> {
             Tensor sum = earlier.isEmpty() ? claimed(scope, own) : own;
             for (Sums left : earlier) {
@@ -103,11 +126,18 @@ public record ShardGradient(
             }
             sums[slot] = sum;
             finished.accept(sum, slot);
-          });
+          };
+      SparseTables.collecting(
+          values, rows, () -> compute(values, batch, mode(step, shard), step == 0, sink));
       meter.data += assembled - start;
       meter.compute += System.nanoTime() - assembled;
     }
-    return new Sums(List.of(sums));
+    Map<Integer, SparseRows> total = rows;
+    for (Sums left : earlier) {
+      left.addRows(total);
+      total = left.rows();
+    }
+    return new Sums(List.of(sums), total);
   }
 
   /** A gradient may be a view, or serve two parameters; then it is copied. */
@@ -123,7 +153,14 @@ public record ShardGradient(
       boolean first,
       ObjIntConsumer<Tensor> sink) {
     Plan plan = objective.plan();
-    List<Tensor> tracked = values.stream().map(Tensor::detach).toList();
+    List<Tensor> tracked =
+        IntStream.range(0, values.size())
+            .mapToObj(
+                slot ->
+                    plan.slots().get(slot).sparse()
+                        ? SparseTables.placeholder(values.get(slot).device(), plan.dtype())
+                        : values.get(slot).detach())
+            .toList();
     int[] trained =
         IntStream.range(0, values.size())
             .filter(slot -> !plan.slots().get(slot).statistic() && !plan.slots().get(slot).frozen())
@@ -132,7 +169,13 @@ public record ShardGradient(
         Arrays.stream(trained).mapToObj(slot -> tracked.get(slot).requireGrad()).toList();
     Objective.Value value =
         TENSORS.recording(
-            () -> objective.at(tracked, batch, mode, first ? extremeLabels : Map.of()));
+            () -> {
+              Objective.Value own =
+                  objective.at(tracked, batch, mode, first ? extremeLabels : Map.of());
+              return hasUpstream
+                  ? WholeBatchLoss.withUpstream(objective, own, mode.firstLane())
+                  : own;
+            });
     if (!objective.hasGradient(value)) {
       throw new KindlingException(
           "the loss does not depend on any parameter that is trained; a layer or the loss has cut the gradient, as detach() and argmax do");

@@ -13,6 +13,7 @@ import kindling.backend.Strided;
 import kindling.backend.cuda.Cuda;
 import kindling.backend.cuda.Recording;
 import kindling.backend.cuda.StepGraph;
+import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorMemory;
 import org.jspecify.annotations.Nullable;
@@ -56,8 +57,11 @@ public final class StepReplay implements AutoCloseable {
     numbers = TensorMemory.allocate(device, DType.I64, lanes.batchSize()).keep();
     Objective objective = gradient.objective();
     tensorsPerSums = objective.plan().slots().size() + 1;
+    // Rows of tables are uploaded, and they differ from step to step.
     boolean repeats =
-        objective.plan().allLayersMatch(StepReplay::isOurs)
+        objective.plan().slots().stream().noneMatch(Plan.Slot::sparse)
+            && !(lanes.shards() > 1 && WholeBatchLoss.concerns(objective.terms()))
+            && objective.plan().allLayersMatch(StepReplay::isOurs)
             && objective.terms().list().stream().map(LossTerm::loss).allMatch(StepReplay::isOurs);
     recordingsLeft =
         repeats && Boolean.parseBoolean(System.getProperty("kindling.cuda.graphs", "false"))

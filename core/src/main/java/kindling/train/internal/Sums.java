@@ -3,8 +3,12 @@ package kindling.train.internal;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import kindling.DType;
 import kindling.nn.internal.Plan;
+import kindling.nn.internal.SparseTables;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.RawBytes;
 import kindling.tensor.internal.TensorAccess;
@@ -13,8 +17,13 @@ import kindling.tensor.internal.TensorAccess;
  * What some shards add to a step, as tensors that nobody else holds. There is one for each slot of
  * the network: the gradient of the summed loss, or a statistic's proposed change times the rows. A
  * last one, in F64, has the {@link LossTotals}.
+ *
+ * @param rows the gradients of the sparse tables that were looked up, by slot
  */
-public record Sums(List<Tensor> tensors) {
+public record Sums(List<Tensor> tensors, Map<Integer, SparseRows> rows) {
+  public Sums(List<Tensor> tensors) {
+    this(tensors, new TreeMap<>());
+  }
 
   /** Unspecified sums of the right shapes, in the current scope, if there is one. */
   public static Sums allocate(Plan plan, int terms) {
@@ -24,9 +33,9 @@ public record Sums(List<Tensor> tensors) {
     return new Sums(tensors);
   }
 
-  /** A frozen slot's sum is empty, so nothing of it is added or sent. */
+  /** The tensor of a frozen or a sparse slot is empty, so nothing of it is added or sent. */
   public static long[] sizes(Plan.Slot slot) {
-    return slot.frozen() ? new long[] {0} : slot.sizes();
+    return slot.frozen() ? new long[] {0} : slot.heldSizes();
   }
 
   public Tensor slot(int slot) {
@@ -40,20 +49,30 @@ public record Sums(List<Tensor> tensors) {
   /** Adds the other sums to these, and releases them. */
   @CanIgnoreReturnValue
   public Sums absorb(Sums other) {
-    TensorAccess.TENSORS
-        .data(tensors.get(0))
-        .backend()
-        .together(
-            () -> {
-              for (int i = 0; i < tensors.size(); i++) {
-                tensors.get(i).addInPlace(other.tensors.get(i));
-              }
-            });
+    if (!tensors.isEmpty()) {
+      TensorAccess.TENSORS
+          .data(tensors.get(0))
+          .backend()
+          .together(
+              () -> {
+                for (int i = 0; i < tensors.size(); i++) {
+                  tensors.get(i).addInPlace(other.tensors.get(i));
+                }
+              });
+    }
+    addRows(other.rows);
     other.release();
     return this;
   }
 
-  /** Gives the memory back to the pool. Sums that are just dropped are left to the collector. */
+  void addRows(Map<Integer, SparseRows> others) {
+    others.forEach((slot, more) -> SparseTables.add(rows, slot, more));
+  }
+
+  /**
+   * Gives the memory back to the pool. The rows, and sums that are just dropped, are left to the
+   * collector.
+   */
   public void release() {
     tensors.forEach(tensor -> TensorAccess.TENSORS.data(tensor).storage().release());
   }

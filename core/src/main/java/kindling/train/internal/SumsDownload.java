@@ -4,6 +4,7 @@ import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.ObjIntConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -12,6 +13,7 @@ import kindling.Layout;
 import kindling.backend.cuda.Cuda;
 import kindling.backend.cuda.HostBuckets;
 import kindling.nn.internal.Plan;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 
 /**
@@ -23,6 +25,9 @@ public final class SumsDownload implements AutoCloseable {
   private final int parts;
   private final int tensors;
   private final HostBuckets buckets;
+
+  /** The rows of the sums that were last sent. They come down one table at a time. */
+  private List<Map<Integer, SparseRows>> rows = List.of();
 
   /** Computes the sums of one subtree, and shows each of them with its slot once it is complete. */
   public interface Computation {
@@ -62,6 +67,7 @@ public final class SumsDownload implements AutoCloseable {
             computation.run(part, (sum, slot) -> buckets.send(first + slot, TENSORS.data(sum))));
       }
       buckets.flush();
+      rows = all.stream().map(Sums::rows).toList();
       return all;
     } catch (RuntimeException e) {
       buckets.discard();
@@ -78,6 +84,8 @@ public final class SumsDownload implements AutoCloseable {
       for (int slot = 0; slot < tensors; slot++) {
         buckets.receive(part * tensors + slot, TENSORS.data(sums.slot(slot)));
       }
+      rows.get(part)
+          .forEach((slot, own) -> sums.rows().put(slot, own.map(values -> values.to(Device.CPU))));
       all.add(sums);
     }
     return all;

@@ -97,7 +97,8 @@ public final class NetworkGraph implements Plan {
                         entry.getKey(),
                         Arrays.stream(entry.getValue().shape()).boxed().toList(),
                         entry.getValue().isStatistic(),
-                        entry.getValue().isConstant() || frozen.contains(entry.getKey())))
+                        entry.getValue().isConstant() || frozen.contains(entry.getKey()),
+                        entry.getValue().isSparse()))
             .toList();
     this.weightCount =
         declared.values().stream()

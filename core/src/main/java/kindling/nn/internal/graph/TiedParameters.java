@@ -60,6 +60,9 @@ final class TiedParameters {
               + " and "
               + Arrays.toString(two.shape()));
     }
+    if (one.isSparse() != two.isSparse()) {
+      throw new KindlingException(subject + "a sparse table can be tied only to another");
+    }
     if (one.isStatistic() != two.isStatistic() || one.isConstant() != two.isConstant()) {
       throw new KindlingException(
           subject + "both must be trained weights, both statistics or both constants");

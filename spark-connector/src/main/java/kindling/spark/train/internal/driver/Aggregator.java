@@ -3,8 +3,11 @@ package kindling.spark.train.internal.driver;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiFunction;
+import kindling.Device;
 import kindling.nn.internal.Plan;
 import kindling.spark.train.internal.data.Shards;
 import kindling.spark.train.internal.exchange.WeightServer;
@@ -19,20 +22,25 @@ import kindling.spark.train.internal.protocol.DriverReply.AskAgain;
 import kindling.spark.train.internal.protocol.DriverReply.Discard;
 import kindling.spark.train.internal.protocol.DriverReply.Noted;
 import kindling.spark.train.internal.protocol.DriverReply.Stop;
+import kindling.spark.train.internal.protocol.Payload;
 import kindling.spark.train.internal.protocol.WeightChunks;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.spark.train.internal.protocol.WorkerRequest;
 import kindling.spark.train.internal.protocol.WorkerRequest.AwaitTicket;
+import kindling.spark.train.internal.protocol.WorkerRequest.FetchRows;
 import kindling.spark.train.internal.protocol.WorkerRequest.FetchWeights;
 import kindling.spark.train.internal.protocol.WorkerRequest.Heartbeat;
 import kindling.spark.train.internal.protocol.WorkerRequest.PushGradients;
 import kindling.spark.train.internal.protocol.WorkerRequest.PushMeasures;
+import kindling.spark.train.internal.protocol.WorkerRequest.PushRows;
 import kindling.spark.train.internal.protocol.WorkerRequest.Ready;
 import kindling.spark.train.internal.protocol.WorkerRequest.ReportError;
 import kindling.spark.train.internal.protocol.WorkerRequest.WeightsReceived;
 import kindling.spark.train.internal.transport.Transport.Call;
 import kindling.spark.train.internal.worker.Workload;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.ChosenRows;
 import kindling.tensor.internal.PoolScope;
 import kindling.tensor.internal.TensorMemory;
 import kindling.train.internal.Measures;
@@ -65,7 +73,7 @@ final class Aggregator implements AutoCloseable {
    */
   private record Goal(
       String name,
-      boolean validation,
+      WorkOrder.Task task,
       long step,
       List<Double> factors,
       List<Long> homes,
@@ -83,6 +91,10 @@ final class Aggregator implements AutoCloseable {
   private final WeightSource weightSource;
   private final WorkerJobs jobs;
   private @Nullable Attempt attempt;
+
+  /** The tables of the step under way that are not the network's. */
+  private Map<Integer, Tensor> upstream = Map.of();
+
   private long attemptCount;
   private long weightBytes;
   private long gradientBytes;
@@ -115,7 +127,14 @@ final class Aggregator implements AutoCloseable {
   }
 
   /** The gradients of one batch, summed over all shards. */
-  Sums sums(Shards rows, long batch, List<Double> factors, List<Tensor> weights, Meter meter) {
+  Sums sums(
+      Shards rows,
+      long batch,
+      List<Double> factors,
+      List<Tensor> weights,
+      Map<Integer, Tensor> tables,
+      Meter meter) {
+    upstream = tables;
     weightBytes = 0;
     gradientBytes = 0;
     try (PoolScope ignored = PoolScope.open()) {
@@ -123,7 +142,7 @@ final class Aggregator implements AutoCloseable {
       Goal goal =
           new Goal(
               "batch " + (batch + 1),
-              /* validation= */ false,
+              tables.isEmpty() ? WorkOrder.Task.STEP : WorkOrder.Task.STEP_FROM_UPSTREAM,
               batch,
               factors,
               rows.homes(),
@@ -143,8 +162,32 @@ final class Aggregator implements AutoCloseable {
       meter.weightBytes += weightBytes;
       meter.gradientBytes += gradientBytes;
       total.tensors().forEach(Tensor::keep);
+      total.rows().putAll(step.rows.total(goal.shards()));
       return total;
     }
+  }
+
+  /** What the shards of one batch give to a loss over all of it. */
+  Map<Integer, SparseRows> outputs(Shards rows, long batch, List<Tensor> weights, Meter meter) {
+    weightBytes = 0;
+    gradientBytes = 0;
+    long start = System.nanoTime();
+    int shards = rows.lanes().shardsIn(batch);
+    Goal goal =
+        new Goal(
+            "the outputs of batch " + (batch + 1),
+            WorkOrder.Task.OUTPUTS,
+            batch,
+            List.of(),
+            rows.homes(),
+            shards,
+            weights,
+            OutputsAttempt::new);
+    Map<Integer, SparseRows> outputs = reach(goal).rows.total(shards);
+    meter.compute += System.nanoTime() - start;
+    meter.weightBytes += weightBytes;
+    meter.gradientBytes += gradientBytes;
+    return outputs;
   }
 
   /** The loss and the metrics over all rows. */
@@ -153,7 +196,7 @@ final class Aggregator implements AutoCloseable {
     reach(
         new Goal(
             "the evaluation",
-            /* validation= */ true,
+            WorkOrder.Task.VALIDATION,
             0,
             List.of(),
             rows.homes(),
@@ -222,7 +265,7 @@ final class Aggregator implements AutoCloseable {
       WorkOrder.Header header =
           new WorkOrder.Header(
               ++attemptCount,
-              goal.validation(),
+              goal.task(),
               goal.step(),
               version(goal.weights(), false),
               version(goal.weights(), true),
@@ -249,7 +292,7 @@ final class Aggregator implements AutoCloseable {
     if (attempt == null || attempt.isComplete()) {
       return;
     }
-    List<Long> late = workers.markLate(attempt.awaited(), !goal.validation());
+    List<Long> late = workers.markLate(attempt.awaited(), goal.task() != WorkOrder.Task.VALIDATION);
     if (!late.isEmpty()) {
       LOG.warn(
           "Tasks {} missed the deadline of {}; assigning their shards again", late, goal.name());
@@ -323,6 +366,13 @@ final class Aggregator implements AutoCloseable {
       if (current.ticketLimit() > limitBefore) {
         noteProgress(true);
       }
+    } else if (request instanceof FetchRows fetch) {
+      call.reply(rowsFor(fetch, weights));
+      noteProgress(current.awaited().contains(call.worker()));
+    } else if (request instanceof PushRows push) {
+      gradientBytes += push.rows().bytes();
+      noteProgress(current.awaited().contains(call.worker()));
+      current.pushRows(push, call);
     } else if (request instanceof PushMeasures push) {
       ((ValidationAttempt) current).push(push, call);
       noteProgress(true);
@@ -341,6 +391,22 @@ final class Aggregator implements AutoCloseable {
     } else {
       throw new AssertionError("the aggregator does not handle " + request);
     }
+  }
+
+  /**
+   * As many of the rows as fit in a chunk. The network may take them later, so no scope has them.
+   */
+  private DriverReply rowsFor(FetchRows fetch, List<Tensor> weights) {
+    Tensor table =
+        fetch.table() < 0
+            ? requireNonNull(upstream.get(fetch.table()))
+            : weights.get(fetch.table());
+    long fitting = Math.max(1, chunks.bytes / (table.size(1) * table.dtype().bytes()));
+    long[] ids = Arrays.copyOf(fetch.ids(), (int) Math.min(fitting, fetch.ids().length));
+    Tensor rows = new ChosenRows(ids, Device.CPU).read(table).keep();
+    weightBytes += rows.nbytes();
+    gradientBytes += (long) Long.BYTES * fetch.ids().length;
+    return new DriverReply.Rows(ids.length, new Payload.Shared(List.of(rows)));
   }
 
   /**

@@ -4,10 +4,12 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import kindling.spark.train.internal.exchange.RowSum;
 import kindling.spark.train.internal.protocol.DriverReply;
 import kindling.spark.train.internal.protocol.DriverReply.Granted;
 import kindling.spark.train.internal.protocol.Subtree;
 import kindling.spark.train.internal.protocol.WorkOrder;
+import kindling.spark.train.internal.protocol.WorkerRequest.PushRows;
 import kindling.spark.train.internal.transport.Transport.Call;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * One attempt at a step or a validation: which worker computes what, and which tickets have been
  * granted. {@link WorkOrder} explains the tickets.
  */
-abstract sealed class Attempt permits StepAttempt, ValidationAttempt {
+abstract sealed class Attempt permits StepAttempt, ValidationAttempt, OutputsAttempt {
   /**
    * The subtrees of one worker's {@link WorkOrder}. The workers of one executor may share {@code
    * toSend}.
@@ -30,6 +32,8 @@ abstract sealed class Attempt permits StepAttempt, ValidationAttempt {
   /** The shares of the workers that have not got their orders yet. */
   final Map<Long, Share> shares = new HashMap<>();
 
+  final RowSum rows = new RowSum();
+
   /** The calls that wait for a ticket, by that ticket. */
   private final Map<Long, Call> waiting = new HashMap<>();
 
@@ -43,6 +47,11 @@ abstract sealed class Attempt permits StepAttempt, ValidationAttempt {
     return own == null
         ? null
         : new WorkOrder(header, ticketLimit(), subtrees.size(), own.toSend(), own.toCompute());
+  }
+
+  void pushRows(PushRows push, Call call) {
+    rows.add(push);
+    grant(call);
   }
 
   final void awaitTicket(long ticket, Call call) {

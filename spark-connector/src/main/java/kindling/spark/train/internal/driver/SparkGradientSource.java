@@ -15,6 +15,7 @@ import kindling.spark.train.internal.data.RowSource;
 import kindling.spark.train.internal.data.Shards;
 import kindling.spark.train.internal.jobs.ContextLock;
 import kindling.spark.train.internal.worker.Workload;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.train.internal.AlteredRows;
 import kindling.train.internal.Fingerprint;
@@ -144,9 +145,21 @@ public final class SparkGradientSource implements GradientSource {
   }
 
   @Override
-  public Sums sums(long batch, List<Double> factors, List<Tensor> values, Meter meter) {
+  public Sums sums(
+      long batch,
+      List<Double> factors,
+      List<Tensor> values,
+      Map<Integer, Tensor> upstream,
+      Meter meter) {
     return onWorkers(
-        "batch " + (batch + 1), () -> aggregator.sums(training, batch, factors, values, meter));
+        "batch " + (batch + 1),
+        () -> aggregator.sums(training, batch, factors, values, upstream, meter));
+  }
+
+  @Override
+  public Map<Integer, SparseRows> outputs(long batch, List<Tensor> values, Meter meter) {
+    return onWorkers(
+        "batch " + (batch + 1), () -> aggregator.outputs(training, batch, values, meter));
   }
 
   private <T> T onWorkers(String doing, Supplier<T> work) {

@@ -42,7 +42,7 @@ public final class ChunkLayout {
     long room = capacity;
     for (int slot = plan.slots().size() - 1; slot >= 0; slot--) {
       Plan.Slot declared = plan.slots().get(slot);
-      long size = declared.frozen() == frozen ? Layout.of(declared.sizes()).count() : 0;
+      long size = declared.frozen() == frozen ? Layout.of(declared.heldSizes()).count() : 0;
       for (long start = 0; start < size; ) {
         if (room == 0) {
           chunks.add(chunk);

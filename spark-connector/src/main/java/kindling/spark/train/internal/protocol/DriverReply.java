@@ -14,6 +14,9 @@ public sealed interface DriverReply {
 
   record WeightChunk(Payload values) implements DriverReply {}
 
+  /** The first so many of the rows that were asked for. */
+  record Rows(int count, Payload values) implements DriverReply {}
+
   /** Everything with a ticket below {@code ticketLimit} may be sent. */
   record Granted(long ticketLimit) implements DriverReply {}
 

@@ -35,6 +35,14 @@ final class FieldReader {
     return values;
   }
 
+  List<Integer> integers() {
+    List<Integer> values = new ArrayList<>();
+    for (int left = integer(); left > 0; left--) {
+      values.add(integer());
+    }
+    return values;
+  }
+
   List<Subtree> subtrees() {
     List<Subtree> subtrees = new ArrayList<>();
     for (int left = integer(); left > 0; left--) {

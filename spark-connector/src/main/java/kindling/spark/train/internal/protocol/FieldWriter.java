@@ -33,6 +33,13 @@ final class FieldWriter {
   }
 
   @CanIgnoreReturnValue
+  FieldWriter integers(List<Integer> values) {
+    number(values.size());
+    values.forEach(this::number);
+    return this;
+  }
+
+  @CanIgnoreReturnValue
   FieldWriter subtrees(List<Subtree> subtrees) {
     number(subtrees.size());
     subtrees.forEach(each -> number(each.index()).number(each.start()).number(each.end()));

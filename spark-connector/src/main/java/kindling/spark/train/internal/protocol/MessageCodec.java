@@ -11,11 +11,13 @@ import kindling.spark.train.internal.protocol.DriverReply.Stop;
 import kindling.spark.train.internal.protocol.DriverReply.WeightChunk;
 import kindling.spark.train.internal.protocol.DriverReply.Work;
 import kindling.spark.train.internal.protocol.WorkerRequest.AwaitTicket;
+import kindling.spark.train.internal.protocol.WorkerRequest.FetchRows;
 import kindling.spark.train.internal.protocol.WorkerRequest.FetchWeights;
 import kindling.spark.train.internal.protocol.WorkerRequest.Heartbeat;
 import kindling.spark.train.internal.protocol.WorkerRequest.Leave;
 import kindling.spark.train.internal.protocol.WorkerRequest.PushGradients;
 import kindling.spark.train.internal.protocol.WorkerRequest.PushMeasures;
+import kindling.spark.train.internal.protocol.WorkerRequest.PushRows;
 import kindling.spark.train.internal.protocol.WorkerRequest.Ready;
 import kindling.spark.train.internal.protocol.WorkerRequest.ReportError;
 import kindling.spark.train.internal.protocol.WorkerRequest.WeightsReceived;
@@ -25,6 +27,8 @@ import kindling.tensor.Tensor;
  * Turns messages of type {@code M} into frames and back. A message's tag is its place in its table.
  */
 public final class MessageCodec<M> {
+  private static final List<WorkOrder.Task> TASKS = List.of(WorkOrder.Task.values());
+
   public static final MessageCodec<WorkerRequest> REQUESTS =
       new MessageCodec<>(
           List.of(
@@ -68,6 +72,30 @@ public final class MessageCodec<M> {
                           in.integer(),
                           in.payloadAsDoubles())),
               new Form<>(
+                  FetchRows.class,
+                  (m, out) ->
+                      out.number(m.attempt()).number(m.table()).payload(Tensor.wrap(m.ids())),
+                  in ->
+                      new FetchRows(
+                          in.number(), in.integer(), in.payload().tensors().get(0).toLongArray())),
+              new Form<>(
+                  PushRows.class,
+                  (m, out) ->
+                      out.number(m.attempt())
+                          .number(m.start())
+                          .number(m.end())
+                          .flag(m.last())
+                          .integers(m.tables())
+                          .payload(m.rows()),
+                  in ->
+                      new PushRows(
+                          in.number(),
+                          in.integer(),
+                          in.integer(),
+                          in.flag(),
+                          in.integers(),
+                          in.payload())),
+              new Form<>(
                   Heartbeat.class,
                   (m, out) -> out.number(m.attempt()),
                   in -> new Heartbeat(in.number())),
@@ -88,6 +116,10 @@ public final class MessageCodec<M> {
                   WeightChunk.class,
                   (m, out) -> out.payload(m.values()),
                   in -> new WeightChunk(in.payload())),
+              new Form<>(
+                  DriverReply.Rows.class,
+                  (m, out) -> out.number(m.count()).payload(m.values()),
+                  in -> new DriverReply.Rows(in.integer(), in.payload())),
               new Form<>(
                   Granted.class,
                   (m, out) -> out.number(m.ticketLimit()),
@@ -141,7 +173,7 @@ public final class MessageCodec<M> {
   private static FieldWriter write(WorkOrder order, FieldWriter out) {
     WorkOrder.Header header = order.header();
     return out.number(header.attempt())
-        .flag(header.validation())
+        .number(TASKS.indexOf(header.task()))
         .number(header.step())
         .number(header.version())
         .number(header.frozenVersion())
@@ -155,7 +187,12 @@ public final class MessageCodec<M> {
   private static WorkOrder readOrder(FieldReader in) {
     WorkOrder.Header header =
         new WorkOrder.Header(
-            in.number(), in.flag(), in.number(), in.number(), in.number(), in.reals());
+            in.number(),
+            TASKS.get(in.integer()),
+            in.number(),
+            in.number(),
+            in.number(),
+            in.reals());
     return new WorkOrder(header, in.number(), in.integer(), in.subtrees(), in.subtrees());
   }
 }

@@ -25,6 +25,16 @@ public record WorkOrder(
   /** The version of weights that have never arrived. */
   public static final long NO_VERSION = -1;
 
+  /** What the workers compute. */
+  public enum Task {
+    STEP,
+    VALIDATION,
+    /** The outputs of each shard in {@code toCompute}, for a loss over the whole batch. */
+    OUTPUTS,
+    /** A step that goes backward from that loss, whose gradient the driver has. */
+    STEP_FROM_UPSTREAM
+  }
+
   /**
    * What all orders of one attempt have in common.
    *
@@ -34,12 +44,11 @@ public record WorkOrder(
    * @param factors what a step multiplies each term of the loss by; none in a validation
    */
   public record Header(
-      long attempt,
-      boolean validation,
-      long step,
-      long version,
-      long frozenVersion,
-      List<Double> factors) {}
+      long attempt, Task task, long step, long version, long frozenVersion, List<Double> factors) {
+    public boolean validation() {
+      return task == Task.VALIDATION;
+    }
+  }
 
   public long attempt() {
     return header.attempt();

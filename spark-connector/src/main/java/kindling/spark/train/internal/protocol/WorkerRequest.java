@@ -1,5 +1,7 @@
 package kindling.spark.train.internal.protocol;
 
+import java.util.List;
+
 /**
  * What a worker asks of the driver. Each request gets one {@link DriverReply}; any of them may get
  * {@link DriverReply.Stop}. A new request needs a line in {@link MessageCodec}.
@@ -36,6 +38,21 @@ public sealed interface WorkerRequest {
    * @param times of the executor's workers, on its last chunk; on others, {@link WorkerTimes#NONE}
    */
   record PushGradients(long attempt, long ticket, WorkerTimes times, Payload sums)
+      implements InAttempt {}
+
+  /** Asks for rows of a sparse table. Gets {@link DriverReply.Rows}. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  record FetchRows(long attempt, int table, long[] ids) implements InAttempt {}
+
+  /**
+   * Sends sparse rows of the shards from {@code start} up to {@code end}: in a step before their
+   * last chunk of gradients. Gets {@link DriverReply.Granted}.
+   *
+   * @param last whether these shards have no more
+   * @param rows for each of the tables, some ids and then their values
+   */
+  record PushRows(
+      long attempt, int start, int end, boolean last, List<Integer> tables, Payload rows)
       implements InAttempt {}
 
   /**

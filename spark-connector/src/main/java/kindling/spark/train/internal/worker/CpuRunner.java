@@ -11,7 +11,6 @@ import kindling.spark.train.internal.data.ShardReader;
 import kindling.spark.train.internal.protocol.Subtree;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.tensor.Tensor;
-import kindling.train.internal.Measures;
 import kindling.train.internal.Meter;
 import kindling.train.internal.ShardGradient;
 import kindling.train.internal.Sums;
@@ -44,8 +43,7 @@ record CpuRunner() implements DeviceRunner {
   }
 
   @Override
-  public Measures measure(
-      WorkOrder order, List<Tensor> weights, Function<List<Tensor>, Measures> pass) {
+  public <T> T measure(WorkOrder order, List<Tensor> weights, Function<List<Tensor>, T> pass) {
     return pass.apply(weights);
   }
 }

@@ -6,7 +6,6 @@ import java.util.function.Function;
 import kindling.spark.train.internal.data.ShardReader;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.tensor.Tensor;
-import kindling.train.internal.Measures;
 import kindling.train.internal.Meter;
 import kindling.train.internal.ShardGradient;
 import kindling.train.internal.Sums;
@@ -25,8 +24,8 @@ sealed interface DeviceRunner extends AutoCloseable permits CpuRunner, GpuRunner
       Meter meter,
       List<GradientChunker> chunkers);
 
-  /** Runs a pass over a validation shard, and gives that pass the weights on this device. */
-  Measures measure(WorkOrder order, List<Tensor> weights, Function<List<Tensor>, Measures> pass);
+  /** Runs a pass with no gradients, and gives that pass the weights on this device. */
+  <T> T measure(WorkOrder order, List<Tensor> weights, Function<List<Tensor>, T> pass);
 
   /** Whether a shard's rows for a step are here already, so that its reader need not move. */
   default boolean holds(int shard, long step) {

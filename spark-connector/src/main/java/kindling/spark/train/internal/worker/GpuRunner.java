@@ -22,7 +22,6 @@ import kindling.spark.train.internal.protocol.Subtree;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorMemory;
-import kindling.train.internal.Measures;
 import kindling.train.internal.Meter;
 import kindling.train.internal.ShardGradient;
 import kindling.train.internal.StepReplay;
@@ -91,14 +90,13 @@ final class GpuRunner implements DeviceRunner {
   }
 
   @Override
-  public Measures measure(
-      WorkOrder order, List<Tensor> host, Function<List<Tensor>, Measures> pass) {
+  public <T> T measure(WorkOrder order, List<Tensor> host, Function<List<Tensor>, T> pass) {
     return onCard(
         order,
         host,
         gpu -> {
           try {
-            Measures measures = pass.apply(weights);
+            T measures = pass.apply(weights);
             gpu.synchronize();
             return measures;
           } catch (DeviceException e) {
@@ -107,7 +105,7 @@ final class GpuRunner implements DeviceRunner {
             throw located(
                 fault,
                 () -> {
-                  Measures unused = pass.apply(host);
+                  T unused = pass.apply(host);
                 });
           }
         });

@@ -55,7 +55,7 @@ final class WeightCache {
       if (weights.isEmpty()) {
         weights =
             plan.slots().stream()
-                .map(slot -> RawBytes.allocate(plan.dtype(), slot.sizes()))
+                .map(slot -> RawBytes.allocate(plan.dtype(), slot.heldSizes()))
                 .toList();
       }
       fetch = new Fetch(order, connection);

@@ -11,8 +11,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
+import kindling.Device;
 import kindling.DeviceException;
 import kindling.nn.internal.Plan;
+import kindling.nn.internal.SparseTables;
 import kindling.spark.tensor.internal.TaskDevice;
 import kindling.spark.tensor.internal.TaskThreads;
 import kindling.spark.train.internal.data.ShardReader;
@@ -29,6 +31,7 @@ import kindling.spark.train.internal.protocol.WorkerRequest.Leave;
 import kindling.spark.train.internal.protocol.WorkerRequest.Ready;
 import kindling.spark.train.internal.protocol.WorkerTimes;
 import kindling.spark.train.internal.transport.Transport;
+import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.train.internal.Meter;
 import kindling.train.internal.ShardGradient;
@@ -154,20 +157,58 @@ public final class Worker {
     if (attemptHasEnded) {
       return;
     }
+    RowExchange rows = new RowExchange(driver, workload, order.attempt(), executor);
+    SparseTables.reading(rows, () -> compute(order, weights, rows, meter));
+  }
+
+  private void compute(WorkOrder order, List<Tensor> weights, RowExchange rows, Meter meter) {
     if (order.header().validation()) {
       new ValidationRunner(workload, driver, runner, openShard, order).run(weights);
-      return;
+    } else if (order.header().task() == WorkOrder.Task.OUTPUTS) {
+      sendOutputs(requireNonNull(workload.steps()), order, weights, rows);
+    } else {
+      reducer = executor.reducer(order, driver.connection);
+      if (reducer != null) {
+        computeStep(requireNonNull(workload.steps()), order, weights, reducer, rows, meter);
+      }
     }
-    reducer = executor.reducer(order, driver.connection);
-    if (reducer != null) {
-      computeStep(requireNonNull(workload.steps()), order, weights, reducer, meter);
+  }
+
+  private void sendOutputs(
+      Workload.Steps steps, WorkOrder order, List<Tensor> weights, RowExchange rows) {
+    openShards(steps, order);
+    for (Subtree shard : order.toCompute()) {
+      ShardReader reader = requireNonNull(readers.get(shard.start()));
+      reader.moveTo(order.step());
+      Map<Integer, SparseRows> outputs;
+      try {
+        outputs =
+            runner.measure(
+                order,
+                weights,
+                values ->
+                    steps
+                        .gradient()
+                        .outputs(
+                            order.step(),
+                            shard.start(),
+                            values,
+                            unused -> reader.batch(order.step())));
+      } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {
+        driver.report(order.attempt(), e);
+        return;
+      }
+      rows.send(shard, outputs);
     }
   }
 
   private List<Tensor> shaped(List<Tensor> flat) {
     List<Tensor> weights = new ArrayList<>(flat.size());
     for (Plan.Slot slot : workload.plan().slots()) {
-      weights.add(flat.get(weights.size()).reshape(slot.sizes()));
+      weights.add(
+          slot.sparse()
+              ? SparseTables.placeholder(Device.CPU, workload.plan().dtype())
+              : flat.get(weights.size()).reshape(slot.sizes()));
     }
     return weights;
   }
@@ -177,6 +218,7 @@ public final class Worker {
       WorkOrder order,
       List<Tensor> weights,
       GradientReducer to,
+      RowExchange rows,
       Meter meter) {
     long start = System.nanoTime();
     openShards(steps, order);
@@ -186,17 +228,29 @@ public final class Worker {
             .map(part -> new GradientChunker(to, part, executor.chunks, weights.size(), meter))
             .toList();
     try {
-      ShardGradient gradient = steps.gradient().withFactors(order.header().factors());
+      ShardGradient gradient =
+          steps
+              .gradient()
+              .ofStep(
+                  order.header().factors(),
+                  order.header().task() == WorkOrder.Task.STEP_FROM_UPSTREAM);
       lastSums = runner.sums(gradient, order, weights, readers, meter, chunkers);
     } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {
       to.throwIfFailed();
       if (e instanceof DeviceException && runner.evictRows()) {
         // The step may have needed the GPU memory that the rows took.
-        computeStep(steps, order, weights, to, meter);
+        computeStep(steps, order, weights, to, rows, meter);
       } else {
         driver.report(order.attempt(), e);
       }
       return;
+    }
+    if (workload.plan().trainsSparseTables()) {
+      long computed = System.nanoTime();
+      for (int part = 0; part < lastSums.size(); part++) {
+        rows.send(order.toCompute().get(part), lastSums.get(part).rows());
+      }
+      meter.exchange += System.nanoTime() - computed;
     }
     to.addTimes(WorkerTimes.of(meter));
     chunkers.forEach(GradientChunker::finish);

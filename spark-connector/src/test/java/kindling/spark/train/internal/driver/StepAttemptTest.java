@@ -50,7 +50,7 @@ class StepAttemptTest {
     float[] gradients = {1e8f, 1, -1e8f};
     StepAttempt attempt =
         new StepAttempt(
-            new WorkOrder.Header(1, false, 0, 0, 0, List.of(1.0)),
+            new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0)),
             new ShardAssignment(new long[] {0, 1, 2}, new long[] {0, 1, 2}),
             ChunkLayout.ofTrained(plan, 100),
             300,
@@ -90,7 +90,7 @@ class StepAttemptTest {
 
   private StepAttempt halves(int budget) {
     return new StepAttempt(
-        new WorkOrder.Header(1, false, 0, 0, 0, List.of(1.0)),
+        new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0)),
         new ShardAssignment(new long[] {0, 0, 1}, new long[] {7, 7, 7}),
         ChunkLayout.ofTrained(plan, 100),
         budget,
@@ -102,7 +102,7 @@ class StepAttemptTest {
   void sendsAreGrantedOnlyAsTheBudgetFreesUp() {
     StepAttempt attempt =
         new StepAttempt(
-            new WorkOrder.Header(1, false, 0, 0, 0, List.of(1.0)),
+            new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0)),
             new ShardAssignment(new long[] {0, 1, 2, 3}, new long[] {0, 1, 2, 3}),
             ChunkLayout.ofTrained(plan, 100),
             200,

@@ -101,7 +101,7 @@ class WorkerRegistryTest {
       ShardAssignment assignment = registry.assign(List.of(10L, 11L, 12L, 13L, 14L), 5);
       registry.dispatch(
           new StepAttempt(
-              new WorkOrder.Header(1, false, 0, 0, 0, List.of(1.0)),
+              new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0)),
               assignment,
               ChunkLayout.ofTrained(plan, 100),
               200,

@@ -32,7 +32,8 @@ class MessageCodecTest {
       List.of(
           new DriverReply.Work(
               new WorkOrder(
-                  new WorkOrder.Header(2, true, 3, 4, 5, List.of(0.25, 1 / 3.0)),
+                  new WorkOrder.Header(
+                      2, WorkOrder.Task.VALIDATION, 3, 4, 5, List.of(0.25, 1 / 3.0)),
                   6,
                   7,
                   List.of(new Subtree(8, 9, 10), new Subtree(11, 12, 13)),

@@ -30,7 +30,7 @@ import org.junit.jupiter.api.Test;
 
 class GradientReducerTest {
   private static final WorkOrder.Header FIRST =
-      new WorkOrder.Header(1, false, 0, 0, 0, List.of(1.0));
+      new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0));
 
   @Test
   void theLastLayersGradientIsSentBeforeTheFirstOnesIsComputed() {
@@ -62,7 +62,8 @@ class GradientReducerTest {
             new Objective(plan, LossTerms.of(Loss.crossEntropy()), Map.of()),
             new Lanes(90, 90, 1, 0, false),
             Map.of(),
-            List.of(1.0))
+            List.of(1.0),
+            false)
         .sum(
             0,
             0,
