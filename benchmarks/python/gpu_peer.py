@@ -131,7 +131,9 @@ def step_seconds(result: dict[str, Any]) -> float:
     mixed = result["precision"] == "bf16"
     with torch.device("cuda"):
         network, features, labels, batch = WORKLOADS[result["workload"]]()
-        batches = torch.randint(len(features), (64, batch)).unbind()
+        batches = torch.randint(
+            len(features), (64, result.get("batch", batch))
+        ).unbind()
     if mixed and features.dim() == 4:
         network.to(memory_format=torch.channels_last)
         features = features.to(memory_format=torch.channels_last)
@@ -173,6 +175,9 @@ def compare(result: dict[str, Any]) -> None:
 
 
 def main() -> None:
+    if not torch.cuda.is_available():
+        print("PyTorch was not timed, as it sees no GPU")
+        return
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
@@ -180,7 +185,11 @@ def main() -> None:
     print(f"{'microseconds':32}{'Kindling':>14}{'PyTorch':>14}{'speed':>8}", flush=True)
     for line in Path(sys.argv[1]).read_text().splitlines():
         if line.startswith("{"):
-            compare(json.loads(line))
+            result = json.loads(line)
+            try:
+                compare(result)
+            except (ImportError, torch.cuda.OutOfMemoryError) as error:
+                print(f"{result['workload']} was not timed: {error}", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import java.util.function.LongFunction;
 import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
+import kindling.backend.cuda.Cuda;
 import kindling.nn.Layer;
 import kindling.nn.Network;
 import kindling.pretrained.internal.architectures.Architectures;
@@ -37,6 +38,7 @@ abstract sealed class LargeModel implements Runnable {
     ModelConfig model = new ModelConfig(Map.of("config.json", config), workload);
     Network network =
         Network.of(0, Architectures.of(model).classifier(model, classes).toArray(Layer[]::new));
+    result.add("batch", batch);
     long count = (long) BATCHES * batch;
     TimedFit fit =
         fitting.target.quick
@@ -53,7 +55,8 @@ abstract sealed class LargeModel implements Runnable {
 
   @Command(
       name = "resnet",
-      description = "Trains ResNet-18 on random images of 224 pixels, 256 to a batch.")
+      description =
+          "Trains ResNet-18 on random images of 224 pixels, 256 to a batch, or 64 with under 30 GiB of GPU memory.")
   static final class ResNet18 extends LargeModel {
     @Override
     public void run() {
@@ -63,11 +66,13 @@ abstract sealed class LargeModel implements Runnable {
           "{'model_type': 'resnet', 'layer_type': 'basic', 'depths': [2, 2, 2, 2], 'embedding_size': %d, 'hidden_sizes': %s}"
               .formatted(quick ? 4 : 64, quick ? List.of(4, 4, 4, 8) : List.of(64, 128, 256, 512));
       Device device = fitting.target.device();
+      // A step of 256 images takes about 17 GB.
+      boolean roomy = device.isCuda() && Cuda.backend(device.index()).availableBytes() > 30L << 30;
       train(
           "resnet",
           config.replace('\'', '"'),
           quick ? 3 : 1000,
-          quick ? 2 : 256,
+          quick ? 2 : roomy ? 256 : 64,
           count -> Tensor.on(device, DType.F32).randn(Rng.of(0), count, 3, side, side));
     }
   }

@@ -235,8 +235,10 @@ final class JCudaContext implements Driver.Context {
     private final CUfunction function = new CUfunction();
     private final String launching;
 
-    /** Beyond 48 KiB, a kernel must ask for its shared memory. */
-    private int sharedBytes = 48 << 10;
+    /**
+     * The dynamic shared memory that has been asked for. How much needs no asking varies by kernel.
+     */
+    private int sharedBytes;
 
     Entry(CUmodule module, String name) {
       enter();

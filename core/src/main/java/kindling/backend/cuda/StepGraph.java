@@ -99,9 +99,13 @@ public final class StepGraph implements AutoCloseable {
   @Override
   public void close() {
     if (!held.isEmpty()) {
-      held.forEach(Lease::drop);
-      held.clear();
-      graph.close();
+      // The leases keep the context open.
+      try {
+        graph.close();
+      } finally {
+        held.forEach(Lease::drop);
+        held.clear();
+      }
     }
   }
 }
