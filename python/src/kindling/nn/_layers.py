@@ -19,6 +19,23 @@ def linear(
     return leaf("linear", locals())
 
 
+def sparse_linear(
+    in_features: int,
+    out_features: int,
+    bias: bool = True,
+    *,
+    weight_init: Init | None = None,
+    bias_init: Init | None = None,
+) -> Layer:
+    """``x @ weight + bias`` for wide vectors with few non-zeros.
+
+    A step touches only the weights of its batch's non-zero columns. It takes a column
+    of Spark's vectors, ``[rows, in_features]``, or pairs of an index and a value,
+    ``[rows, pairs, 2]``.
+    """
+    return leaf("sparseLinear", locals())
+
+
 def batch_norm(
     channels: int,
     *,
@@ -203,13 +220,15 @@ def embedding_bag(
     *,
     padding_index: int | None = None,
     length_power: float | None = None,
+    weights: str | None = None,
     weight_init: Init | None = None,
 ) -> Layer:
     """The mean of the vectors of a bag of ids: ``[rows, bag]`` to ``[rows, width]``.
 
     Args:
-        padding_index: The id that fills up short rows, and is not part of a bag.
+        padding_index: An id that fills up short rows, as -1 does, and is in no bag.
         length_power: The sum is divided by the bag's length to this power (1).
+        weights: The input with a factor for each id: PyTorch's ``per_sample_weights``.
     """
     return leaf("embeddingBag", locals())
 

@@ -196,6 +196,13 @@ class NeuralParams(ScoringParams):
         True,
         "whether the model is a moving average of the steps' weights",
     )
+    sparseTables: Param[bool] = _param(
+        "sparseTables",
+        _bool,
+        True,
+        "whether a default network has sparse tables for very many categories and "
+        "for wide sparse vectors",
+    )
     categoricalCols: Param[list[str]] = _param(
         "categoricalCols",
         _list_of(_text),
@@ -414,6 +421,12 @@ class NeuralParams(ScoringParams):
 
     def setMovingAverage(self, value: bool) -> Self:
         return self._set(movingAverage=value)
+
+    def getSparseTables(self) -> bool:
+        return self.getOrDefault(self.sparseTables)
+
+    def setSparseTables(self, value: bool) -> Self:
+        return self._set(sparseTables=value)
 
     def getCategoricalCols(self) -> list[str]:
         return self.getOrDefault(self.categoricalCols)

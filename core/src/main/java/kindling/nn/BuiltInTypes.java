@@ -45,6 +45,7 @@ final class BuiltInTypes {
     add(Embedding.TYPE, Embedding.class, Embedding::read);
     add(HashedEmbedding.TYPE, HashedEmbedding.class, HashedEmbedding::read);
     add(EmbeddingBag.TYPE, EmbeddingBag.class, EmbeddingBag::read);
+    add(SparseLinear.TYPE, SparseLinear.class, SparseLinear::read);
     add(IdDropout.TYPE, IdDropout.class, IdDropout::read);
     add(PiecewiseLinear.TYPE, PiecewiseLinear.class, PiecewiseLinear::read);
     TYPES.put(BatchEnsemble.TYPE, new BuiltInType(BatchEnsemble.class, BatchEnsemble::read));

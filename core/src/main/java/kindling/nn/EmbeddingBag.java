@@ -1,5 +1,9 @@
 package kindling.nn;
 
+import kindling.nn.internal.BagInput;
+import kindling.ShapeException;
+import java.util.Objects;
+import java.util.Arrays;
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.List;
 import java.util.Optional;
@@ -17,33 +21,35 @@ public final class EmbeddingBag implements Layer {
 
   private final EmbeddingTable table;
   private final double lengthPower;
+  private final @Nullable String weights;
 
-  private EmbeddingBag(EmbeddingTable table, double lengthPower) {
+  private EmbeddingBag(EmbeddingTable table, double lengthPower, @Nullable String weights) {
+ this.weights = weights;
     this.table = table;
     this.lengthPower = LayerChecks.fraction(TYPE, "lengthPower", lengthPower);
   }
 
   static EmbeddingBag of(long count, long width) {
-    return new EmbeddingBag(EmbeddingTable.of(TYPE, "count", count, width), 1);
+    return new EmbeddingBag(EmbeddingTable.of(TYPE, "count", count, width), 1, null);
   }
 
   static EmbeddingBag read(Fields json) {
-    json.allowOnly("count", "width", "paddingIndex", "sparse", "lengthPower");
+    json.allowOnly("count", "width", "paddingIndex", "sparse", "lengthPower", "weights");
     return new EmbeddingBag(
         of(json.integer("count"), json.integer("width")).table.read(TYPE, json),
-        json.number("lengthPower"));
+        json.number("lengthPower"), json.has("weights") ? json.string("weights") : null);
   }
 
   /** As {@link Embedding#sparse}. */
   @CheckReturnValue
   public EmbeddingBag sparse(boolean sparse) {
-    return new EmbeddingBag(table.withSparse(sparse), lengthPower);
+    return new EmbeddingBag(table.withSparse(sparse), lengthPower, weights);
   }
 
-  /** The id that fills up short rows. It is not part of a bag, and a bag with no other is zeros. */
+  /** An id that fills up short rows, as -1 always does. It is not part of a bag, and a bag with no other is zeros. */
   @CheckReturnValue
   public EmbeddingBag paddingIndex(long id) {
-    return new EmbeddingBag(table.withPadding(TYPE, id), lengthPower);
+    return new EmbeddingBag(table.withPadding(TYPE, id), lengthPower, weights);
   }
 
   /**
@@ -52,12 +58,21 @@ public final class EmbeddingBag implements Layer {
    */
   @CheckReturnValue
   public EmbeddingBag lengthPower(double power) {
-    return new EmbeddingBag(table, power);
+    return new EmbeddingBag(table, power, weights);
+  }
+
+  /**
+   * Names an input with a factor for each id's vector: PyTorch's {@code per_sample_weights}. The sum
+   * is still divided by the number of ids, unless {@link #lengthPower} is 0.
+   */
+  @CheckReturnValue
+  public EmbeddingBag weights(String input) {
+    return new EmbeddingBag(table, lengthPower, Objects.requireNonNull(input, "input"));
   }
 
   @CheckReturnValue
   public EmbeddingBag weightInit(Init init) {
-    return new EmbeddingBag(table.withInit(init), lengthPower);
+    return new EmbeddingBag(table.withInit(init), lengthPower, weights);
   }
 
   @Override
@@ -65,22 +80,32 @@ public final class EmbeddingBag implements Layer {
     if (x.dim() < 2 || x.size(-1) == 0) {
       throw LayerChecks.mismatch(TYPE, "ids [rows, ..., bag]", x);
     }
-    Tensor given = table.checked(TYPE, x);
+    // In an unsigned dtype, -1 would equal the greatest id.
+    Tensor absent = x.lt(0).logicalAnd(x.eq(BagInput.NO_ID));
+    Tensor ids = table.checked(TYPE, x.maskedFill(absent, 0));
     String input = x.dim() == 2 ? Padding.lengthsInput(pass, null) : null;
     Tensor padded =
-        input == null ? null : Padding.beyond(Padding.lengths(TYPE, pass, input, x), x.size(1));
-    Tensor named = given.ne(table.paddingIndex() == null ? -1 : table.paddingIndex());
-    Tensor members = padded == null ? named : named.logicalAnd(padded.logicalNot());
-    // A sparse optimizer moves each row that is looked up, so padding looks up its bag's first id.
-    Tensor ids = table.sparse() ? given.where(members, given.narrow(-1, 0, 1)) : given;
+        input == null ? absent : absent.logicalOr(Padding.beyond(Padding.lengths(TYPE, pass, input, x), x.size(1)));
+    Tensor members = ids.ne(table.paddingIndex() == null ? BagInput.NO_ID : table.paddingIndex()).logicalAnd(padded.logicalNot());
     Tensor counted = LayerChecks.widened(members, pass.dtype());
     Tensor lengths = counted.sum(-1).clampMin(1).unsqueeze(-1);
-    Tensor shares = counted.div(lengths.pow(lengthPower)).to(pass.dtype());
+    Tensor factors = weights == null ? counted : weightsOf(pass, weights, x).to(counted.dtype()).maskedFill(members.logicalNot(), 0);
+    Tensor shares = factors.div(lengths.pow(lengthPower)).to(pass.dtype());
+    if (table.sparse()) {
+      return table.weightedSums(pass, ids, shares, members);
+    }
     return Padding.atOwnLengths(
-        pass,
-        padded,
-        cut ->
+        pass, x.dim() == 2 ? padded : null, cut ->
             cut.apply(shares).unsqueeze(-2).matmul(table.lookUp(pass, cut.apply(ids))).squeeze(-2));
+  }
+
+  private static Tensor weightsOf(Pass pass, String input, Tensor ids) {
+    Tensor given = pass.input(input);
+    if (!given.layout().hasShape(ids.shape())) {
+      throw new ShapeException(TYPE + ": input \"" + input + "\" is " + Arrays.toString(given.shape())
+          + ", and must hold one weight for each id of " + Arrays.toString(ids.shape()));
+    }
+    return given;
   }
 
   @Override
@@ -95,7 +120,7 @@ public final class EmbeddingBag implements Layer {
 
   @Override
   public String description() {
-    return table.describe("count").add("lengthPower", lengthPower).toString();
+    return table.describe("count").add("lengthPower", lengthPower).addIfSet("weights", weights).toString();
   }
 
   @Override

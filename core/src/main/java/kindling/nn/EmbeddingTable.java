@@ -1,5 +1,7 @@
 package kindling.nn;
 
+import kindling.Layout;
+import java.util.stream.IntStream;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
@@ -80,6 +82,28 @@ record EmbeddingTable(
   /** Ids of any dtype as I64, once they are known to have rows. */
   Tensor checked(String type, Tensor ids) {
     return WholeNumbers.below(ids, count, type + ": id", "the table has " + count + " rows");
+  }
+
+  /**
+   * For each bag along the last axis, the sum of its members' rows times their factors. It looks up
+   * no other row, and adds in order, so padding changes no bit.
+   *
+   * @param members BOOL, of the shape of the ids and the factors
+   */
+  Tensor weightedSums(Pass pass, Tensor ids, Tensor factors, Tensor members) {
+    long[] marks = members.toLongArray();
+    long[] places = IntStream.range(0, marks.length).filter(i -> marks[i] != 0).asLongStream().toArray();
+    long length = ids.size(-1);
+    Tensor bags = Tensor.wrap(Arrays.stream(places).map(place -> place / length).toArray()).to(ids.device());
+    Tensor chosen = Tensor.wrap(places).to(ids.device());
+    Tensor terms =
+        LayerChecks.widened(lookUp(pass, ids.flatten().indexSelect(0, chosen)), pass.dtype())
+            .mul(LayerChecks.widened(factors.flatten().indexSelect(0, chosen), pass.dtype()).unsqueeze(1));
+    long[] shape = ids.shape();
+    shape[shape.length - 1] = 1;
+    long sums = Layout.of(shape).count();
+    shape[shape.length - 1] = width;
+    return Tensor.on(terms.device(), terms.dtype()).zeros(sums, width).indexAdd(0, bags, terms).reshape(shape).to(pass.dtype());
   }
 
   /** The row of each id, along a new last axis. */

@@ -45,15 +45,18 @@ public final class Init implements Serializable {
   private final Fan fan;
   private final long zeroRow;
 
+  /** Whether the weight is {@code [in, out]}. */
+  private final boolean transposed;
+
   /** Not serialized: a layer travels to executors, which are sent the weights. */
   private final transient @Nullable Tensor given;
 
   private Init(Kind kind, double shift, double scale, Fan fan, long zeroRow) {
-    this(kind, shift, scale, fan, zeroRow, null);
+    this(kind, shift, scale, fan, zeroRow, false, null);
   }
 
   private Init(
-      Kind kind, double shift, double scale, Fan fan, long zeroRow, @Nullable Tensor given) {
+      Kind kind, double shift, double scale, Fan fan, long zeroRow, boolean transposed, @Nullable Tensor given) {
     if (!Double.isFinite(shift) || !Double.isFinite(scale) || scale < 0) {
       throw new KindlingException(
           "init: needs finite numbers and a spread of at least zero, not "
@@ -66,12 +69,13 @@ public final class Init implements Serializable {
     this.scale = scale;
     this.fan = fan;
     this.zeroRow = zeroRow;
+ this.transposed = transposed;
     this.given = given;
   }
 
   /** A copy of imported values. Without them, a network can only load this parameter. */
   static Init given(@Nullable Tensor values) {
-    return new Init(Kind.GIVEN, 0, 0, Fan.NONE, NO_ROW, values);
+    return new Init(Kind.GIVEN, 0, 0, Fan.NONE, NO_ROW, false, values);
   }
 
   public static Init zeros() {
@@ -168,6 +172,11 @@ public final class Init implements Serializable {
     return new Init(kind, shift, scale, fan, row);
   }
 
+  /** The same for a weight {@code [in, out]}. The description leaves this out too. */
+  Init forTransposed() {
+    return new Init(kind, shift, scale, fan, zeroRow, true, given);
+  }
+
   void check(String parameter, long[] shape) {
     if (fan != Fan.NONE && shape.length < 2) {
       throw new ShapeException(
@@ -188,8 +197,8 @@ public final class Init implements Serializable {
 
   private Init sizedFor(long[] shape) {
     double field = (double) Layout.of(Arrays.copyOfRange(shape, 2, shape.length)).count();
-    double in = field * (double) shape[1];
-    double out = field * (double) shape[0];
+    double in = field * (double) shape[transposed ? 0 : 1];
+    double out = field * (double) shape[transposed ? 1 : 0];
     double count = fan == Fan.IN ? in : fan == Fan.OUT ? out : (in + out) / 2;
     double std = count == 0 ? 0 : scale / Math.sqrt(count);
     return kind == Kind.NORMAL ? normal(0, std) : uniform(-Math.sqrt(3) * std, Math.sqrt(3) * std);

@@ -369,6 +369,16 @@ public final class Layers {
     return EmbeddingBag.of(count, width);
   }
 
+  /**
+   * A linear layer for wide vectors with few non-zeros. A step touches only the weights of its
+   * batch's non-zero columns, as for a {@linkplain Embedding#sparse sparse} embedding. It takes
+   * {@code [rows, in]}, or pairs of an index and a value {@code [rows, pairs, 2]}, in which Spark's
+   * vectors reach it. Its weight is {@code [in, out]}, the transpose of {@link #linear}'s.
+   */
+  public static SparseLinear sparseLinear(long inFeatures, long outFeatures) {
+    return new SparseLinear(inFeatures, outFeatures, true, Inits.DEFAULTS);
+  }
+
   /** Adds a learned vector to each step of {@code [rows, steps, width]}, for up to length steps. */
   public static Positions positions(long length, long width) {
     return Positions.of(length, width);

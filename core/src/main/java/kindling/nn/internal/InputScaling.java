@@ -1,5 +1,6 @@
 package kindling.nn.internal;
 
+import kindling.DataException;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Objects;
@@ -26,6 +27,24 @@ public record InputScaling(String input, long[] shape, double[] means, double[] 
     return x.to(DType.F64)
         .sub(doubles.of(means).reshape(sizes))
         .div(doubles.of(scales).reshape(sizes));
+  }
+
+  /**
+   * For sparse vectors as pairs of an index and a value, {@code [rows, pairs, 2]}. An index that is
+   * out of range is left for the layer to report.
+   */
+  public Tensor applyToPairs(Tensor x) {
+    double[] pairs = x.detach().toDoubleArray();
+    double[] divisors = new double[pairs.length];
+    for (int i = 0; i < pairs.length; i += 2) {
+      int feature = (int) Math.max(0, Math.min(scales.length - 1, pairs[i]));
+      if (means[feature] != 0) {
+        throw new DataException("the network shifts input \"" + input + "\", so its vectors cannot stay sparse");
+      }
+      divisors[i] = 1;
+      divisors[i + 1] = scales[feature];
+    }
+    return x.to(DType.F64).div(Tensor.on(x.device(), DType.F64).of(divisors).reshape(x.shape()));
   }
 
   /** The shape in which the means and the scales meet this input. */

@@ -78,6 +78,9 @@ final class EstimatorFit {
     this.notes = notes;
     this.report = report;
     StructType schema = rows.all.schema();
+    if (StageTrainer.resumesDenseFit(stage, rows.all.sparkSession())) {
+      stage.setDefault(stage.sparseTables(), false);
+    }
     columns = new FitColumns(stage, initial, start, rows, notes);
     Network given = start.given();
     List<ColumnMoments.Request> requests = new ArrayList<>(List.of(columns.labelRequest()));
@@ -171,10 +174,9 @@ final class EstimatorFit {
     if (given != null && StartingPoint.fineTunes(stage, initial)) {
       ParamDefaults.fineTuning(stage, given, labels.rows());
     }
-    Preparation preparation =
-        standardizer == null
-            ? columns.table
-            : standardizer.preparation(inputs, columns.label.name());
+    Preparation preparation = standardizer == null ? columns.table
+ : takesSparseVectors() ? inputs.get(0).keepingZeros(columns.label.name())
+ : standardizer.preparation(inputs, columns.label.name());
     Network network = given != null ? given : defaultNetwork(preparation, outputs);
     boolean prepares =
         preparation != null
@@ -185,9 +187,17 @@ final class EstimatorFit {
         : network;
   }
 
+  /** Whether the network is a default one that starts with a sparse linear layer. */
+  private boolean takesSparseVectors() {
+    return stage.getSparseTables() && start.given() == null && inputs.size() == 1 && inputs.get(0).isWideAndSparse();
+  }
+
   private Network defaultNetwork(@Nullable Preparation preparation, long outputs) {
     Optional<List<Integer>> hidden = hiddenLayers(stage);
     long seed = stage.getSeed();
+    if (takesSparseVectors()) {
+      return DefaultNetwork.sparsePerceptron(inputs.get(0).width(), hidden.orElse(HIDDEN_LAYERS), outputs, seed, TOO_LARGE);
+    }
     if (preparation != null && !preparation.columns().isEmpty() && hidden.isEmpty()) {
       return DefaultNetwork.ensemble(
           preparation, columns.sample(preparation.width()), outputs, seed);

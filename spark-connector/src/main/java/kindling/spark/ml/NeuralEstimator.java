@@ -163,6 +163,12 @@ public abstract sealed class NeuralEstimator<
   }
 
   @CanIgnoreReturnValue
+  public E setSparseTables(boolean value) {
+    set(sparseTables(), value);
+    return self();
+  }
+
+  @CanIgnoreReturnValue
   public E setCategoricalCols(String[] value) {
     set(categoricalCols(), value);
     return self();

@@ -161,6 +161,14 @@ public interface NeuralParams extends ScoringParams {
     return (boolean) getOrDefault(movingAverage());
   }
 
+  default BooleanParam sparseTables() {
+    return new BooleanParam(uid(), "sparseTables", "whether a default network has sparse tables for very many categories and for wide sparse vectors");
+  }
+
+  default boolean getSparseTables() {
+    return (boolean) getOrDefault(sparseTables());
+  }
+
   default StringArrayParam categoricalCols() {
     return new StringArrayParam(
         this, "categoricalCols", "raw inputCols to take as categories, whatever they hold");

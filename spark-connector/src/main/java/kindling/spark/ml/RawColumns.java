@@ -74,7 +74,7 @@ final class RawColumns {
             null,
             DateText.Order.UNKNOWN);
     return TableInputs.of(
-        FrameTable.of(training.select(inputs), "the frame", notes), settings, notes);
+        FrameTable.of(training.select(inputs), "the frame", notes), settings, stage.getSparseTables(), notes);
   }
 
   /** A struct of the frame's columns that a model takes. One that is absent is refused. */

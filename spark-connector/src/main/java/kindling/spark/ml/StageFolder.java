@@ -276,6 +276,10 @@ final class StageFolder {
     }
     try {
       T stage = type.getConstructor(String.class).newInstance(metadata.uid());
+      if (stage instanceof NeuralParams fitting) {
+        // For a stage that was saved before it had this param. Any other brings its own default.
+        fitting.setDefault(fitting.sparseTables(), false);
+      }
       metadata.getAndSetParams(stage, Option.empty());
       return stage;
     } catch (ReflectiveOperationException e) {

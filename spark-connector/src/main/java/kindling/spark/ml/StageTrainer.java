@@ -1,5 +1,7 @@
 package kindling.spark.ml;
 
+import kindling.train.internal.TrainerAccess;
+import java.util.Collection;
 import java.util.Locale;
 import kindling.nn.Loss;
 import kindling.nn.Network;
@@ -42,6 +44,15 @@ final class StageTrainer {
     return stage.getSchedule().equalsIgnoreCase("linear")
         ? FineTuning.withLinearSchedule(trainer, recipe.rows() - recipe.stoppingRows().count())
         : trainer;
+  }
+
+  /** Whether the stage's checkpoint is of a network without sparse tables, which it must keep. */
+  static boolean resumesDenseFit(NeuralParams stage, SparkSession spark) {
+    if (stage.getCheckpointDir().isEmpty()) {
+      return false;
+    }
+    Collection<String> settings = TrainerAccess.TRAINERS.checkpointSettings(SparkPath.of(stage.getCheckpointDir(), spark).locationText()).values();
+    return !settings.isEmpty() && settings.stream().noneMatch(each -> each.startsWith("sparseLinear ") || each.contains("\"sparse\":true"));
   }
 
   private static Optimizer optimizer(NeuralParams stage) {

@@ -1,5 +1,7 @@
 package kindling.nn.internal.graph;
 
+import kindling.nn.internal.BagInput;
+import kindling.nn.SparseLinear;
 import static kindling.nn.internal.layers.LayerAccess.LAYERS;
 
 import java.util.ArrayList;
@@ -59,26 +61,39 @@ public final class InputTracer {
   private final Map<String, Integer> ranks;
   private final Map<String, Reading> readings = new HashMap<>();
   private final Set<String> asked = new HashSet<>();
+  private final Map<String, BagInput> bags = new HashMap<>();
+
+  /** The inputs that some layer changes, or reads other than as a {@link BagInput}. */
+  private final Set<String> notBags = new HashSet<>();
+
+  private final String first;
   private boolean custom;
 
-  private InputTracer(Map<String, Integer> ranks) {
+  private InputTracer(Layer root, Map<String, Integer> ranks) {
     this.ranks = ranks;
+    List<String> inputs = ranks.keySet().stream().filter(Names::isInput).toList();
+    Layer firstLayer = new LayerNode(root, "", 0, new HashMap<>()).end(true).layer;
+    List<String> named = firstLayer instanceof MultiLayer multi ? multi.inputNames() : List.of();
+    first = NetworkGraph.firstInput(named, inputs);
+    asked.addAll(named);
+    follow(root, start(first)).forEach(output -> note(output.input(), Kind.AMOUNTS, InputUse.EVERY_PLACE));
+    if (custom) {
+      inputs.forEach(input -> noteReading(input, Kind.UNKNOWN, InputUse.EVERY_PLACE));
+    }
+  }
+
+  /** As {@link kindling.nn.internal.Plan#bags}. */
+  static Map<String, BagInput> bags(Layer root, Map<String, Integer> ranks) {
+    InputTracer tracer = new InputTracer(root, ranks);
+    Map<String, BagInput> bags = new HashMap<>(tracer.bags);
+    bags.keySet().removeAll(tracer.notBags);
+    bags.entrySet().removeIf(bag -> !(bag.getValue() instanceof BagInput.SparseVectors) && ranks.getOrDefault(bag.getKey(), 0) != 1);
+    return Map.copyOf(bags);
   }
 
   /** {@code ranks} has the number of axes in a row of each input. */
   public static Map<String, InputUse> trace(Layer root, Map<String, Integer> ranks) {
-    List<String> inputs = ranks.keySet().stream().filter(Names::isInput).toList();
-    Layer firstLayer = new LayerNode(root, "", 0, new HashMap<>()).end(true).layer;
-    List<String> named = firstLayer instanceof MultiLayer multi ? multi.inputNames() : List.of();
-    String first = NetworkGraph.firstInput(named, inputs);
-    InputTracer tracer = new InputTracer(ranks);
-    tracer.asked.addAll(named);
-    tracer
-        .follow(root, tracer.start(first))
-        .forEach(output -> tracer.note(output.input(), Kind.AMOUNTS, InputUse.EVERY_PLACE));
-    if (tracer.custom) {
-      inputs.forEach(input -> tracer.note(input, Kind.UNKNOWN, InputUse.EVERY_PLACE));
-    }
+    InputTracer tracer = new InputTracer(root, ranks);
     Reading unread = new Reading(Kind.UNUSED, InputUse.EVERY_PLACE);
     Map<String, InputUse> uses = new HashMap<>();
     for (String input : ranks.keySet()) {
@@ -86,7 +101,7 @@ public final class InputTracer {
       uses.put(
           input,
           new InputUse(
-              reading.kind(), reading.axis(), tracer.asked.contains(input), input.equals(first)));
+              reading.kind(), reading.axis(), tracer.asked.contains(input), input.equals(tracer.first)));
     }
     return uses;
   }
@@ -116,8 +131,9 @@ public final class InputTracer {
           out.addAll(last);
         }
       }
+      boolean joins = !out.isEmpty() && !(container instanceof Heads);
       out.addAll(last);
-      return List.copyOf(out);
+      return joins ? changed(List.copyOf(out)) : List.copyOf(out);
     }
     if (layer instanceof Input input) {
       asked.add(input.name());
@@ -129,14 +145,17 @@ public final class InputTracer {
       amended.children().values().forEach(child -> follow(child, given));
       return List.of();
     }
-    if (layer == Stateless.IDENTITY || layer instanceof Dropout) {
+    if (layer == Stateless.IDENTITY) {
       return given;
     }
+    if (layer instanceof Dropout) {
+      return changed(given);
+    }
     if (layer == Stateless.FLATTEN || layer instanceof Reshape) {
-      return given.stream().map(trace -> new Trace(trace.input(), List.of())).toList();
+      return changed(given).stream().map(trace -> new Trace(trace.input(), List.of())).toList();
     }
     if (layer instanceof Transpose swap) {
-      return given.stream().map(trace -> transposed(trace, swap)).toList();
+      return changed(given).stream().map(trace -> transposed(trace, swap)).toList();
     }
     Fields settings = Json.parse(layer.description(), "a built-in layer");
     for (String padding : List.of("lengths", "paddingMask")) {
@@ -145,10 +164,21 @@ public final class InputTracer {
         note(settings.string(padding), Kind.IDS, InputUse.EVERY_PLACE);
       }
     }
+    if (layer instanceof SparseLinear sparse) {
+      given.forEach(trace -> noteBag(trace.input(), new BagInput.SparseVectors(sparse.inFeatures())));
+      return List.of();
+    }
+    if (layer instanceof EmbeddingBag) {
+      given.forEach(trace -> noteBag(trace.input(), new BagInput.Ids()));
+      if (settings.has("weights")) {
+        asked.add(settings.string("weights"));
+        noteBag(settings.string("weights"), new BagInput.Weights(given.size() == 1 ? given.get(0).input() : null));
+      }
+      return List.of();
+    }
     boolean ids =
         layer instanceof Embedding
             || layer instanceof HashedEmbedding
-            || layer instanceof EmbeddingBag
             || layer instanceof IdDropout;
     given.forEach(trace -> note(trace.input(), ids ? Kind.IDS : Kind.AMOUNTS, axis(layer, trace)));
     return List.of();
@@ -176,7 +206,12 @@ public final class InputTracer {
       read.forEach(this::noteExact);
       return List.of();
     }
-    return union(read);
+    return changed(union(read));
+  }
+
+  private List<Trace> changed(List<Trace> traces) {
+    traces.forEach(trace -> notBags.add(trace.input()));
+    return traces;
   }
 
   private static List<Trace> union(List<List<Trace>> traces) {
@@ -220,7 +255,19 @@ public final class InputTracer {
     return axes.get(channelsFirst ? 0 : axes.size() - 1);
   }
 
+  private void noteBag(String input, BagInput use) {
+    noteReading(input, Kind.IDS, InputUse.EVERY_PLACE);
+    if (!bags.computeIfAbsent(input, unused -> use).equals(use)) {
+      notBags.add(input);
+    }
+  }
+
   private void note(String input, Kind kind, int axis) {
+    notBags.add(input);
+    noteReading(input, kind, axis);
+  }
+
+  private void noteReading(String input, Kind kind, int axis) {
     readings.merge(
         input,
         new Reading(kind, axis),

@@ -1,5 +1,8 @@
 package kindling.nn.internal.graph;
 
+import kindling.nn.internal.layers.WholeNumbers;
+import kindling.nn.internal.BagInput;
+import kindling.nn.SparseLinear;
 import static java.util.Objects.requireNonNull;
 import static kindling.nn.internal.layers.LayerAccess.LAYERS;
 
@@ -60,6 +63,10 @@ public final class NetworkGraph implements Plan {
   private final DType dtype;
   private final @Nullable Preparation preparation;
   private final double weightCount;
+
+  /** The most inputs that a {@link SparseLinear} has; zero if there is none. */
+  private final long sparseInputs;
+
   private transient volatile @Nullable RowLimits rowLimits;
   private transient volatile @Nullable SequenceCache sequenceCache;
 
@@ -88,6 +95,7 @@ public final class NetworkGraph implements Plan {
           .forEach(node -> node.assignSlots(name -> requireNonNull(places.get(storedName(name)))));
     }
     this.dtype = dtype;
+    this.sparseInputs = root.all().mapToLong(node -> node.layer instanceof SparseLinear sparse ? sparse.inFeatures() : 0).max().orElse(0);
     this.preparation = preparation;
     this.slots =
         declared.entrySet().stream()
@@ -180,6 +188,21 @@ public final class NetworkGraph implements Plan {
   @Override
   public Sequences sequences(Map<String, Integer> ranks) {
     return sequenceCache().of(ranks);
+  }
+
+  @Override
+  public Map<String, BagInput> bags(Map<String, Integer> ranks) {
+    return sequenceCache().bags(ranks);
+  }
+
+  /** Whether only {@link SparseLinear} layers read an input. */
+  private boolean holdsSparseVectors(String input) {
+    if (sparseInputs == 0) {
+      return false;
+    }
+    Map<String, Integer> ranks = new HashMap<>(Map.of(NamedTensors.FEATURES, 1));
+    ranks.put(input, 1);
+    return bags(ranks).get(input) instanceof BagInput.SparseVectors;
   }
 
   /** Leaves out the steps that are padding in every row, if no output has steps. */
@@ -315,6 +338,10 @@ public final class NetworkGraph implements Plan {
 
   /** The dtype in which the layers get a floating-point input. */
   public DType castType(String input) {
+    if (sparseInputs > WholeNumbers.exactBelow(dtype) && holdsSparseVectors(input)) {
+      // The network's dtype would round the indices.
+      return DType.F64;
+    }
     return Names.isInput(input) && root.layer instanceof DoubleInputs own && own.takesDoubles(input)
         ? DType.F64
         : dtype;
@@ -348,7 +375,7 @@ public final class NetworkGraph implements Plan {
                 Tensor given =
                     preparation == null
                         ? tensor.to(device)
-                        : preparation.scale(name, tensor.to(device), onlyInput);
+                        : scaled(preparation, name, tensor.to(device), onlyInput);
                 Map<String, Tensor> inputs =
                     preparation != null && name.equals(NamedTensors.FEATURES)
                         ? preparation.apply(given)
@@ -398,6 +425,17 @@ public final class NetworkGraph implements Plan {
               + " is called \"features\", so layers must ask for them by name",
           e);
     }
+  }
+
+  /** Whether an input holds sparse vectors as pairs of an index and a value. */
+  public boolean holdsPairs(String input, Tensor x, boolean onlyInput) {
+    return x.dim() == 3 && x.size(2) == 2 && (holdsSparseVectors(input) || (onlyInput && holdsSparseVectors(NamedTensors.FEATURES)));
+  }
+
+  private Tensor scaled(Preparation scalings, String input, Tensor x, boolean onlyInput) {
+    return holdsPairs(input, x, onlyInput)
+        ? scalings.scaling(input, onlyInput).map(scaling -> scaling.applyToPairs(x)).orElse(x)
+        : scalings.scale(input, x, onlyInput);
   }
 
   /**

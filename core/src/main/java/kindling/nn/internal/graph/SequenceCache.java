@@ -1,5 +1,6 @@
 package kindling.nn.internal.graph;
 
+import kindling.nn.internal.BagInput;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +18,7 @@ final class SequenceCache {
   private final boolean readsPadding;
   private final @Nullable PaddingTracer ofText;
   private final Map<Map<String, Integer>, Sequences> known = new ConcurrentHashMap<>();
+ private final Map<Map<String, Integer>, Map<String, BagInput>> knownBags = new ConcurrentHashMap<>();
 
   SequenceCache(NetworkGraph graph) {
     this.graph = graph;
@@ -45,12 +47,20 @@ final class SequenceCache {
     return known.computeIfAbsent(Map.copyOf(ranks), this::choose);
   }
 
+  /** As {@link Plan#bags}. */
+  Map<String, BagInput> bags(Map<String, Integer> ranks) {
+    if (knownBags.size() >= MOST_ENTRIES) {
+      knownBags.clear();
+    }
+    return knownBags.computeIfAbsent(Map.copyOf(ranks), own -> InputTracer.bags(graph.layer(), own));
+  }
+
   /** The first layer's input, unless only another one can be padded. */
   private Sequences choose(Map<String, Integer> ranks) {
     String first = NetworkGraph.firstInput(graph.inputNames(), ranks.keySet());
     List<Sequences> traced =
         ranks.entrySet().stream()
-            .filter(input -> input.getValue() > 0)
+            .filter(input -> input.getValue() > 0 && !bags(ranks).containsKey(input.getKey()))
             .sorted(
                 Map.Entry.comparingByKey(
                     Comparator.comparing((String name) -> !name.equals(first))

@@ -73,7 +73,8 @@ public final class WholeNumbers {
         + "; give this input as integers";
   }
 
-  private static long exactBelow(DType dtype) {
+  /** A dtype holds every whole number below this. */
+  public static long exactBelow(DType dtype) {
     return switch (dtype) {
       case BF16 -> 1L << 8;
       case F16 -> 1L << 11;

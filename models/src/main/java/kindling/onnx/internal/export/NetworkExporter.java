@@ -123,11 +123,7 @@ public final class NetworkExporter {
   private List<GraphValue> trace(Map<String, GraphValue> inputs) {
     Map<String, GraphValue> prepared = new LinkedHashMap<>();
     inputs.forEach(
-        (name, x) ->
-            prepared.putAll(
-                preparation == null
-                    ? Map.of(name, x)
-                    : preparation.prepare(name, x, inputs.size() == 1)));
+        (name, x) -> prepared.putAll(prepare(name, x, inputs.size() == 1)));
     prepared.replaceAll((name, x) -> x.dtype().isFloatingPoint() ? x.to(plan.castType(name)) : x);
     GraphValue first = prepared.get(NetworkGraph.firstInput(plan.inputNames(), prepared.keySet()));
     // With several inputs and none for the first layer, that gets no columns.
@@ -142,6 +138,15 @@ public final class NetworkExporter {
       outputs.set(0, preparation.finish(outputs.get(0)));
     }
     return outputs;
+  }
+
+  private Map<String, GraphValue> prepare(String name, GraphValue x, boolean onlyInput) {
+    if (preparation == null) {
+      return Map.of(name, x);
+    }
+    return plan.holdsPairs(name, x.sample(), onlyInput)
+        ? Map.of(name, NETWORKS.preparation(network).flatMap(own -> own.scaling(name, onlyInput)).map(scaling -> EmbeddingExporters.scaledPairs(scaling, x)).orElse(x))
+        : preparation.prepare(name, x, onlyInput);
   }
 
   private List<ValueInfo> declare(List<GraphValue> outputs, FreeAxes axes) {

@@ -1,5 +1,11 @@
 package kindling.spark.internal.rows;
 
+import org.jspecify.annotations.Nullable;
+import kindling.nn.internal.layers.WholeNumbers;
+import kindling.nn.internal.BagInput;
+import java.util.stream.DoubleStream;
+import java.util.function.IntFunction;
+import java.util.List;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -49,6 +55,15 @@ public final class CellEncoder implements Serializable {
   private final DataType type;
   private final Element element;
 
+  /** Null unless a bag or a sparse linear layer reads the column. */
+  private final @Nullable Bag bag;
+
+  /**
+   * @param vectorSize above zero if cells are written as pairs of an index and a value
+   * @param ids for a bag's weights, the input with its ids
+   */
+  private record Bag(long vectorSize, @Nullable String ids) implements Serializable {}
+
   /** {@code floating} is the precision in which the network takes this input. */
   public CellEncoder(String input, StructField column, DType floating) {
     weights = input.equals(NamedTensors.EXAMPLE_WEIGHT);
@@ -72,10 +87,10 @@ public final class CellEncoder implements Serializable {
           case DOUBLE, DECIMAL -> DType.promote(floating, DType.F32);
         };
     field = new RowFormat.Field(input, column.name(), dtype);
+ bag = null;
   }
 
-  private CellEncoder(CellEncoder original, RowFormat.Field field) {
-    this.field = field;
+  private CellEncoder(CellEncoder original, RowFormat.Field field, @Nullable Bag bag) { this.field = field; this.bag = bag;
     weights = original.weights;
     vector = original.vector;
     rank = original.rank;
@@ -91,13 +106,84 @@ public final class CellEncoder implements Serializable {
   /** The same for arrays that may differ in their first size. */
   public CellEncoder padding(RowFormat.Filler filler) {
     return new CellEncoder(
-        this, new RowFormat.Field(field.input(), field.column(), field.dtype(), filler, ""));
+        this, new RowFormat.Field(field.input(), field.column(), field.dtype(), filler, ""), null);
   }
 
   /** The same, with more to say about rows of unequal length. */
   public CellEncoder advising(String advice) {
     return new CellEncoder(
-        this, new RowFormat.Field(field.input(), field.column(), field.dtype(), null, advice));
+        this, new RowFormat.Field(field.input(), field.column(), field.dtype(), null, advice), null);
+  }
+
+  public boolean isVector() {
+    return vector;
+  }
+
+  /**
+   * The same for a column that a network reads as bags, if it is of a type that can differ in
+   * length. Vectors are then written as their non-zeros, in pairs of an index and a value.
+   */
+  public CellEncoder asBags(@Nullable BagInput use) {
+    if (use instanceof BagInput.SparseVectors vectors) {
+      return vector || rank == 2 ? asBags(new Bag(vectors.size(), null), 0) : this;
+    }
+    if (use == null || !isArray() || element == Element.BOOLEAN) {
+      return this;
+    }
+    return use instanceof BagInput.Weights factors
+        ? asBags(new Bag(0, factors.ids()), 0)
+        : asBags(new Bag(0, null), BagInput.NO_ID);
+  }
+
+  private CellEncoder asBags(Bag kind, long padding) {
+    // A float would round the indices of a longer vector.
+    DType dtype = vector && kind.vectorSize() > WholeNumbers.exactBelow(field.dtype()) ? DType.F64 : field.dtype();
+    RowFormat.Filler filler = new RowFormat.Filler(padding, RowFormat.Lengths.OF_BAG);
+    return new CellEncoder(this, new RowFormat.Field(field.input(), field.column(), dtype, filler, ""), kind);
+  }
+
+  /**
+   * Refuses a row in which a bag has not one weight for each id.
+   *
+   * @param shapes gives the row's shape for the place of an encoder
+   */
+  public static void requireWeightForEachId(List<CellEncoder> encoders, IntFunction<long[]> shapes) {
+    for (int i = 0; i < encoders.size(); i++) {
+      Bag bag = encoders.get(i).bag;
+      for (int j = 0; bag != null && bag.ids() != null && j < encoders.size(); j++) {
+        CellEncoder ids = encoders.get(j);
+        if (ids.field.input().equals(bag.ids()) && ids.rank == 1 && shapes.apply(i)[0] != shapes.apply(j)[0]) {
+          throw new DataException(
+              "column \"" + encoders.get(i).field.column() + "\" has " + shapes.apply(i)[0] + " weights, and column \""
+                  + ids.field.column() + "\" has " + shapes.apply(j)[0] + " ids; each id needs one");
+        }
+      }
+    }
+  }
+
+  /** A vector's non-zeros: an index and its value, then the next. It must have the given size. */
+  public double[] nonzeros(InternalRow row, int ordinal, long size) {
+    requirePresent(row, ordinal);
+    InternalRow struct = row.getStruct(ordinal, VECTOR_FIELDS);
+    if (size(struct) != size) {
+      throw new DataException("column \"" + field.column() + "\" holds a vector of size " + size(struct) + ", and sparseLinear has " + size + " inputs");
+    }
+    ArrayData values = struct.getArray(VALUES);
+    ArrayData indices = isSparse(struct) ? struct.getArray(INDICES) : null;
+    DoubleStream.Builder pairs = DoubleStream.builder();
+    for (int i = 0; i < values.numElements(); i++) {
+      double value = values.getDouble(i);
+      if (value != 0) {
+        int index = indices == null ? i : indices.getInt(i);
+        requireFinite(value, index);
+        pairs.add(index).add(value);
+      }
+    }
+    return pairs.build().toArray();
+  }
+
+  private static int size(InternalRow vector) {
+    return isSparse(vector) ? vector.getInt(SIZE) : vector.getArray(VALUES).numElements();
   }
 
   /** A cell's one number, or NaN if it is null or holds anything else. */
@@ -140,10 +226,12 @@ public final class CellEncoder implements Serializable {
   public long[] shape(InternalRow row, int ordinal) {
     requirePresent(row, ordinal);
     if (vector) {
-      InternalRow struct = row.getStruct(ordinal, VECTOR_FIELDS);
-      return new long[] {
-        isSparse(struct) ? struct.getInt(SIZE) : struct.getArray(VALUES).numElements()
-      };
+      return bag == null
+          ? new long[] {size(row.getStruct(ordinal, VECTOR_FIELDS))}
+          : new long[] {nonzeros(row, ordinal, bag.vectorSize()).length / 2, 2};
+    }
+    if (bag != null && bag.vectorSize() > 0 && row.getArray(ordinal).numElements() == 0) {
+      return new long[] {0, 2};
     }
     long[] shape = new long[rank];
     SpecializedGetters holder = row;
@@ -165,7 +253,7 @@ public final class CellEncoder implements Serializable {
     if (!Arrays.equals(shape, expected)) {
       throw new DataException(field.mismatch(expected, shape));
     }
-    if (vector && isSparse(row.getStruct(ordinal, VECTOR_FIELDS))) {
+    if (vector && bag == null && isSparse(row.getStruct(ordinal, VECTOR_FIELDS))) {
       long stored = row.getStruct(ordinal, VECTOR_FIELDS).getArray(VALUES).numElements();
       return Integer.BYTES + stored * (Integer.BYTES + field.dtype().bytes());
     }
@@ -173,7 +261,12 @@ public final class CellEncoder implements Serializable {
   }
 
   public void write(InternalRow row, int ordinal, long[] shape, ByteBuffer out) {
-    if (vector) {
+    if (vector && bag != null) {
+      out.putInt(field.header(shape));
+      for (double number : nonzeros(row, ordinal, bag.vectorSize())) {
+        writeReal(number, -1, out);
+      }
+    } else if (vector) {
       writeVector(row.getStruct(ordinal, VECTOR_FIELDS), out);
     } else if (rank == 0) {
       writeNumber(row, ordinal, -1, out.putInt(RowFormat.DENSE));
@@ -252,13 +345,17 @@ public final class CellEncoder implements Serializable {
     }
   }
 
-  private void writeReal(double value, long index, ByteBuffer out) {
+  private void requireFinite(double value, long index) {
     boolean wide = field.dtype() == DType.F64;
     if (!(wide ? Double.isFinite(value) : Float.isFinite((float) value))) {
       throw new DataException(Finite.problem(field.column(), value, index, field.dtype()));
     }
+  }
+
+  private void writeReal(double value, long index, ByteBuffer out) {
+    requireFinite(value, index);
     refuseNegativeWeight(value);
-    if (wide) {
+    if (field.dtype() == DType.F64) {
       out.putDouble(value);
     } else {
       out.putFloat((float) value);

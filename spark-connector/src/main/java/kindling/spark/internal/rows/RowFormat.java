@@ -49,10 +49,12 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
   public enum Lengths {
     NEVER,
     IF_ROWS_DIFFER,
-    ALWAYS
+    ALWAYS,
+    /** Never, and the field is a bag: it is padded to its own longest row. */
+    OF_BAG
   }
 
-  /** How a field is padded. All such fields get the steps of the first one's longest row. */
+  /** How a field is padded. All but bags get the steps of the first one's longest row. */
   public record Filler(long value, Lengths lengths) implements Serializable {}
 
   /**
@@ -66,6 +68,15 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
 
     public Field(String input, String column, DType dtype) {
       this(input, column, dtype, null, "");
+    }
+
+    public boolean isBag() {
+      return filler != null && filler.lengths() == Lengths.OF_BAG;
+    }
+
+    /** Whether it is the padded input of sequences, or labels for its steps. */
+    public boolean hasSteps() {
+      return filler != null && !isBag();
     }
 
     public Field withDType(DType other) {
@@ -145,7 +156,7 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
   private boolean pads(int field) {
     Filler filler = fields.get(field).filler();
     return filler != null
-        && (filler.lengths() == Lengths.ALWAYS || shapes.get(field).get(0) == VARIES);
+        && (filler.lengths() == Lengths.ALWAYS || shapes.get(field).get(0) == VARIES || (fields.get(field).isBag() && shapes.get(field).get(0) == 0));
   }
 
   /** Not for rows that differ in length. */
@@ -175,10 +186,11 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
         int[] lengths = new int[rows.length];
         // A head's missing label has a count of zero, and so no steps.
         Arrays.setAll(lengths, row -> Math.max(0, NO_STEPS - (int) INTS.get(rows[row], done[row])));
-        if (steps == VARIES) {
-          steps = Math.max(pads(i) ? 1 : 0, Arrays.stream(lengths).max().orElseThrow());
+        long longest = Math.max(pads(i) ? 1 : 0, Arrays.stream(lengths).max().orElseThrow());
+        if (steps == VARIES && field.hasSteps()) {
+          steps = longest;
         }
-        shape[1] = steps;
+        shape[1] = field.hasSteps() ? steps : longest;
         int stepBytes =
             (int) Layout.of(Arrays.copyOfRange(shape, 2, shape.length)).count()
                 * field.dtype().bytes();
@@ -187,7 +199,7 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
               field.input(),
               padded(rows, done, lengths, stepBytes, field.dtype(), shape, filler.value()));
         }
-        if (pads(i) && filler.lengths() != Lengths.NEVER && wanted.test(NamedTensors.LENGTHS)) {
+        if (pads(i) && field.hasSteps() && filler.lengths() != Lengths.NEVER && wanted.test(NamedTensors.LENGTHS)) {
           batch.put(NamedTensors.LENGTHS, Tensor.of(lengths));
         }
         Arrays.setAll(done, row -> done[row] + Integer.BYTES + lengths[row] * stepBytes);

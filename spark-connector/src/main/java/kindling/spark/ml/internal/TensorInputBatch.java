@@ -1,5 +1,6 @@
 package kindling.spark.ml.internal;
 
+import kindling.nn.internal.BagInput;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -92,8 +93,9 @@ final class TensorInputBatch implements InputBatch {
                   ? encoder.padding(new RowFormat.Filler(0, RowFormat.Lengths.ALWAYS))
                   : encoder);
     }
-    padded =
-        encoders.stream().anyMatch(encoder -> encoder.field().filler() != null)
+    Map<String, BagInput> bags = NetworkAccess.NETWORKS.plan(network).bags(ranks);
+    encoders.replaceAll(encoder -> encoder.asBags(bags.get(encoder.field().input())));
+    padded = encoders.stream().anyMatch(encoder -> encoder.field().hasSteps())
             ? sequences.input()
             : null;
     mixesLengths = padded != null && sequences.masked();
@@ -125,10 +127,11 @@ final class TensorInputBatch implements InputBatch {
     int first = struct ? 0 : ordinal;
     long[][] own = new long[encoders.size()][];
     Arrays.setAll(own, i -> encoders.get(i).shape(holder, first + places.get(i)));
-    if (rows.isEmpty()) {
+    CellEncoder.requireWeightForEachId(encoders, i -> own[i]);
+if (rows.isEmpty()) {
       shapes = own;
       rowBytes = format(own).decodedBytes();
-    } else if (!Arrays.deepEquals(own, shapes) && !(mixesLengths && join(own))) {
+    } else if (!Arrays.deepEquals(own, shapes) && !join(own)) {
       return false;
     }
     long bytes = 0;
@@ -150,8 +153,9 @@ final class TensorInputBatch implements InputBatch {
   private boolean join(long[][] own) {
     long[][] joined = new long[own.length][];
     for (int i = 0; i < own.length; i++) {
-      long[] both = encoders.get(i).field().join(shapes[i], own[i]);
-      if (both == null) {
+      RowFormat.Field field = encoders.get(i).field();
+      long[] both = field.join(shapes[i], own[i]);
+      if (both == null || (field.hasSteps() && !mixesLengths && !Arrays.equals(shapes[i], own[i]))) {
         return false;
       }
       joined[i] = both;

@@ -1,5 +1,7 @@
 package kindling.spark.table.prepare;
 
+import kindling.nn.internal.Preparation;
+import kindling.nn.NamedTensors;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Collections;
@@ -44,6 +46,9 @@ public final class ColumnMoments implements Serializable {
   /** A model's description has room for the means and the scales of this many. */
   public static final int MOST_FEATURES = 300_000;
 
+  /** Vectors are sparse if at most this share of their values is not zero. */
+  private static final double SPARSE = 0.05;
+
   /**
    * A column to measure.
    *
@@ -72,6 +77,9 @@ public final class ColumnMoments implements Serializable {
   private @Nullable FeatureRanges ranges;
 
   private int features;
+
+  /** For wide vectors, which are measured by their non-zeros: how many each feature has. */
+  private long[] nonzeroCounts = {};
 
   /** Measures all requested columns in one job. The result does not depend on the partitions. */
   public static List<ColumnMoments> of(Dataset<Row> frame, List<Request> requests) {
@@ -121,8 +129,13 @@ public final class ColumnMoments implements Serializable {
   private void add(Request request, CellEncoder encoder, InternalRow row, int ordinal) {
     if (width == 0) {
       layOut(request, encoder.shape(row, ordinal));
+      nonzeroCounts = new long[encoder.isVector() && width > WIDE ? features : 0];
     }
     if (width == 0) {
+      return;
+    }
+    if (nonzeroCounts.length > 0) {
+      addNonzeros(encoder.nonzeros(row, ordinal, width));
       return;
     }
     byte[] cell =
@@ -141,6 +154,21 @@ public final class ColumnMoments implements Serializable {
       }
       greatest = Math.max(greatest, values[i]);
     }
+    rows++;
+  }
+
+  private void addNonzeros(double[] pairs) {
+    for (int i = 0; i < pairs.length; i += 2) {
+      int feature = (int) pairs[i] % features;
+      if (ranges != null) {
+        ranges.add(feature, pairs[i + 1]);
+      } else {
+        nonzero[feature].add(pairs[i + 1]);
+      }
+      nonzeroCounts[feature]++;
+      greatest = Math.max(greatest, pairs[i + 1]);
+    }
+    greatest = pairs.length / 2 < width ? Math.max(greatest, 0) : greatest;
     rows++;
   }
 
@@ -177,6 +205,9 @@ public final class ColumnMoments implements Serializable {
         if (sum.ranges != null) {
           sum.ranges.add(Objects.requireNonNull(right[i].ranges));
         }
+        for (int feature = 0; feature < sum.nonzeroCounts.length; feature++) {
+          sum.nonzeroCounts[feature] += right[i].nonzeroCounts[feature];
+        }
         sum.rows += right[i].rows;
         sum.greatest = Math.max(sum.greatest, right[i].greatest);
       }
@@ -211,6 +242,19 @@ public final class ColumnMoments implements Serializable {
     return scaling(name, Moments::featureScale, FeatureRanges::featureScale);
   }
 
+  /** Whether the column holds vectors that are too wide for a table, and nearly all zeros. */
+  public boolean isWideAndSparse() {
+    return nonzeroCounts.length > 0 && (double) Arrays.stream(nonzeroCounts).sum() <= SPARSE * (double) rows * width;
+  }
+
+  /** A preparation of such vectors that shifts no feature, so that zeros stay zeros. */
+  public Preparation keepingZeros(String label) {
+    InputScaling shifting = asInput(NamedTensors.FEATURES);
+    double[] scales = new double[features];
+    Arrays.setAll(scales, i -> Math.abs(shifting.means()[i]) + shifting.scales()[i]);
+    return new Preparation(List.of(), List.of(new InputScaling(NamedTensors.FEATURES, shape, new double[features], scales)), new Preparation(List.of(), label).target());
+  }
+
   InputScaling asLabel(String name) {
     return scaling(name, Moments::labelScale, FeatureRanges::labelScale);
   }
@@ -223,6 +267,11 @@ public final class ColumnMoments implements Serializable {
     double[] scales = new double[features];
     FeatureRanges wide = ranges;
     if (wide != null) {
+      for (int i = 0; i < nonzeroCounts.length; i++) {
+        if (nonzeroCounts[i] < rows) {
+          wide.add(i, 0);
+        }
+      }
       Arrays.setAll(means, wide::shift);
       Arrays.setAll(scales, i -> scaleOfRange.applyAsDouble(wide, i));
     }

@@ -19,10 +19,16 @@ final class ColumnStatistics implements Serializable {
   private static final long serialVersionUID = 1;
 
   /**
-   * The buckets of a hashed category: enough to keep most common values apart, and no more, because
-   * every step updates the whole embedding.
+   * The buckets of a hashed category with a dense table, all of which every step updates. A category
+   * with more gets a sparse table, so a stored preparation tells which network it had.
    */
-  private static final int BUCKETS = 1 << 14;
+  static final int DENSE_BUCKETS = 1 << 14;
+
+  /** The fewest buckets of a sparse table for each value, if there is room. */
+  private static final int BUCKETS_A_VALUE = Integer.getInteger("bav", 4);
+
+  /** The buckets that a table's sparse columns share, so that a small driver can train them. */
+  private static final int SPARSE_BUCKETS = 1 << 21;
 
   private static final int FEWEST_TEXT_BUCKETS = 1 << 12;
   private static final int MOST_TEXT_BUCKETS = 1 << 16;
@@ -125,19 +131,33 @@ final class ColumnStatistics implements Serializable {
     return reading.wordy() && values.seldomRepeats();
   }
 
-  Preparation.Column input(String name, ColumnRole role) {
+  boolean hasManyValues() {
+    return values.hasTooMany();
+  }
+
+  /** {@code sparseColumns} is how many of the table's columns get sparse tables. */
+  Preparation.Column input(String name, ColumnRole role, long sparseColumns) {
     return switch (role) {
       case DATE -> date(name);
       case FREE_TEXT -> text(name);
       case TEXT, CATEGORY ->
           (values.isComplete()
                   ? Categorical.listed(name, values.values())
-                  : Categorical.hashed(name, BUCKETS))
+                  : Categorical.hashed(name, buckets(sparseColumns)))
               .composing();
       default ->
           new Preparation.Numeric(
               name, numbers.mean(), numbers.featureScale(), hasGaps(), reading.format());
     };
+  }
+
+  private int buckets(long sparseColumns) {
+    if (sparseColumns == 0 || !hasManyValues()) {
+      return DENSE_BUCKETS;
+    }
+    double wanted = 2 * BUCKETS_A_VALUE * values.estimatedValues();
+    long most = SPARSE_BUCKETS / sparseColumns;
+    return (int) Math.max(2 * DENSE_BUCKETS, Long.highestOneBit(Math.min(most, (long) wanted)));
   }
 
   private DateColumn date(String name) {

@@ -25,6 +25,9 @@ public final class DefaultNetwork {
   /** A weight, its gradient, Adam's two moments and as much again in transit, all in f32. */
   private static final int DRIVER_BYTES_PER_PARAMETER = 32;
 
+  /** A sparse table takes half of that: its weights, Adam's moments and the best weights. */
+  private static final double SPARSE_SHARE = 0.5;
+
   private static final List<Integer> BODY = List.of(128, 128);
   private static final double DROPOUT = 0.1;
   private static final int MEMBERS = 8;
@@ -92,6 +95,13 @@ public final class DefaultNetwork {
     return perceptron(first, Math.max(1, input.width()), hidden, outputs, seed, remedy);
   }
 
+  /** The same for a column of wide sparse vectors, whose first layer is a sparse one. */
+  public static Network sparsePerceptron(long inputs, List<Integer> hidden, long outputs, long seed, String remedy) {
+    List<Layer> layers = linearLayers(inputs, hidden, outputs);
+    layers.set(0, Layers.sparseLinear(inputs, hidden.isEmpty() ? outputs : hidden.get(0)));
+    return build(layers, seed, shape(inputs, hidden) + "-" + outputs, remedy);
+  }
+
   private static Network perceptron(
       List<Layer> first,
       long inputs,
@@ -100,13 +110,19 @@ public final class DefaultNetwork {
       long seed,
       String remedy) {
     List<Layer> layers = new ArrayList<>(first);
+    layers.addAll(linearLayers(inputs, hidden, outputs));
+    return build(layers, seed, shape(inputs, hidden) + "-" + outputs, remedy);
+  }
+
+  private static List<Layer> linearLayers(long inputs, List<Integer> hidden, long outputs) {
+    List<Layer> layers = new ArrayList<>();
     long width = inputs;
     for (int next : hidden) {
       layers.addAll(List.of(Layers.linear(width, next), Layers.relu()));
       width = next;
     }
     layers.add(Layers.linear(width, outputs));
-    return build(layers, seed, shape(inputs, hidden) + "-" + outputs, remedy);
+ return layers;
   }
 
   private static Network build(List<Layer> layers, long seed, String which, String remedy) {
@@ -168,7 +184,7 @@ public final class DefaultNetwork {
   private static double parameters(Layer layer) {
     return layer.parameters().stream()
             .mapToDouble(
-                each -> Arrays.stream(each.shape()).asDoubleStream().reduce(1, (a, b) -> a * b))
+                each -> Arrays.stream(each.shape()).asDoubleStream().reduce(each.isSparse() ? SPARSE_SHARE : 1, (a, b) -> a * b))
             .sum()
         + layer.children().values().stream().mapToDouble(DefaultNetwork::parameters).sum();
   }

@@ -1,5 +1,6 @@
 package kindling.spark.table.prepare;
 
+import kindling.nn.Embedding;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
@@ -45,10 +46,8 @@ final class InputLayers {
     this.preparation = preparation;
     for (Categorical column : preparation.categoricals()) {
       int own = categoryWidth.applyAsInt(column);
-      add(
-          own,
-          Layers.input(column.input()),
-          Layers.embedding(column.idCount(), own).weightInit(FIRST_VECTORS));
+      Embedding table = Layers.embedding(column.idCount(), own);
+      add(own, Layers.input(column.input()), column.buckets() > ColumnStatistics.DENSE_BUCKETS ? table.sparse(true) : table.weightInit(FIRST_VECTORS));
     }
   }
 

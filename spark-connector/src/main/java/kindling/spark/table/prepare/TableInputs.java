@@ -17,7 +17,7 @@ import kindling.spark.table.read.RawTable;
  */
 public record TableInputs(List<Preparation.Column> columns, Set<String> withGaps) {
   /** Runs two jobs over the table, all of whose columns are offered as inputs. */
-  public static TableInputs of(RawTable table, ColumnSettings settings, Consumer<String> notes) {
+  public static TableInputs of(RawTable table, ColumnSettings settings, boolean sparse, Consumer<String> notes) {
     TableProfile profile = TableProfile.of(table, TableProfile.NO_LABEL);
     if (profile.rows() == 0) {
       throw new DataException("there are no rows to train on");
@@ -25,7 +25,7 @@ public record TableInputs(List<Preparation.Column> columns, Set<String> withGaps
     TableSchema schema = TableSchema.inferred(table, profile, settings, TableProfile.NO_LABEL);
     TrainingStatistics statistics = TrainingStatistics.of(table.rows(), schema, null);
     return new TableInputs(
-        schema.prepare(statistics, notes),
+        schema.prepare(statistics, sparse, notes),
         IntStream.range(0, table.columns().size())
             .filter(column -> statistics.column(column).hasGaps())
             .mapToObj(table.columns()::get)

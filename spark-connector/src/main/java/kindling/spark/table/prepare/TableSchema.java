@@ -1,5 +1,6 @@
 package kindling.spark.table.prepare;
 
+import java.util.stream.IntStream;
 import static kindling.spark.internal.MessageText.counted;
 import static kindling.spark.internal.MessageText.quoted;
 
@@ -114,8 +115,10 @@ public final class TableSchema {
   /**
    * Makes the inputs of an inferred schema from the training rows. Columns that are empty there, or
    * that identify the rows, are left out.
+   *
+   * @param sparse whether categories of very many values get the buckets of a sparse table
    */
-  List<Preparation.Column> prepare(TrainingStatistics statistics, Consumer<String> notes) {
+  List<Preparation.Column> prepare(TrainingStatistics statistics, boolean sparse, Consumer<String> notes) {
     List<Integer> guessed = new ArrayList<>();
     boolean informed = false;
     for (int column = 0; column < names.size(); column++) {
@@ -132,9 +135,10 @@ public final class TableSchema {
     for (int column : informed ? List.<Integer>of() : guessed) {
       roles.set(column, ColumnRole.NUMBER);
     }
+    long sparseColumns = IntStream.range(0, names.size()).filter(column -> sparse && roles.get(column).isCategory() && statistics.column(column).hasManyValues()).count();
     for (int column = 0; column < names.size(); column++) {
       if (isInput(roles.get(column))) {
-        inputs.put(column, statistics.column(column).input(names.get(column), roles.get(column)));
+        inputs.put(column, statistics.column(column).input(names.get(column), roles.get(column), sparseColumns));
       }
       note(column).ifPresent(notes);
     }

@@ -1,5 +1,7 @@
 package kindling.spark.table.prepare;
 
+import kindling.internal.Seeds;
+import java.util.TreeSet;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
@@ -18,17 +20,38 @@ final class ValueCounts implements Serializable {
   /** With fewer values than this, all may differ by chance. */
   private static final int FEWEST_IDENTIFIERS = 20;
 
+  /** This many hashes give the number of values to within about 6%. */
+  private static final int HASHES = 256;
+
   private final Map<String, long[]> counts = new HashMap<>();
+
+  /** The least of the values' hashes. The more values there are, the smaller these are. */
+  private final TreeSet<Long> leastHashes = new TreeSet<>();
+
 
   /** Once there are too many values: the last that is kept. */
   private @Nullable String last;
 
   private boolean cut;
 
+  /** Whether counts that were added to these had too many values. */
+  private boolean overflowed;
+
   void add(String value) {
     boolean tooLong = value.length() > LONGEST_VALUE;
     cut |= tooLong;
+    if (!counts.containsKey(value)) {
+      addHash(Seeds.derive(0, value) >>> 1);
+    }
     add(tooLong ? value.substring(0, LONGEST_VALUE) + value.hashCode() : value, 1);
+  }
+
+  private void addHash(long hash) {
+    if (leastHashes.size() < HASHES) {
+      leastHashes.add(hash);
+    } else if (hash < leastHashes.last() && leastHashes.add(hash)) {
+      leastHashes.pollLast();
+    }
   }
 
   private void add(String value, long rows) {
@@ -49,14 +72,25 @@ final class ValueCounts implements Serializable {
   }
 
   void add(ValueCounts other) {
-    cut |= other.cut || other.last != null;
+    cut |= other.cut;
+    overflowed |= other.overflowed || other.last != null;
+    other.leastHashes.forEach(this::addHash);
     other.counts.forEach((value, rows) -> add(value, rows[0]));
   }
 
   /** Whether {@link #values} has every value, whole. */
   boolean isComplete() {
+    return !hasTooMany() && !cut;
+  }
+
+  boolean hasTooMany() {
     trim();
-    return !cut && last == null;
+    return overflowed || last != null;
+  }
+
+  /** About how many values there are, also where they are too many to keep. */
+  double estimatedValues() {
+    return leastHashes.size() < HASHES ? leastHashes.size() : (HASHES - 1) * (0x1p63 / (double) leastHashes.last());
   }
 
   List<String> values() {

@@ -80,7 +80,7 @@ final class FrameRecords implements Iterator<Object> {
     encoders = readers.encoders();
     fields = readers.fields();
     first = fields.size() - encoders.size();
-    sequences = place(field -> field.filler() != null);
+    sequences = place(RowFormat.Field::hasSteps);
     lengths = place(field -> field.input().equals(readers.lengths()));
     shapes = new long[fields.size()][];
     own = new long[fields.size()][];
@@ -167,7 +167,8 @@ final class FrameRecords implements Iterator<Object> {
       }
       bytes += encoder.bytes(row, i, own[i]);
     }
-    if (sequences >= 0 && lengths >= first) {
+    CellEncoder.requireWeightForEachId(encoders, i -> own[first + i]);
+if (sequences >= 0 && lengths >= first) {
       requireLengthWithin(row);
     }
     byte[] written =
@@ -199,7 +200,7 @@ final class FrameRecords implements Iterator<Object> {
   private void note(int place, long[] shape) {
     RowFormat.Field field = fields.get(place);
     own[place] = shape;
-    if (field.filler() != null && shape[0] != own[sequences][0]) {
+    if (field.hasSteps() && shape[0] != own[sequences][0]) {
       throw new DataException(
           "column \""
               + field.column()

@@ -1,5 +1,6 @@
 package kindling.spark.train.internal.data;
 
+import kindling.nn.internal.BagInput;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -14,13 +15,14 @@ import kindling.train.internal.LossTerms;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which of a fit's columns may have rows of unequal length: the network's input of
+ * Decides which of a fit's columns may have rows of unequal length: the network's bags, its input of
  * sequences, and labels for each of its steps.
  */
 final class SequenceColumns {
   private final Plan plan;
   private final LossTerms terms;
   private final Sequences sequences;
+ private final Map<String, BagInput> bags;
 
   /** Why the input's rows must have one length; empty if they need not. */
   private final String advice;
@@ -30,6 +32,7 @@ final class SequenceColumns {
     this.plan = plan;
     this.terms = terms;
     sequences = plan.sequences(ranks);
+ bags = plan.bags(ranks);
     String cannot = "; they cannot be padded, because ";
     if (sequences.obstacle() != null) {
       advice = sequences.advice();
@@ -73,7 +76,10 @@ final class SequenceColumns {
     return encoders.stream()
         .map(
             encoder -> {
-              if (holdsSequences(encoder)) {
+              if (bags.containsKey(encoder.field().input())) {
+ return encoder.asBags(bags.get(encoder.field().input()));
+ }
+ if (holdsSequences(encoder)) {
                 return padded
                     ? encoder.padding(new RowFormat.Filler(0, supplied))
                     : encoder.advising(advice);
