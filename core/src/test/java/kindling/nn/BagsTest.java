@@ -1,5 +1,7 @@
 package kindling.nn;
 
+import kindling.nn.internal.Preparation;
+import kindling.nn.internal.VectorColumn;
 import static kindling.nn.Layers.concat;
 import static kindling.nn.Layers.dropout;
 import static kindling.nn.Layers.embeddingBag;
@@ -128,6 +130,18 @@ class BagsTest {
 
   private static Map<String, BagInput> bags(Layer... layers) {
     return NETWORKS.plan(Network.of(1, layers)).bags(Map.of("features", 1, "other", 1));
+  }
+
+  @Test
+  void aTablesVectorKeepsItsGreatestValuesAsLogarithms() {
+    Preparation table = new Preparation(List.of(new VectorColumn("words", 9, 2)), "label");
+    assertArrayEquals(new double[] {8, -Math.log(8), 1, Math.log(4)}, table.encode(List.of("(9,[1,4,8],[3.0,0.5,-7.0])")), 1e-12);
+    assertArrayEquals(new double[] {4, Math.log(2), 0, 0}, table.encode(List.of("(,[4,9],[1.0,1.0])")), 1e-12);
+    assertArrayEquals(new double[4], table.encode(List.of("")));
+    for (String cell : List.of("(8,[1],[1.0])", "(9,[9],[1.0])", "(9,[2,1],[1,1])", "(9,[1],[NaN])", "(9,[1],[])", "7")) {
+      assertEquals("column \"words\" holds \"" + cell + "\", and the network was trained on a sparse vector of 9 finite numbers there",
+          assertThrows(KindlingException.class, () -> table.encode(List.of(cell))).getMessage());
+    }
   }
 
   @Test

@@ -32,7 +32,7 @@ public record Preparation(List<Column> columns, List<InputScaling> scalings, Tar
   public static final double MISSING = -Double.MAX_VALUE;
 
   /** One input column. A cell is null, a number, a boolean, or anything else as its text. */
-  public sealed interface Column extends Serializable permits Scalar, DateColumn, TextColumn {
+  public sealed interface Column extends Serializable permits Scalar, DateColumn, TextColumn, VectorColumn {
     String name();
 
     /** How many numbers a cell becomes. */
@@ -290,6 +290,11 @@ public record Preparation(List<Column> columns, List<InputScaling> scalings, Tar
         inputs.put(column.input(), all.select(-1, starts[i]).to(DType.I64));
       } else if (column instanceof TextColumn) {
         inputs.put(column.input(), all.narrow(-1, starts[i], column.width()).to(DType.I64));
+      } else if (column instanceof VectorColumn vectors) {
+        long[] shape = Arrays.copyOf(all.shape(), all.dim() + 1);
+        shape[all.dim() - 1] = vectors.nonzeros();
+        shape[all.dim()] = 2;
+        inputs.put(column.input(), all.narrow(-1, starts[i], column.width()).reshape(shape));
       } else if (column instanceof DateColumn date) {
         inputs.put(date.input(), all.narrow(-1, starts[i], date.featureCount()));
         if (date.days() > 0) {

@@ -80,6 +80,9 @@ public final class PreparationJson {
     } else if (column instanceof TextColumn text) {
       json.addProperty("buckets", text.buckets());
       json.addProperty("words", text.words());
+    } else if (column instanceof VectorColumn vectors) {
+      json.addProperty("size", vectors.size());
+      json.addProperty("nonzeros", vectors.nonzeros());
     }
     return json;
   }
@@ -157,6 +160,10 @@ public final class PreparationJson {
 
   private static Preparation.Column column(Fields saved, String where) {
     String name = saved.string("name");
+    if (saved.has("nonzeros")) {
+      saved.allowOnly("name", "size", "nonzeros");
+      return new VectorColumn(name, within(saved, "size", 1, Integer.MAX_VALUE), within(saved, "nonzeros", 1, MOST_WORDS));
+    }
     if (saved.has("words")) {
       saved.allowOnly("name", "buckets", "words");
       return new TextColumn(

@@ -1,5 +1,6 @@
 package kindling.spark.cli;
 
+import kindling.nn.internal.VectorColumn;
 import static kindling.spark.internal.MessageText.counted;
 import static kindling.spark.internal.MessageText.quoted;
 
@@ -60,6 +61,8 @@ final class NetworkFile {
       } else if (column instanceof TextColumn text) {
         row[starts[i]] = text.buckets();
         inputs.add(input + "bags from " + (text.buckets() + 1) + " ids");
+      } else if (column instanceof VectorColumn vectors) {
+        inputs.add(input + "sparse vectors of " + counted(vectors.size(), "value"));
       } else if (column instanceof DateColumn date) {
         inputs.add(input + counted(date.featureCount(), "number"));
       }

@@ -80,7 +80,7 @@ final class RawColumns {
   /** A struct of the frame's columns that a model takes. One that is absent is refused. */
   static Column struct(Preparation preparation, StructType schema) {
     return functions.struct(
-        FrameCells.locate(TrainedVector.columnNames(preparation), schema).columns().stream()
+        FrameCells.locate(preparation, schema).columns().stream()
             .map(FrameColumns::named)
             .toArray(Column[]::new));
   }
@@ -109,7 +109,7 @@ final class RawColumns {
     @Override
     public double[] call(Row row) {
       if (cells == null) {
-        FrameCells places = FrameCells.locate(TrainedVector.columnNames(preparation), type);
+        FrameCells places = FrameCells.locate(preparation, type);
         Function1<Object, Object> internal = CatalystTypeConverters.createToCatalystConverter(type);
         cells = given -> places.read((InternalRow) internal.apply(given));
       }

@@ -39,7 +39,7 @@ record TrainedColumns(List<String> raw, String features) {
       return new TrainedColumns(List.of(), vector.get());
     }
     try {
-      return new TrainedColumns(FrameCells.locate(names, schema).columns(), otherwise);
+      return new TrainedColumns(FrameCells.locate(preparation, schema).columns(), otherwise);
     } catch (DataException missing) {
       if (vector.isPresent()) {
         return new TrainedColumns(List.of(), otherwise);

@@ -1,5 +1,7 @@
 package kindling.spark.ml;
 
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import kindling.KindlingException;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -77,6 +79,20 @@ class SparseDefaultsTest {
     }
     Tensor pairs = Tensor.of(new double[] {20_000, 50_000, WIDTH - 1, 5}, 1, 2, 2);
     assertEquals(3, OnnxModel.of(model.network(), pairs).toNetwork().predict(pairs).item(), 0.05);
+  }
+
+  @Test
+  void aWideVectorAmongRawColumnsGoesToASparseLayer(@TempDir Path folder) {
+    Dataset<Row> frame = vectors().selectExpr("features words", "'Bern' town", "label");
+    NeuralRegressionModel model = new NeuralRegressor().setInputCols(new String[] {"words", "town"}).setEpochs(60).setBatchSize(32).setLearningRate(0.01).setMovingAverage(false).fit(frame);
+    assertEquals(List.of(List.of((long) WIDTH, 16L)), sparseShapes(model.network()));
+    List<Row> scored = model.transform(frame).collectAsList();
+    scored.forEach(row -> assertEquals(row.<Double>getAs("label"), row.<Double>getAs("prediction"), 0.5));
+
+    model.network().save(folder.resolve("model"));
+    Network loaded = Network.load(folder.resolve("model"));
+    assertEquals(NetworkAccess.NETWORKS.preparation(model.network()), NetworkAccess.NETWORKS.preparation(loaded));
+    assertTrue(assertThrows(KindlingException.class, () -> OnnxModel.of(loaded)).getMessage().contains("column \"words\" holds sparse vectors"));
   }
 
   @Test

@@ -103,7 +103,7 @@ class BagsOnSparkTest {
     Dataset<Row> frame = bags().selectExpr("items", "slice(amounts, 1, 2) amounts", "tags", "words", "label");
     String message = assertThrows(DataException.class,
                 () -> SparkTrainer.of(SGD).inputCols("items", "amounts", "tags", "words").fit(threeRaggedInputs(true), frame)).getMessage();
-    assertEquals("row 3: column \"amounts\" has 2 weights, and column \"items\" has 3 ids; each id needs one", message);
+    assertEquals("row 4: column \"amounts\" has 2 weights, and column \"items\" has 3 ids; each id needs one", message);
   }
 
   private Dataset<Row> vectors(List<Vector> vectors) {
@@ -142,8 +142,8 @@ class BagsOnSparkTest {
     Dataset<Row> frame = vectors(IntStream.range(0, 2048).mapToObj(row -> vector(random, 1_000_000, 20)).toList());
     Network net = Network.of(1, sparseLinear(1_000_000, 1));
     History history = SparkTrainer.of(SGD.batchSize(2048).epochs(1)).fit(net, frame, frame);
-    // An id of 8 bytes and a float for each non-zero, less the few that repeat.
-    assertEquals(2048 * 20 * 12, history.timing().gradientBytes(), 15_000);
+    // For each non-zero: its id to ask for the weight, its id again, and a float. A few repeat.
+    assertEquals(2048 * 20 * (8 + 8 + 4), history.timing().gradientBytes(), 15_000);
     assertEquals(2048, scores(net, frame, "features").length);
   }
 

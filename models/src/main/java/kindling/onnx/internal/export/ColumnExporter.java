@@ -1,5 +1,6 @@
 package kindling.onnx.internal.export;
 
+import kindling.nn.internal.VectorColumn;
 import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -33,7 +34,9 @@ final class ColumnExporter {
   static void requireExpressible(Preparation preparation) {
     List<String> refused = new ArrayList<>();
     for (Preparation.Column column : preparation.columns()) {
-      if (column instanceof TextColumn) {
+      if (column instanceof VectorColumn) {
+        throw new KindlingException("cannot export to ONNX: column " + Names.quoted(column.name()) + " holds sparse vectors; train without it, or serve the model with a TableScorer");
+      } else if (column instanceof TextColumn) {
         refused.add(Names.quoted(column.name()) + " (free text)");
       } else if (column instanceof Categorical category && category.buckets() > 0) {
         refused.add(Names.quoted(column.name()) + " (hashed categories)");

@@ -20,7 +20,7 @@ final class TableInputBatch implements InputBatch {
   TableInputBatch(Preparation preparation, StructType columns) {
     this.preparation = preparation.in(SessionZone.get());
     fields = columns.size();
-    cells = FrameCells.locate(TrainedVector.columnNames(preparation), columns);
+    cells = FrameCells.locate(preparation, columns);
   }
 
   @Override

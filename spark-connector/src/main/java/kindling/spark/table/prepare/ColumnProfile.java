@@ -1,5 +1,7 @@
 package kindling.spark.table.prepare;
 
+import kindling.spark.table.read.RawTable;
+import kindling.nn.internal.VectorText;
 import static kindling.spark.internal.MessageText.counted;
 
 import java.io.Serializable;
@@ -33,7 +35,9 @@ final class ColumnProfile implements Serializable {
     /** A number with a unit, or with marks between its thousands. */
     QUANTITY,
     DATE,
-    /** Such as 1.10.0. */
+    /** A sparse vector that is too wide to have a column for each value. */
+ VECTOR,
+ /** Such as 1.10.0. */
     VERSION,
     /** Any other text with a digit. */
     CODE,
@@ -84,6 +88,10 @@ final class ColumnProfile implements Serializable {
               && Character.isDigit(text.charAt(1))
               && text.indexOf(',') < 0;
       return !text.isEmpty() && Character.isLetter(text.charAt(0)) ? Kind.BOOLEAN : Kind.NUMBER;
+    }
+    VectorText vector = VectorText.parse(text);
+    if (vector != null && (vector.size() == VectorText.NO_SIZE || vector.size() > RawTable.MAX_COLUMNS)) {
+      return Kind.VECTOR;
     }
     if (!scan(text) || Double.isInfinite(value) || text.equals("#DIV/0!")) {
       // A spreadsheet writes no money as "$ -".

@@ -1,5 +1,6 @@
 package kindling.spark.table.prepare;
 
+import kindling.nn.internal.VectorColumn;
 import kindling.nn.internal.Categorical;
 import kindling.nn.internal.DateColumn;
 import kindling.nn.internal.Preparation;
@@ -20,6 +21,7 @@ public enum ColumnRole {
   CATEGORY("category"),
   FREE_TEXT("text"),
   DATE("date"),
+  VECTOR("sparse vector"),
   IGNORED("ignored"),
   FOREIGN("left out: the earlier model does not take it"),
   EMPTY("left out: no values to train on"),
@@ -50,6 +52,6 @@ public enum ColumnRole {
     if (input instanceof Preparation.Scalar) {
       return input instanceof Categorical ? CATEGORY : NUMBER;
     }
-    return input instanceof DateColumn ? DATE : FREE_TEXT;
+    return input instanceof DateColumn ? DATE : input instanceof VectorColumn ? VECTOR : FREE_TEXT;
   }
 }

@@ -1,5 +1,9 @@
 package kindling.spark.table.prepare;
 
+import kindling.spark.internal.MessageText;
+import kindling.DataException;
+import kindling.nn.internal.VectorText;
+import kindling.nn.internal.VectorColumn;
 import java.io.Serializable;
 import java.time.ZoneId;
 import java.util.Arrays;
@@ -25,7 +29,7 @@ final class ColumnStatistics implements Serializable {
   static final int DENSE_BUCKETS = 1 << 14;
 
   /** The fewest buckets of a sparse table for each value, if there is room. */
-  private static final int BUCKETS_A_VALUE = Integer.getInteger("bav", 4);
+  private static final int BUCKETS_A_VALUE = 4;
 
   /** The buckets that a table's sparse columns share, so that a small driver can train them. */
   private static final int SPARSE_BUCKETS = 1 << 21;
@@ -33,6 +37,9 @@ final class ColumnStatistics implements Serializable {
   private static final int FEWEST_TEXT_BUCKETS = 1 << 12;
   private static final int MOST_TEXT_BUCKETS = 1 << 16;
   private static final int MOST_WORDS = 256;
+
+ /** Every row takes the room of the vector with the most non-zeros. */
+ private static final int MOST_NONZEROS = 4096;
 
   /** Days get ids only if there are this many rows for each, and no more days than in 50 years. */
   private static final int ROWS_A_DAY = 3;
@@ -56,7 +63,9 @@ final class ColumnStatistics implements Serializable {
   /** How many cells have each number of words. */
   private final long[] lengths;
 
-  private long missing;
+  private int vectorSize;
+ private int nonzeros;
+ private long missing;
   private long present;
   private boolean hasTime;
   private boolean hasInstants;
@@ -79,6 +88,13 @@ final class ColumnStatistics implements Serializable {
       given = add(seconds);
       hasInstants = hasInstants || (given && DateText.isInstant(CellText.of(cell)));
       hasTime |= given && seconds % DateText.SECONDS_A_DAY != 0;
+    } else if (role == ColumnRole.VECTOR) {
+      VectorText vector = VectorText.parse(CellText.of(cell));
+      given = vector != null;
+      if (vector != null) {
+        vectorSize = Math.max(vectorSize, vector.leastSize());
+        nonzeros = Math.max(nonzeros, vector.indices().length);
+      }
     } else if (role.isCategory()) {
       String text = CellText.composed(cell);
       given = !text.isEmpty();
@@ -104,7 +120,9 @@ final class ColumnStatistics implements Serializable {
     numbers.add(other.numbers);
     values.add(other.values);
     Arrays.setAll(lengths, words -> lengths[words] + other.lengths[words]);
-    missing += other.missing;
+    vectorSize = Math.max(vectorSize, other.vectorSize);
+ nonzeros = Math.max(nonzeros, other.nonzeros);
+ missing += other.missing;
     present += other.present;
     hasTime |= other.hasTime;
     hasInstants |= other.hasInstants;
@@ -119,7 +137,7 @@ final class ColumnStatistics implements Serializable {
   }
 
   boolean varies() {
-    return hasGaps() || !numbers.isConstant() || values.values().size() > 1;
+    return hasGaps() || nonzeros > 0 || !numbers.isConstant() || values.values().size() > 1;
   }
 
   boolean identifiesRows() {
@@ -140,6 +158,7 @@ final class ColumnStatistics implements Serializable {
     return switch (role) {
       case DATE -> date(name);
       case FREE_TEXT -> text(name);
+ case VECTOR -> vectors(name);
       case TEXT, CATEGORY ->
           (values.isComplete()
                   ? Categorical.listed(name, values.values())
@@ -158,6 +177,14 @@ final class ColumnStatistics implements Serializable {
     double wanted = 2 * BUCKETS_A_VALUE * values.estimatedValues();
     long most = SPARSE_BUCKETS / sparseColumns;
     return (int) Math.max(2 * DENSE_BUCKETS, Long.highestOneBit(Math.min(most, (long) wanted)));
+  }
+
+  private VectorColumn vectors(String name) {
+    if (nonzeros > MOST_NONZEROS) {
+      throw new DataException("column " + MessageText.quoted(name) + " holds a vector with " + MessageText.counted(nonzeros, "non-zero")
+          + ", and a table's column takes " + MessageText.counted(MOST_NONZEROS, "non-zero") + "; a stage takes a longer vector as its featuresCol");
+    }
+    return new VectorColumn(name, vectorSize, Math.max(1, nonzeros));
   }
 
   private DateColumn date(String name) {

@@ -1,5 +1,6 @@
 package kindling.spark.table.prepare;
 
+import kindling.nn.internal.VectorColumn;
 import java.io.Serializable;
 import java.util.List;
 import kindling.DataException;
@@ -60,7 +61,7 @@ public final class FeatureEncoder implements Serializable {
                   + ", where the model takes "
                   + (columns[i] instanceof DateColumn date
                       ? date.expected() + "; correct it or empty it"
-                      : "a plain finite number; correct it or empty it, or set the decimal mark"
+                      : columns[i] instanceof VectorColumn vectors ? vectors.expected() : "a plain finite number; correct it or empty it, or set the decimal mark"
                           + " with --decimal"),
               e);
         }

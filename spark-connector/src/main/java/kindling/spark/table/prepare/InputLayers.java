@@ -1,5 +1,6 @@
 package kindling.spark.table.prepare;
 
+import kindling.nn.internal.VectorColumn;
 import kindling.nn.Embedding;
 import static java.util.Objects.requireNonNull;
 
@@ -22,7 +23,7 @@ import kindling.tensor.Tensor;
 
 /**
  * The first layer of a default network, which makes one vector of a table's prepared columns. Its
- * branches are the categories, the numbers, the days and the texts, in that order.
+ * branches are the categories, the numbers, the days, the texts and the wide vectors, in that order.
  */
 final class InputLayers {
   /** Embeddings start small, so that a category with few rows stays near the others. */
@@ -59,6 +60,7 @@ final class InputLayers {
             column -> (int) Math.min(WIDEST_CATEGORY, 1 + Math.ceil(Math.sqrt(column.idCount()))));
     inputs.addNumbers();
     inputs.addTexts();
+    inputs.addVectors();
     return inputs;
   }
 
@@ -92,6 +94,7 @@ final class InputLayers {
                         requireNonNull(prepared.get(date.dayInput())), date.days() + 1L))
         .forEach(inputs::addDays);
     inputs.addTexts();
+    inputs.addVectors();
     return inputs;
   }
 
@@ -149,6 +152,10 @@ final class InputLayers {
                 .weightInit(Init.normal(0, 0.001)));
       }
     }
+  }
+
+  private void addVectors() {
+    columns(VectorColumn.class).forEach(vectors -> add(TEXT_WIDTH, Layers.input(vectors.input()), Layers.sparseLinear(vectors.size(), TEXT_WIDTH).bias(false)));
   }
 
   private void add(long outputs, Layer... layers) {

@@ -31,6 +31,9 @@ final class RoleInference {
     if (profile.present() == 0) {
       return ColumnRole.EMPTY;
     }
+    if (profile.count(Kind.VECTOR) == profile.present()) {
+      return ColumnRole.VECTOR;
+    }
     if (2 * profile.count(Kind.DATE) > profile.present()) {
       return profile.count(Kind.DATE) == profile.present()
               && profile.dates().order(given.dateOrder()) != null

@@ -1,5 +1,6 @@
 package kindling.spark.table.prepare;
 
+import kindling.nn.internal.VectorColumn;
 import static kindling.spark.internal.MessageText.counted;
 import static kindling.spark.internal.MessageText.quoted;
 
@@ -77,6 +78,9 @@ public final class SchemaSummary {
           + counted(text.words(), "word")
           + " in "
           + counted(text.buckets(), "bucket");
+    }
+    if (inputs.get(column) instanceof VectorColumn vectors) {
+      return " of " + counted(vectors.size(), "value") + ", with up to " + counted(vectors.nonzeros(), "non-zero");
     }
     String unit =
         inputs.get(column) instanceof Preparation.Numeric number && number.format() != null

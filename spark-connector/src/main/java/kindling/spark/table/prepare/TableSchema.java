@@ -153,7 +153,7 @@ public final class TableSchema {
     return role.isNumber()
         || role.isCategory()
         || role == ColumnRole.DATE
-        || role == ColumnRole.FREE_TEXT;
+        || role == ColumnRole.VECTOR || role == ColumnRole.FREE_TEXT;
   }
 
   private static ColumnRole settled(ColumnRole role, ColumnStatistics column) {

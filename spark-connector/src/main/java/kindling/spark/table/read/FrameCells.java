@@ -1,5 +1,10 @@
 package kindling.spark.table.read;
 
+import java.util.function.IntPredicate;
+import kindling.nn.internal.Preparation;
+import java.util.Objects;
+import kindling.nn.internal.VectorText;
+import kindling.nn.internal.VectorColumn;
 import static kindling.spark.internal.MessageText.quoted;
 
 import java.util.ArrayList;
@@ -54,15 +59,20 @@ public final class FrameCells {
       Place place = places.get(i);
       Place next = i + 1 < places.size() ? places.get(i + 1) : null;
       endsVector[i] =
-          SqlValues.isVector(place.type())
-              && (next == null
+          SqlValues.isVector(place.type()) && place.element() != WHOLE && (next == null
                   || next.field() != place.field()
                   || !next.keys().equals(place.keys()));
     }
   }
 
   /** Matches names as {@link ColumnNames} does, and refuses one that is absent or ambiguous. */
-  public static FrameCells locate(List<String> wanted, StructType schema) {
+  public static FrameCells locate(Preparation preparation, StructType schema) {
+    List<Preparation.Column> columns = preparation.columns();
+    return locate(columns.stream().map(Preparation.Column::name).toList(), i -> columns.get(i) instanceof VectorColumn, schema);
+  }
+
+  /** {@code takesVector} tells which of the wanted columns take a whole vector as their cell. */
+  static FrameCells locate(List<String> wanted, IntPredicate takesVector, StructType schema) {
     Map<String, Set<Integer>> elements = new HashMap<>();
     for (String name : wanted) {
       Matcher element = ELEMENT.matcher(name);
@@ -87,8 +97,10 @@ public final class FrameCells {
         Arrays.stream(ColumnNames.locate(wanted, all.stream().map(Place::name).toList()))
             .mapToObj(all::get)
             .toList();
-    for (Place place : found) {
-      if (place.element() == WHOLE && isSpread(place.type())) {
+    for (int i = 0; i < found.size(); i++) {
+      Place place = found.get(i);
+      boolean wholeVector = SqlValues.isVector(place.type()) && takesVector.test(i);
+      if (place.element() == WHOLE && isSpread(place.type()) && !wholeVector) {
         throw new DataException(
             "column "
                 + quoted(place.name())
@@ -153,15 +165,12 @@ public final class FrameCells {
       for (String key : place.keys()) {
         value = value instanceof Map<?, ?> struct ? struct.get(key) : null;
       }
-      if (endsVector[cells.size()]
-          && value instanceof List<?> vector
-          && vector.size() != place.element() + 1) {
+      if (endsVector[cells.size()] && value != null && size(value) != place.element() + 1) {
         throw new DataException(
             "column "
                 + quoted(fields[place.field()].name())
                 + " holds a vector of "
-                + vector.size()
-                + " values, and the network was trained on "
+                + size(value) + " values, and the network was trained on "
                 + (place.element() + 1));
       }
       cells.add(value instanceof List<?> list ? cell(list, place.element()) : value);
@@ -169,7 +178,15 @@ public final class FrameCells {
     return cells;
   }
 
+  /** Of a vector, which is one cell if it is wide. */
+  private static int size(Object vector) {
+    return vector instanceof List<?> elements ? elements.size() : Objects.requireNonNull(VectorText.parse((String) vector)).size();
+  }
+
   private static @Nullable Object cell(List<?> list, int element) {
+    if (element == WHOLE && list instanceof SqlValues.VectorElements vector) {
+      return vector.asCell();
+    }
     if (element == WHOLE) {
       return ColumnFlattener.isFlat(list) ? null : ColumnFlattener.json(list);
     }

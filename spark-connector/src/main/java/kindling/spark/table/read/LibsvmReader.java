@@ -1,5 +1,7 @@
 package kindling.spark.table.read;
 
+import java.util.Objects;
+import kindling.nn.internal.VectorText;
 import static kindling.spark.internal.MessageText.quoted;
 
 import java.util.ArrayList;
@@ -20,10 +22,11 @@ import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
-/** Reads LIBSVM: a label and pairs of index:value on each line. A column is named by its index. */
+/** Reads LIBSVM: a label and pairs of index:value on each line. A column is named by its index. Where there would be too many, one column holds each line as a sparse vector. */
 final class LibsvmReader {
   private static final Pattern INDEX = Pattern.compile("\\d{1,9}");
   private static final Double ZERO = 0.0;
+ private static final String VECTORS = "features";
 
   private record Example(@Nullable String label, Map<Integer, Double> values, boolean query) {}
 
@@ -47,6 +50,12 @@ final class LibsvmReader {
     }
     if (found.queries) {
       notes.accept("left out the qid of each row");
+    }
+    if (wanted.getCount() == 0 && (last >= RawTable.MAX_COLUMNS || expected.contains(VECTORS))) {
+      return new RawTable(files.name(), List.of("label", VECTORS), scanned.rows().map(LibsvmReader::withVector), DecimalMark.NONE);
+    }
+    if (last >= RawTable.MAX_COLUMNS) {
+      throw new DataException(files.name() + ": with the index " + last + ", " + RawTable.TOO_WIDE);
     }
     if (wanted.getCount() > 1 && found.zero && wanted.getMin() > 0) {
       notes.accept(files.name() + " counts features from 0, but the model has no feature 0");
@@ -87,6 +96,14 @@ final class LibsvmReader {
     return row;
   }
 
+  /** The same row with its pairs in one cell. */
+  private static Object[] withVector(Object[] sparse) {
+    Map<?, ?> pairs = (Map<?, ?>) sparse[1];
+    int[] indices = pairs.keySet().stream().mapToInt(Integer.class::cast).sorted().toArray();
+    double[] values = Arrays.stream(indices).mapToDouble(index -> (Double) Objects.requireNonNull(pairs.get(index))).toArray();
+    return new Object[] {sparse[0], new VectorText(VectorText.NO_SIZE, indices, values).toString(), sparse[2]};
+  }
+
   private static @Nullable Example next(LineReader lines) {
     for (String line = lines.next(); line != null; line = lines.next()) {
       int comment = line.indexOf('#');
@@ -118,9 +135,7 @@ final class LibsvmReader {
           throw location.error(
               quoted(word) + " is not a pair such as 3:0.5; correct it, or give --format");
         }
-        if (Integer.parseInt(index) >= RawTable.MAX_COLUMNS) {
-          throw location.error("with the index " + index + ", " + RawTable.TOO_WIDE);
-        }
+        
         if (values.put(Integer.valueOf(index), value) != null) {
           throw location.error("the index " + index + " is there twice; keep one");
         }

@@ -1,5 +1,7 @@
 package kindling.spark.table.read;
 
+import org.apache.spark.ml.linalg.SparseVector;
+import kindling.nn.internal.VectorText;
 import static java.time.format.DateTimeFormatter.ISO_LOCAL_DATE_TIME;
 
 import java.time.Instant;
@@ -47,6 +49,11 @@ final class SqlValues {
 
     private VectorElements(Vector vector) {
       this.vector = vector;
+    }
+
+    String asCell() {
+      SparseVector sparse = vector.toSparse();
+      return new VectorText(sparse.size(), sparse.indices(), sparse.values()).toString();
     }
 
     @Override
@@ -108,10 +115,16 @@ final class SqlValues {
     }
     Object external = CatalystTypeConverters.convertToScala(value, type);
     if (external instanceof org.apache.spark.mllib.linalg.Vector old) {
-      return new VectorElements(old.asML());
+      return plain(old.asML());
     }
     // Intervals and times of day print as ISO 8601, and a variant as JSON.
-    return external instanceof Vector vector ? new VectorElements(vector) : external.toString();
+    return external instanceof Vector vector ? plain(vector) : external.toString();
+  }
+
+  /** A vector that is too wide to have a column for each value is one cell. */
+  private static Object plain(Vector vector) {
+    VectorElements elements = new VectorElements(vector);
+    return vector.size() > RawTable.MAX_COLUMNS ? elements.asCell() : elements;
   }
 
   /** ISO 8601 text, which ends in Z if the time is an instant and not a clock's reading. */

@@ -33,7 +33,7 @@ class FrameTableTest {
         table.rows().collect().stream()
             .map(row -> Arrays.asList(row).subList(0, row.length - 1))
             .toList();
-    FrameCells scorer = FrameCells.locate(table.columns(), frame.schema());
+    FrameCells scorer = FrameCells.locate(table.columns(), column -> false, frame.schema());
     assertEquals(
         rows,
         Arrays.stream(frame.queryExecution().executedPlan().executeCollect())
