@@ -1,13 +1,13 @@
 package kindling.nn;
 
-import kindling.nn.internal.BagInput;
-import kindling.ShapeException;
-import java.util.Objects;
-import java.util.Arrays;
 import com.google.errorprone.annotations.CheckReturnValue;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import kindling.ShapeException;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.BagInput;
 import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.Padding;
@@ -24,7 +24,7 @@ public final class EmbeddingBag implements Layer {
   private final @Nullable String weights;
 
   private EmbeddingBag(EmbeddingTable table, double lengthPower, @Nullable String weights) {
- this.weights = weights;
+    this.weights = weights;
     this.table = table;
     this.lengthPower = LayerChecks.fraction(TYPE, "lengthPower", lengthPower);
   }
@@ -37,7 +37,8 @@ public final class EmbeddingBag implements Layer {
     json.allowOnly("count", "width", "paddingIndex", "sparse", "lengthPower", "weights");
     return new EmbeddingBag(
         of(json.integer("count"), json.integer("width")).table.read(TYPE, json),
-        json.number("lengthPower"), json.has("weights") ? json.string("weights") : null);
+        json.number("lengthPower"),
+        json.has("weights") ? json.string("weights") : null);
   }
 
   /** As {@link Embedding#sparse}. */
@@ -46,7 +47,10 @@ public final class EmbeddingBag implements Layer {
     return new EmbeddingBag(table.withSparse(sparse), lengthPower, weights);
   }
 
-  /** An id that fills up short rows, as -1 always does. It is not part of a bag, and a bag with no other is zeros. */
+  /**
+   * An id that fills up short rows, as -1 always does. It is not part of a bag, and a bag with no
+   * other is zeros.
+   */
   @CheckReturnValue
   public EmbeddingBag paddingIndex(long id) {
     return new EmbeddingBag(table.withPadding(TYPE, id), lengthPower, weights);
@@ -62,8 +66,8 @@ public final class EmbeddingBag implements Layer {
   }
 
   /**
-   * Names an input with a factor for each id's vector: PyTorch's {@code per_sample_weights}. The sum
-   * is still divided by the number of ids, unless {@link #lengthPower} is 0.
+   * Names an input with a factor for each id's vector: PyTorch's {@code per_sample_weights}. The
+   * sum is still divided by the number of ids, unless {@link #lengthPower} is 0.
    */
   @CheckReturnValue
   public EmbeddingBag weights(String input) {
@@ -85,25 +89,40 @@ public final class EmbeddingBag implements Layer {
     Tensor ids = table.checked(TYPE, x.maskedFill(absent, 0));
     String input = x.dim() == 2 ? Padding.lengthsInput(pass, null) : null;
     Tensor padded =
-        input == null ? absent : absent.logicalOr(Padding.beyond(Padding.lengths(TYPE, pass, input, x), x.size(1)));
-    Tensor members = ids.ne(table.paddingIndex() == null ? BagInput.NO_ID : table.paddingIndex()).logicalAnd(padded.logicalNot());
+        input == null
+            ? absent
+            : absent.logicalOr(Padding.beyond(Padding.lengths(TYPE, pass, input, x), x.size(1)));
+    Tensor members =
+        ids.ne(table.paddingIndex() == null ? BagInput.NO_ID : table.paddingIndex())
+            .logicalAnd(padded.logicalNot());
     Tensor counted = LayerChecks.widened(members, pass.dtype());
     Tensor lengths = counted.sum(-1).clampMin(1).unsqueeze(-1);
-    Tensor factors = weights == null ? counted : weightsOf(pass, weights, x).to(counted.dtype()).maskedFill(members.logicalNot(), 0);
+    Tensor factors =
+        weights == null
+            ? counted
+            : weightsOf(pass, weights, x).to(counted.dtype()).maskedFill(members.logicalNot(), 0);
     Tensor shares = factors.div(lengths.pow(lengthPower)).to(pass.dtype());
     if (table.sparse()) {
       return table.weightedSums(pass, ids, shares, members);
     }
     return Padding.atOwnLengths(
-        pass, x.dim() == 2 ? padded : null, cut ->
+        pass,
+        x.dim() == 2 ? padded : null,
+        cut ->
             cut.apply(shares).unsqueeze(-2).matmul(table.lookUp(pass, cut.apply(ids))).squeeze(-2));
   }
 
   private static Tensor weightsOf(Pass pass, String input, Tensor ids) {
     Tensor given = pass.input(input);
     if (!given.layout().hasShape(ids.shape())) {
-      throw new ShapeException(TYPE + ": input \"" + input + "\" is " + Arrays.toString(given.shape())
-          + ", and must hold one weight for each id of " + Arrays.toString(ids.shape()));
+      throw new ShapeException(
+          TYPE
+              + ": input \""
+              + input
+              + "\" is "
+              + Arrays.toString(given.shape())
+              + ", and must hold one weight for each id of "
+              + Arrays.toString(ids.shape()));
     }
     return given;
   }
@@ -120,7 +139,11 @@ public final class EmbeddingBag implements Layer {
 
   @Override
   public String description() {
-    return table.describe("count").add("lengthPower", lengthPower).addIfSet("weights", weights).toString();
+    return table
+        .describe("count")
+        .add("lengthPower", lengthPower)
+        .addIfSet("weights", weights)
+        .toString();
   }
 
   @Override

@@ -1,11 +1,11 @@
 package kindling.nn;
 
-import kindling.Layout;
-import java.util.stream.IntStream;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import kindling.KindlingException;
+import kindling.Layout;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.SparseTables;
 import kindling.nn.internal.layers.Description;
@@ -92,18 +92,26 @@ record EmbeddingTable(
    */
   Tensor weightedSums(Pass pass, Tensor ids, Tensor factors, Tensor members) {
     long[] marks = members.toLongArray();
-    long[] places = IntStream.range(0, marks.length).filter(i -> marks[i] != 0).asLongStream().toArray();
+    long[] places =
+        IntStream.range(0, marks.length).filter(i -> marks[i] != 0).asLongStream().toArray();
     long length = ids.size(-1);
-    Tensor bags = Tensor.wrap(Arrays.stream(places).map(place -> place / length).toArray()).to(ids.device());
+    Tensor bags =
+        Tensor.wrap(Arrays.stream(places).map(place -> place / length).toArray()).to(ids.device());
     Tensor chosen = Tensor.wrap(places).to(ids.device());
     Tensor terms =
         LayerChecks.widened(lookUp(pass, ids.flatten().indexSelect(0, chosen)), pass.dtype())
-            .mul(LayerChecks.widened(factors.flatten().indexSelect(0, chosen), pass.dtype()).unsqueeze(1));
+            .mul(
+                LayerChecks.widened(factors.flatten().indexSelect(0, chosen), pass.dtype())
+                    .unsqueeze(1));
     long[] shape = ids.shape();
     shape[shape.length - 1] = 1;
     long sums = Layout.of(shape).count();
     shape[shape.length - 1] = width;
-    return Tensor.on(terms.device(), terms.dtype()).zeros(sums, width).indexAdd(0, bags, terms).reshape(shape).to(pass.dtype());
+    return Tensor.on(terms.device(), terms.dtype())
+        .zeros(sums, width)
+        .indexAdd(0, bags, terms)
+        .reshape(shape)
+        .to(pass.dtype());
   }
 
   /** The row of each id, along a new last axis. */

@@ -56,7 +56,13 @@ public final class Init implements Serializable {
   }
 
   private Init(
-      Kind kind, double shift, double scale, Fan fan, long zeroRow, boolean transposed, @Nullable Tensor given) {
+      Kind kind,
+      double shift,
+      double scale,
+      Fan fan,
+      long zeroRow,
+      boolean transposed,
+      @Nullable Tensor given) {
     if (!Double.isFinite(shift) || !Double.isFinite(scale) || scale < 0) {
       throw new KindlingException(
           "init: needs finite numbers and a spread of at least zero, not "
@@ -69,7 +75,7 @@ public final class Init implements Serializable {
     this.scale = scale;
     this.fan = fan;
     this.zeroRow = zeroRow;
- this.transposed = transposed;
+    this.transposed = transposed;
     this.given = given;
   }
 

@@ -1,5 +1,6 @@
 package kindling.nn;
 
+import kindling.nn.internal.NetworkAccess;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
@@ -78,10 +79,19 @@ class SavedLayersTest {
     assertArrayEquals(new double[] {2 * 12, 2 * 20}, outputs.get("b").toDoubleArray());
   }
 
+  /** Its weights are 1, 2, 3 and 4, and its bias is 0.5. */
+  @Test
+  void theSavedSparseLayerReadsItsColumnOfVectors() throws URISyntaxException {
+    Network network = fixture("sparse-layers");
+    double[] row = NetworkAccess.NETWORKS.preparation(network).orElseThrow().encode(List.of("(4,[1,3],[1.0,-2.0])"));
+    assertEquals(2 * Math.log(2) - 4 * Math.log(3) + 0.5, network.predict(Tensor.of(row, 1, 4)).item(), 1e-6);
+  }
+
   @Test
   void everyTypeIsInTheSavedModel() throws URISyntaxException {
     Set<String> missing = new TreeSet<>(BuiltInTypes.byName().keySet());
-    types(fixture("every-layer").layer()).forEach(missing::remove);
+    types(fixture("sparse-layers").layer()).forEach(missing::remove);
+types(fixture("every-layer").layer()).forEach(missing::remove);
     types(fixture("table-layers").layer()).forEach(missing::remove);
     types(fixture("graph-layers").layer()).forEach(missing::remove);
     types(fixture("vision-layers").layer()).forEach(missing::remove);

@@ -1,10 +1,10 @@
 package kindling.nn.internal;
 
-import kindling.DataException;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Objects;
 import kindling.DType;
+import kindling.DataException;
 import kindling.Layout;
 import kindling.ShapeException;
 import kindling.tensor.Tensor;
@@ -39,7 +39,8 @@ public record InputScaling(String input, long[] shape, double[] means, double[] 
     for (int i = 0; i < pairs.length; i += 2) {
       int feature = (int) Math.max(0, Math.min(scales.length - 1, pairs[i]));
       if (means[feature] != 0) {
-        throw new DataException("the network shifts input \"" + input + "\", so its vectors cannot stay sparse");
+        throw new DataException(
+            "the network shifts input \"" + input + "\", so its vectors cannot stay sparse");
       }
       divisors[i] = 1;
       divisors[i + 1] = scales[feature];

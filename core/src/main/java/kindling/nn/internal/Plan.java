@@ -92,7 +92,9 @@ public interface Plan extends Serializable {
     return sequences(ranks);
   }
 
-  /** The inputs that may differ in length by themselves, given the number of axes in a row of each. */
+  /**
+   * The inputs that may differ in length by themselves, given the number of axes in a row of each.
+   */
   Map<String, BagInput> bags(Map<String, Integer> ranks);
 
   /** Whether any layer makes a row's output depend on other rows. */

@@ -32,7 +32,8 @@ public record Preparation(List<Column> columns, List<InputScaling> scalings, Tar
   public static final double MISSING = -Double.MAX_VALUE;
 
   /** One input column. A cell is null, a number, a boolean, or anything else as its text. */
-  public sealed interface Column extends Serializable permits Scalar, DateColumn, TextColumn, VectorColumn {
+  public sealed interface Column extends Serializable
+      permits Scalar, DateColumn, TextColumn, VectorColumn {
     String name();
 
     /** How many numbers a cell becomes. */

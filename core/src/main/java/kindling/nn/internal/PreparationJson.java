@@ -162,7 +162,10 @@ public final class PreparationJson {
     String name = saved.string("name");
     if (saved.has("nonzeros")) {
       saved.allowOnly("name", "size", "nonzeros");
-      return new VectorColumn(name, within(saved, "size", 1, Integer.MAX_VALUE), within(saved, "nonzeros", 1, MOST_WORDS));
+      return new VectorColumn(
+          name,
+          within(saved, "size", 1, Integer.MAX_VALUE),
+          within(saved, "nonzeros", 1, MOST_WORDS));
     }
     if (saved.has("words")) {
       saved.allowOnly("name", "buckets", "words");

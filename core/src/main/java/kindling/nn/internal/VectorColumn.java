@@ -35,13 +35,25 @@ public record VectorColumn(String name, int size, int nonzeros) implements Prepa
         || (vector.size() != VectorText.NO_SIZE && vector.size() != size)
         || !Arrays.stream(vector.values()).allMatch(Double::isFinite)) {
       throw new DataException(
-          "column \"" + Fields.brief(name) + "\" holds \"" + Fields.brief(String.valueOf(cell))
-              + "\", and the network was trained on " + expected() + " there");
+          "column \""
+              + Fields.brief(name)
+              + "\" holds \""
+              + Fields.brief(String.valueOf(cell))
+              + "\", and the network was trained on "
+              + expected()
+              + " there");
     }
     double[] values = vector.values();
-    int[] kept = IntStream.range(0, values.length).filter(i -> vector.indices()[i] < size).toArray();
+    int[] kept =
+        IntStream.range(0, values.length).filter(i -> vector.indices()[i] < size).toArray();
     if (kept.length > nonzeros) {
-      kept = Arrays.stream(kept).boxed().sorted(Comparator.comparingDouble(i -> -Math.abs(values[i]))).limit(nonzeros).mapToInt(i -> i).toArray();
+      kept =
+          Arrays.stream(kept)
+              .boxed()
+              .sorted(Comparator.comparingDouble(i -> -Math.abs(values[i])))
+              .limit(nonzeros)
+              .mapToInt(i -> i)
+              .toArray();
     }
     int at = start;
     for (int i : kept) {

@@ -22,10 +22,15 @@ public record VectorText(int size, int[] indices, double[] values) {
     }
     try {
       int size = first == 1 ? NO_SIZE : Integer.parseInt(text.substring(1, first));
-      int[] indices = Arrays.stream(items(text, first + 2, second)).mapToInt(Integer::parseInt).toArray();
-      double[] values = Arrays.stream(items(text, second + 3, text.length() - 2)).mapToDouble(Double::parseDouble).toArray();
+      int[] indices =
+          Arrays.stream(items(text, first + 2, second)).mapToInt(Integer::parseInt).toArray();
+      double[] values =
+          Arrays.stream(items(text, second + 3, text.length() - 2))
+              .mapToDouble(Double::parseDouble)
+              .toArray();
       for (int i = 0; i < indices.length; i++) {
-        if (indices[i] <= (i == 0 ? -1 : indices[i - 1]) || indices[i] >= (size == NO_SIZE ? Integer.MAX_VALUE : size)) {
+        if (indices[i] <= (i == 0 ? -1 : indices[i - 1])
+            || indices[i] >= (size == NO_SIZE ? Integer.MAX_VALUE : size)) {
           return null;
         }
       }
@@ -46,7 +51,14 @@ public record VectorText(int size, int[] indices, double[] values) {
 
   @Override
   public String toString() {
-    String text = "(" + (size == NO_SIZE ? "" : size) + "," + Arrays.toString(indices) + "," + Arrays.toString(values) + ")";
+    String text =
+        "("
+            + (size == NO_SIZE ? "" : size)
+            + ","
+            + Arrays.toString(indices)
+            + ","
+            + Arrays.toString(values)
+            + ")";
     return text.replace(" ", "");
   }
 }

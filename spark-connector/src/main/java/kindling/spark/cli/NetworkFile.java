@@ -1,6 +1,5 @@
 package kindling.spark.cli;
 
-import kindling.nn.internal.VectorColumn;
 import static kindling.spark.internal.MessageText.counted;
 import static kindling.spark.internal.MessageText.quoted;
 
@@ -17,6 +16,7 @@ import kindling.nn.internal.DateColumn;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.nn.internal.TextColumn;
+import kindling.nn.internal.VectorColumn;
 import kindling.spark.io.internal.SparkPath;
 import kindling.spark.table.prepare.DefaultNetwork;
 import kindling.tensor.Tensor;

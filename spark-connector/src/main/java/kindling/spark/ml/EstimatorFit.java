@@ -174,9 +174,12 @@ final class EstimatorFit {
     if (given != null && StartingPoint.fineTunes(stage, initial)) {
       ParamDefaults.fineTuning(stage, given, labels.rows());
     }
-    Preparation preparation = standardizer == null ? columns.table
- : takesSparseVectors() ? inputs.get(0).keepingZeros(columns.label.name())
- : standardizer.preparation(inputs, columns.label.name());
+    Preparation preparation =
+        standardizer == null
+            ? columns.table
+            : takesSparseVectors()
+                ? inputs.get(0).keepingZeros(columns.label.name())
+                : standardizer.preparation(inputs, columns.label.name());
     Network network = given != null ? given : defaultNetwork(preparation, outputs);
     boolean prepares =
         preparation != null
@@ -189,14 +192,18 @@ final class EstimatorFit {
 
   /** Whether the network is a default one that starts with a sparse linear layer. */
   private boolean takesSparseVectors() {
-    return stage.getSparseTables() && start.given() == null && inputs.size() == 1 && inputs.get(0).isWideAndSparse();
+    return stage.getSparseTables()
+        && start.given() == null
+        && inputs.size() == 1
+        && inputs.get(0).isWideAndSparse();
   }
 
   private Network defaultNetwork(@Nullable Preparation preparation, long outputs) {
     Optional<List<Integer>> hidden = hiddenLayers(stage);
     long seed = stage.getSeed();
     if (takesSparseVectors()) {
-      return DefaultNetwork.sparsePerceptron(inputs.get(0).width(), hidden.orElse(HIDDEN_LAYERS), outputs, seed, TOO_LARGE);
+      return DefaultNetwork.sparsePerceptron(
+          inputs.get(0).width(), hidden.orElse(HIDDEN_LAYERS), outputs, seed, TOO_LARGE);
     }
     if (preparation != null && !preparation.columns().isEmpty() && hidden.isEmpty()) {
       return DefaultNetwork.ensemble(

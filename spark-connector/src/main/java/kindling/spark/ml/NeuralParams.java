@@ -162,7 +162,10 @@ public interface NeuralParams extends ScoringParams {
   }
 
   default BooleanParam sparseTables() {
-    return new BooleanParam(uid(), "sparseTables", "whether a default network has sparse tables for very many categories and for wide sparse vectors");
+    return new BooleanParam(
+        uid(),
+        "sparseTables",
+        "whether a default network has sparse tables for very many categories and for wide sparse vectors");
   }
 
   default boolean getSparseTables() {

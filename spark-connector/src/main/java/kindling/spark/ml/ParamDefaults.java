@@ -45,7 +45,7 @@ final class ParamDefaults {
     stage.setDefault(stage.batchSize(), 0);
     stage.setDefault(stage.clipNorm(), Recipe.CLIP_NORM);
     stage.setDefault(stage.movingAverage(), true);
- stage.setDefault(stage.sparseTables(), true);
+    stage.setDefault(stage.sparseTables(), true);
     stage.setDefault(stage.categoricalCols(), new String[0]);
     stage.setDefault(stage.numericCols(), new String[0]);
     stage.setDefault(stage.shards(), 0);

@@ -10,7 +10,6 @@ import kindling.nn.internal.DateText;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.internal.rows.FrameColumns;
-import kindling.spark.ml.internal.TrainedVector;
 import kindling.spark.table.prepare.ColumnSettings;
 import kindling.spark.table.prepare.SessionZone;
 import kindling.spark.table.prepare.TableInputs;
@@ -74,7 +73,10 @@ final class RawColumns {
             null,
             DateText.Order.UNKNOWN);
     return TableInputs.of(
-        FrameTable.of(training.select(inputs), "the frame", notes), settings, stage.getSparseTables(), notes);
+        FrameTable.of(training.select(inputs), "the frame", notes),
+        settings,
+        stage.getSparseTables(),
+        notes);
   }
 
   /** A struct of the frame's columns that a model takes. One that is absent is refused. */

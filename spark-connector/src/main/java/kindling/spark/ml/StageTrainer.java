@@ -1,6 +1,5 @@
 package kindling.spark.ml;
 
-import kindling.train.internal.TrainerAccess;
 import java.util.Collection;
 import java.util.Locale;
 import kindling.nn.Loss;
@@ -12,6 +11,7 @@ import kindling.spark.io.internal.SparkPath;
 import kindling.spark.table.prepare.FineTuning;
 import kindling.spark.table.prepare.Recipe;
 import kindling.train.Trainer;
+import kindling.train.internal.TrainerAccess;
 import org.apache.spark.sql.SparkSession;
 
 /** Turns a stage's params into a trainer. */
@@ -51,8 +51,14 @@ final class StageTrainer {
     if (stage.getCheckpointDir().isEmpty()) {
       return false;
     }
-    Collection<String> settings = TrainerAccess.TRAINERS.checkpointSettings(SparkPath.of(stage.getCheckpointDir(), spark).locationText()).values();
-    return !settings.isEmpty() && settings.stream().noneMatch(each -> each.startsWith("sparseLinear ") || each.contains("\"sparse\":true"));
+    Collection<String> settings =
+        TrainerAccess.TRAINERS
+            .checkpointSettings(SparkPath.of(stage.getCheckpointDir(), spark).locationText())
+            .values();
+    return !settings.isEmpty()
+        && settings.stream()
+            .noneMatch(
+                each -> each.startsWith("sparseLinear ") || each.contains("\"sparse\":true"));
   }
 
   private static Optimizer optimizer(NeuralParams stage) {

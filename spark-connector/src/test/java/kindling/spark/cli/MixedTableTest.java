@@ -338,12 +338,19 @@ class MixedTableTest {
 
   @Test
   void wideLibsvmRowsAreOneColumnOfSparseVectors() throws IOException {
-    Path data = Files.writeString(folder.resolve("wide.libsvm"), lines(60, i -> i % 2 + " " + (1 + i % 2) + ":3 " + (49_941 + i) + ":1"));
+    Path data =
+        Files.writeString(
+            folder.resolve("wide.libsvm"),
+            lines(60, i -> i % 2 + " " + (1 + i % 2) + ":3 " + (49_941 + i) + ":1"));
     Path saved = fresh();
-    assertPrinted(train(data, "--epochs", 20, "--hidden", 4, "--learning-rate", 0.05, "--out", saved).succeeded(), "\"features\" sparse vector of 50,001 values, with up to 2 non-zeros");
+    assertPrinted(
+        train(data, "--epochs", 20, "--hidden", 4, "--learning-rate", 0.05, "--out", saved)
+            .succeeded(),
+        "\"features\" sparse vector of 50,001 values, with up to 2 non-zeros");
     Path later = Files.writeString(folder.resolve("later.libsvm"), "2:3 90000:1\n1:3\n");
     List<String> scored = Run.of("predict", "--model", saved, "--data", later).succeeded().out();
-    assertTrue(scored.get(1).contains("])\",1,") && scored.get(2).contains("])\",0,"), scored.toString());
+    assertTrue(
+        scored.get(1).contains("])\",1,") && scored.get(2).contains("])\",0,"), scored.toString());
   }
 
   @Test

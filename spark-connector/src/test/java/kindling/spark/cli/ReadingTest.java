@@ -133,7 +133,6 @@ class ReadingTest extends TableReading {
         arguments("jsonl", "{\"a\":[" + "0,".repeat(20_000) + "0]}", "more than 20,000"),
         arguments("libsvm", "1 1:2\n0 1:2,5\n", "line 2: \"1:2,5\" is not a pair"),
         arguments("libsvm", "1 1:2 1:3\n", "the index 1 is there twice"),
-        
         arguments("libsvm", "1,2,3\n", "holds no index:value pair"));
   }
 

@@ -1,10 +1,9 @@
 package kindling.spark.ml;
 
-import static org.junit.jupiter.api.Assertions.assertThrows;
-import kindling.KindlingException;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
@@ -13,6 +12,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import kindling.KindlingException;
 import kindling.nn.Layer;
 import kindling.nn.Layers;
 import kindling.nn.Network;
@@ -38,7 +38,10 @@ class SparseDefaultsTest {
   private final SparkSession spark = Sessions.shared();
 
   private static List<List<Long>> sparseShapes(Network network) {
-    return NetworkAccess.NETWORKS.plan(network).slots().stream().filter(Plan.Slot::sparse).map(Plan.Slot::shape).toList();
+    return NetworkAccess.NETWORKS.plan(network).slots().stream()
+        .filter(Plan.Slot::sparse)
+        .map(Plan.Slot::shape)
+        .toList();
   }
 
   private static Layer firstLayer(NeuralModel<?> model) {
@@ -47,12 +50,19 @@ class SparseDefaultsTest {
 
   /** The label is 1 in column 7, and 3 in column 20,000, whose values are far greater. */
   private Dataset<Row> vectors() {
-    List<Row> rows = IntStream.range(0, 32)
-            .mapToObj(row -> RowFactory.create(
-                        Vectors.sparse(WIDTH, new int[] {row % 2 == 0 ? 7 : 20_000, WIDTH - 1}, new double[] {row % 2 == 0 ? 1 : 50_000, 5}),
+    List<Row> rows =
+        IntStream.range(0, 32)
+            .mapToObj(
+                row ->
+                    RowFactory.create(
+                        Vectors.sparse(
+                            WIDTH,
+                            new int[] {row % 2 == 0 ? 7 : 20_000, WIDTH - 1},
+                            new double[] {row % 2 == 0 ? 1 : 50_000, 5}),
                         1.0 + 2 * (row % 2)))
             .toList();
-    return spark.createDataFrame(rows, new StructType().add("features", SQLDataTypes.VectorType()).add("label", "double"));
+    return spark.createDataFrame(
+        rows, new StructType().add("features", SQLDataTypes.VectorType()).add("label", "double"));
   }
 
   private static NeuralRegressor regressor() {
@@ -61,8 +71,14 @@ class SparseDefaultsTest {
 
   @Test
   void onlyACategoryOfOverTenThousandValuesGetsASparseTable() {
-    Dataset<Row> frame = spark.range(0, 24_000, 1, 3).selectExpr("concat('u', id % 12000) user", "concat('s', id % 10000) shop", "double(id % 2) label");
-    NeuralRegressor stage = regressor().setInputCols(new String[] {"user", "shop"}).setBatchSize(24_000).setShards(1);
+    Dataset<Row> frame =
+        spark
+            .range(0, 24_000, 1, 3)
+            .selectExpr(
+                "concat('u', id % 12000) user",
+                "concat('s', id % 10000) shop", "double(id % 2) label");
+    NeuralRegressor stage =
+        regressor().setInputCols(new String[] {"user", "shop"}).setBatchSize(24_000).setShards(1);
     // The least power of two above four times 12,000, and a row for missing values.
     assertEquals(List.of(List.of(65_537L, 16L)), sparseShapes(stage.fit(frame).network()));
     Network dense = stage.setSparseTables(false).fit(frame).network();
@@ -72,7 +88,13 @@ class SparseDefaultsTest {
 
   @Test
   void wideSparseVectorsAreScaledAndGoToASparseLayer() {
-    NeuralRegressionModel model = regressor().setOptimizer("sgd").setLearningRate(0.1).setMovingAverage(false).setEpochs(100).fit(vectors());
+    NeuralRegressionModel model =
+        regressor()
+            .setOptimizer("sgd")
+            .setLearningRate(0.1)
+            .setMovingAverage(false)
+            .setEpochs(100)
+            .fit(vectors());
     assertEquals(Layers.sparseLinear(WIDTH, 1), firstLayer(model));
     for (Row row : model.transform(vectors()).select("label", "prediction").collectAsList()) {
       assertEquals(row.getDouble(0), row.getDouble(1), 0.05);
@@ -84,15 +106,28 @@ class SparseDefaultsTest {
   @Test
   void aWideVectorAmongRawColumnsGoesToASparseLayer(@TempDir Path folder) {
     Dataset<Row> frame = vectors().selectExpr("features words", "'Bern' town", "label");
-    NeuralRegressionModel model = new NeuralRegressor().setInputCols(new String[] {"words", "town"}).setEpochs(60).setBatchSize(32).setLearningRate(0.01).setMovingAverage(false).fit(frame);
+    NeuralRegressionModel model =
+        new NeuralRegressor()
+            .setInputCols(new String[] {"words", "town"})
+            .setEpochs(60)
+            .setBatchSize(32)
+            .setLearningRate(0.01)
+            .setMovingAverage(false)
+            .fit(frame);
     assertEquals(List.of(List.of((long) WIDTH, 16L)), sparseShapes(model.network()));
     List<Row> scored = model.transform(frame).collectAsList();
-    scored.forEach(row -> assertEquals(row.<Double>getAs("label"), row.<Double>getAs("prediction"), 0.5));
+    scored.forEach(
+        row -> assertEquals(row.<Double>getAs("label"), row.<Double>getAs("prediction"), 0.5));
 
     model.network().save(folder.resolve("model"));
     Network loaded = Network.load(folder.resolve("model"));
-    assertEquals(NetworkAccess.NETWORKS.preparation(model.network()), NetworkAccess.NETWORKS.preparation(loaded));
-    assertTrue(assertThrows(KindlingException.class, () -> OnnxModel.of(loaded)).getMessage().contains("column \"words\" holds sparse vectors"));
+    assertEquals(
+        NetworkAccess.NETWORKS.preparation(model.network()),
+        NetworkAccess.NETWORKS.preparation(loaded));
+    assertTrue(
+        assertThrows(KindlingException.class, () -> OnnxModel.of(loaded))
+            .getMessage()
+            .contains("column \"words\" holds sparse vectors"));
   }
 
   @Test
@@ -100,13 +135,17 @@ class SparseDefaultsTest {
     for (boolean sparse : List.of(false, true)) {
       String checkpoints = folder.resolve("fit-" + sparse).toString();
       Layer expected = sparse ? Layers.sparseLinear(WIDTH, 1) : Layers.linear(WIDTH, 1);
-      assertEquals(expected, firstLayer(regressor().setSparseTables(sparse).setCheckpointDir(checkpoints).fit(vectors())));
+      assertEquals(
+          expected,
+          firstLayer(
+              regressor().setSparseTables(sparse).setCheckpointDir(checkpoints).fit(vectors())));
       assertEquals(expected, firstLayer(regressor().setCheckpointDir(checkpoints).fit(vectors())));
     }
   }
 
   @Test
-  void anEstimatorThatWasSavedWithoutTheParamKeepsDenseTables(@TempDir Path folder) throws IOException {
+  void anEstimatorThatWasSavedWithoutTheParamKeepsDenseTables(@TempDir Path folder)
+      throws IOException {
     String path = folder.resolve("stage").toString();
     regressor().save(path);
     assertTrue(NeuralRegressor.load(path).getSparseTables());
@@ -115,7 +154,10 @@ class SparseDefaultsTest {
         if (file.toString().endsWith(".crc")) {
           Files.delete(file);
         } else {
-          Files.writeString(file, Files.readString(file).replaceAll("\"sparseTables\":true,|,\"sparseTables\":true", ""));
+          Files.writeString(
+              file,
+              Files.readString(file)
+                  .replaceAll("\"sparseTables\":true,|,\"sparseTables\":true", ""));
         }
       }
     }

@@ -44,7 +44,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Columns of bags and of sparse vectors, in fits and in scoring. */
 class BagsOnSparkTest {
   private static final int ROWS = 24;
-  private static final Trainer SGD = Trainer.of(Loss.mse(), Optimizer.sgd(0.1)).batchSize(8).shards(2).epochs(2);
+  private static final Trainer SGD =
+      Trainer.of(Loss.mse(), Optimizer.sgd(0.1)).batchSize(8).shards(2).epochs(2);
 
   private final SparkSession spark = Sessions.shared();
 
@@ -65,15 +66,28 @@ class BagsOnSparkTest {
   private Dataset<Row> bags() {
     List<Row> rows =
         IntStream.range(0, ROWS)
-            .mapToObj(row -> RowFactory.create(ids(row, 5), Arrays.stream(ids(row, 5)).mapToDouble(id -> id / 4.0).toArray(), ids(row, 7), ids(row, 3), row % 2.0))
+            .mapToObj(
+                row ->
+                    RowFactory.create(
+                        ids(row, 5),
+                        Arrays.stream(ids(row, 5)).mapToDouble(id -> id / 4.0).toArray(),
+                        ids(row, 7),
+                        ids(row, 3),
+                        row % 2.0))
             .toList();
-    return spark.createDataFrame(rows, StructType.fromDDL("items array<int>, amounts array<double>, tags array<int>, words array<int>, label double"));
+    return spark.createDataFrame(
+        rows,
+        StructType.fromDDL(
+            "items array<int>, amounts array<double>, tags array<int>, words array<int>, label double"));
   }
 
   private static Network threeRaggedInputs(boolean sparse) {
-    return Network.of(1,
+    return Network.of(
+        1,
         concat(
-            sequential(input("items"), embeddingBag(10, 2).weights("amounts").lengthPower(0).sparse(sparse)),
+            sequential(
+                input("items"),
+                embeddingBag(10, 2).weights("amounts").lengthPower(0).sparse(sparse)),
             sequential(input("tags"), embeddingBag(10, 2).sparse(sparse)),
             sequential(input("words"), embedding(10, 2), meanOverTime().lengths("lengths"))),
         linear(6, 1));
@@ -81,39 +95,75 @@ class BagsOnSparkTest {
 
   private double[] scores(Network net, Dataset<Row> frame, String argument) {
     KindlingSql.register(spark, "score_bags", net);
-    return frame.selectExpr("double(score_bags(" + argument + ")[0])").collectAsList().stream().mapToDouble(row -> row.getDouble(0)).toArray();
+    return frame.selectExpr("double(score_bags(" + argument + ")[0])").collectAsList().stream()
+        .mapToDouble(row -> row.getDouble(0))
+        .toArray();
   }
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void severalRaggedColumnsTrainAndScoreAsPaddedTensorsDo(boolean sparse) {
-    NamedTensors inputs = NamedTensors.of(Map.of(
-                "items", padded(5, -1), "amounts", padded(5, 0).div(4.0), "tags", padded(7, -1),
-                "words", padded(3, 0), "lengths", Tensor.arange(ROWS).remainder(3)));
+    NamedTensors inputs =
+        NamedTensors.of(
+            Map.of(
+                "items",
+                padded(5, -1),
+                "amounts",
+                padded(5, 0).div(4.0),
+                "tags",
+                padded(7, -1),
+                "words",
+                padded(3, 0),
+                "lengths",
+                Tensor.arange(ROWS).remainder(3)));
     Network local = threeRaggedInputs(sparse);
     SGD.fit(local, inputs.plus("label", Tensor.arange(ROWS).remainder(2).mul(1.0)));
     Network net = threeRaggedInputs(sparse);
     SparkTrainer.of(SGD).inputCols("items", "amounts", "tags", "words").fit(net, bags(), bags());
-    local.parameters().forEach((name, expected) -> assertArrayEquals(expected.toDoubleArray(), net.parameters().get(name).toDoubleArray(), 1e-6, name));
-    assertArrayEquals(net.predict(inputs).toDoubleArray(), scores(net, bags().coalesce(1), "struct(items, amounts, tags, words)"));
+    local
+        .parameters()
+        .forEach(
+            (name, expected) ->
+                assertArrayEquals(
+                    expected.toDoubleArray(),
+                    net.parameters().get(name).toDoubleArray(),
+                    1e-6,
+                    name));
+    assertArrayEquals(
+        net.predict(inputs).toDoubleArray(),
+        scores(net, bags().coalesce(1), "struct(items, amounts, tags, words)"));
   }
 
   @Test
   void aBagWithTooFewWeightsIsRefusedByItsRow() {
-    Dataset<Row> frame = bags().selectExpr("items", "slice(amounts, 1, 2) amounts", "tags", "words", "label");
-    String message = assertThrows(DataException.class,
-                () -> SparkTrainer.of(SGD).inputCols("items", "amounts", "tags", "words").fit(threeRaggedInputs(true), frame)).getMessage();
-    assertEquals("row 4: column \"amounts\" has 2 weights, and column \"items\" has 3 ids; each id needs one", message);
+    Dataset<Row> frame =
+        bags().selectExpr("items", "slice(amounts, 1, 2) amounts", "tags", "words", "label");
+    String message =
+        assertThrows(
+                DataException.class,
+                () ->
+                    SparkTrainer.of(SGD)
+                        .inputCols("items", "amounts", "tags", "words")
+                        .fit(threeRaggedInputs(true), frame))
+            .getMessage();
+    assertEquals(
+        "row 4: column \"amounts\" has 2 weights, and column \"items\" has 3 ids; each id needs one",
+        message);
   }
 
   private Dataset<Row> vectors(List<Vector> vectors) {
     return spark.createDataFrame(
-        IntStream.range(0, vectors.size()).mapToObj(row -> RowFactory.create(vectors.get(row), row % 2.0)).toList(),
+        IntStream.range(0, vectors.size())
+            .mapToObj(row -> RowFactory.create(vectors.get(row), row % 2.0))
+            .toList(),
         new StructType().add("features", SQLDataTypes.VectorType()).add("label", "double"));
   }
 
   private static Vector vector(Random random, int size, int nonzeros) {
-    return Vectors.sparse(size, random.ints(0, size).distinct().limit(nonzeros).sorted().toArray(), random.doubles(nonzeros).toArray());
+    return Vectors.sparse(
+        size,
+        random.ints(0, size).distinct().limit(nonzeros).sorted().toArray(),
+        random.doubles(nonzeros).toArray());
   }
 
   @Test
@@ -127,19 +177,29 @@ class BagsOnSparkTest {
     Dataset<Row> frame = vectors(rows);
     Network dense = Network.of(1, linear(40, 1));
     Network sparse = Network.of(1, sparseLinear(40, 1));
-    sparse.loadWeights(Map.of("0.weight", dense.parameters().get("0.weight").reshape(40, 1), "0.bias", dense.parameters().get("0.bias")));
+    sparse.loadWeights(
+        Map.of(
+            "0.weight",
+            dense.parameters().get("0.weight").reshape(40, 1),
+            "0.bias",
+            dense.parameters().get("0.bias")));
     History expected = SparkTrainer.of(SGD).fit(dense, frame, frame);
     History history = SparkTrainer.of(SGD).fit(sparse, frame, frame);
     assertEquals(expected.validations().get(1).loss(), history.validations().get(1).loss(), 1e-6);
-    assertArrayEquals(dense.parameters().get("0.weight").toDoubleArray(), sparse.parameters().get("0.weight").toDoubleArray(), 1e-6);
-    assertArrayEquals(scores(dense, frame, "features"), scores(sparse, frame.coalesce(1), "features"), 1e-6);
+    assertArrayEquals(
+        dense.parameters().get("0.weight").toDoubleArray(),
+        sparse.parameters().get("0.weight").toDoubleArray(),
+        1e-6);
+    assertArrayEquals(
+        scores(dense, frame, "features"), scores(sparse, frame.coalesce(1), "features"), 1e-6);
   }
 
   /** Made dense, the one batch of this test would take 8 GB. */
   @Test
   void aStepOnAMillionColumnsSendsOnlyItsNonzeros() {
     Random random = new Random(1);
-    Dataset<Row> frame = vectors(IntStream.range(0, 2048).mapToObj(row -> vector(random, 1_000_000, 20)).toList());
+    Dataset<Row> frame =
+        vectors(IntStream.range(0, 2048).mapToObj(row -> vector(random, 1_000_000, 20)).toList());
     Network net = Network.of(1, sparseLinear(1_000_000, 1));
     History history = SparkTrainer.of(SGD.batchSize(2048).epochs(1)).fit(net, frame, frame);
     // For each non-zero: its id to ask for the weight, its id again, and a float. A few repeat.
@@ -150,7 +210,14 @@ class BagsOnSparkTest {
   @Test
   void aVectorOfAnotherSizeIsRefused() {
     Dataset<Row> frame = vectors(List.of(Vectors.zeros(5), Vectors.zeros(6)));
-    String message = assertThrows(DataException.class, () -> SparkTrainer.of(SGD).fit(Network.of(1, sparseLinear(5, 1)), frame)).getMessage();
-    assertTrue(message.endsWith("column \"features\" holds a vector of size 6, and sparseLinear has 5 inputs"), message);
+    String message =
+        assertThrows(
+                DataException.class,
+                () -> SparkTrainer.of(SGD).fit(Network.of(1, sparseLinear(5, 1)), frame))
+            .getMessage();
+    assertTrue(
+        message.endsWith(
+            "column \"features\" holds a vector of size 6, and sparseLinear has 5 inputs"),
+        message);
   }
 }

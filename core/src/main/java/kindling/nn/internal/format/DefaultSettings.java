@@ -66,7 +66,7 @@ final class DefaultSettings {
             n -> embedding(n, n),
             n -> hashedEmbedding(n, n),
             n -> embeddingBag(n, n),
- n -> Layers.sparseLinear(n, n),
+            n -> Layers.sparseLinear(n, n),
             n -> positions(n, n),
             n -> rnn(n, n),
             n -> rnnRelu(n, n),

@@ -1,6 +1,5 @@
 package kindling.nn.internal.format;
 
-import kindling.nn.SparseLinear;
 import static kindling.nn.internal.layers.LayerAccess.LAYERS;
 
 import com.google.gson.JsonObject;
@@ -26,6 +25,7 @@ import kindling.nn.Positions;
 import kindling.nn.Prelu;
 import kindling.nn.Recurrent;
 import kindling.nn.RmsNorm;
+import kindling.nn.SparseLinear;
 import kindling.nn.TransformerBlock;
 import kindling.nn.internal.graph.LayerNode;
 import kindling.nn.internal.layers.AmendedLayer;
@@ -59,11 +59,11 @@ public final class InitJson {
           new Setter<>(WEIGHTS, Embedding.class, Embedding::weightInit),
           new Setter<>(WEIGHTS, HashedEmbedding.class, HashedEmbedding::weightInit),
           new Setter<>(WEIGHTS, EmbeddingBag.class, EmbeddingBag::weightInit),
- new Setter<>(WEIGHTS, SparseLinear.class, SparseLinear::weightInit),
+          new Setter<>(WEIGHTS, SparseLinear.class, SparseLinear::weightInit),
           new Setter<>(WEIGHTS, Prelu.class, Prelu::weightInit),
           new Setter<>(WEIGHTS, Positions.class, Positions::weightInit),
           new Setter<>(BIASES, Linear.class, Linear::biasInit),
- new Setter<>(BIASES, SparseLinear.class, SparseLinear::biasInit),
+          new Setter<>(BIASES, SparseLinear.class, SparseLinear::biasInit),
           new Setter<>(BIASES, Convolution.class, Convolution::biasInit),
           new Setter<>(BIASES, BatchNorm.class, BatchNorm::biasInit),
           new Setter<>(BIASES, LayerNorm.class, LayerNorm::biasInit),

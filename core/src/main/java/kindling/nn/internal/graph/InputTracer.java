@@ -1,7 +1,5 @@
 package kindling.nn.internal.graph;
 
-import kindling.nn.internal.BagInput;
-import kindling.nn.SparseLinear;
 import static kindling.nn.internal.layers.LayerAccess.LAYERS;
 
 import java.util.ArrayList;
@@ -23,6 +21,8 @@ import kindling.nn.HashedEmbedding;
 import kindling.nn.Layer;
 import kindling.nn.MultiLayer;
 import kindling.nn.Prelu;
+import kindling.nn.SparseLinear;
+import kindling.nn.internal.BagInput;
 import kindling.nn.internal.InputUse;
 import kindling.nn.internal.InputUse.Kind;
 import kindling.nn.internal.Names;
@@ -76,7 +76,8 @@ public final class InputTracer {
     List<String> named = firstLayer instanceof MultiLayer multi ? multi.inputNames() : List.of();
     first = NetworkGraph.firstInput(named, inputs);
     asked.addAll(named);
-    follow(root, start(first)).forEach(output -> note(output.input(), Kind.AMOUNTS, InputUse.EVERY_PLACE));
+    follow(root, start(first))
+        .forEach(output -> note(output.input(), Kind.AMOUNTS, InputUse.EVERY_PLACE));
     if (custom) {
       inputs.forEach(input -> noteReading(input, Kind.UNKNOWN, InputUse.EVERY_PLACE));
     }
@@ -87,7 +88,11 @@ public final class InputTracer {
     InputTracer tracer = new InputTracer(root, ranks);
     Map<String, BagInput> bags = new HashMap<>(tracer.bags);
     bags.keySet().removeAll(tracer.notBags);
-    bags.entrySet().removeIf(bag -> !(bag.getValue() instanceof BagInput.SparseVectors) && ranks.getOrDefault(bag.getKey(), 0) != 1);
+    bags.entrySet()
+        .removeIf(
+            bag ->
+                !(bag.getValue() instanceof BagInput.SparseVectors)
+                    && ranks.getOrDefault(bag.getKey(), 0) != 1);
     return Map.copyOf(bags);
   }
 
@@ -101,7 +106,10 @@ public final class InputTracer {
       uses.put(
           input,
           new InputUse(
-              reading.kind(), reading.axis(), tracer.asked.contains(input), input.equals(tracer.first)));
+              reading.kind(),
+              reading.axis(),
+              tracer.asked.contains(input),
+              input.equals(tracer.first)));
     }
     return uses;
   }
@@ -165,14 +173,17 @@ public final class InputTracer {
       }
     }
     if (layer instanceof SparseLinear sparse) {
-      given.forEach(trace -> noteBag(trace.input(), new BagInput.SparseVectors(sparse.inFeatures())));
+      given.forEach(
+          trace -> noteBag(trace.input(), new BagInput.SparseVectors(sparse.inFeatures())));
       return List.of();
     }
     if (layer instanceof EmbeddingBag) {
       given.forEach(trace -> noteBag(trace.input(), new BagInput.Ids()));
       if (settings.has("weights")) {
         asked.add(settings.string("weights"));
-        noteBag(settings.string("weights"), new BagInput.Weights(given.size() == 1 ? given.get(0).input() : null));
+        noteBag(
+            settings.string("weights"),
+            new BagInput.Weights(given.size() == 1 ? given.get(0).input() : null));
       }
       return List.of();
     }

@@ -1,8 +1,5 @@
 package kindling.nn.internal.graph;
 
-import kindling.nn.internal.layers.WholeNumbers;
-import kindling.nn.internal.BagInput;
-import kindling.nn.SparseLinear;
 import static java.util.Objects.requireNonNull;
 import static kindling.nn.internal.layers.LayerAccess.LAYERS;
 
@@ -32,12 +29,15 @@ import kindling.nn.MultiLayer;
 import kindling.nn.NamedTensors;
 import kindling.nn.Parameter;
 import kindling.nn.RawInput;
+import kindling.nn.SparseLinear;
+import kindling.nn.internal.BagInput;
 import kindling.nn.internal.Names;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.Preparation;
 import kindling.nn.internal.PreparationJson;
 import kindling.nn.internal.Sequences;
 import kindling.nn.internal.layers.DoubleInputs;
+import kindling.nn.internal.layers.WholeNumbers;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -95,7 +95,11 @@ public final class NetworkGraph implements Plan {
           .forEach(node -> node.assignSlots(name -> requireNonNull(places.get(storedName(name)))));
     }
     this.dtype = dtype;
-    this.sparseInputs = root.all().mapToLong(node -> node.layer instanceof SparseLinear sparse ? sparse.inFeatures() : 0).max().orElse(0);
+    this.sparseInputs =
+        root.all()
+            .mapToLong(node -> node.layer instanceof SparseLinear sparse ? sparse.inFeatures() : 0)
+            .max()
+            .orElse(0);
     this.preparation = preparation;
     this.slots =
         declared.entrySet().stream()
@@ -429,7 +433,9 @@ public final class NetworkGraph implements Plan {
 
   /** Whether an input holds sparse vectors as pairs of an index and a value. */
   public boolean holdsPairs(String input, Tensor x, boolean onlyInput) {
-    return x.dim() == 3 && x.size(2) == 2 && (holdsSparseVectors(input) || (onlyInput && holdsSparseVectors(NamedTensors.FEATURES)));
+    return x.dim() == 3
+        && x.size(2) == 2
+        && (holdsSparseVectors(input) || (onlyInput && holdsSparseVectors(NamedTensors.FEATURES)));
   }
 
   private Tensor scaled(Preparation scalings, String input, Tensor x, boolean onlyInput) {

@@ -1,12 +1,12 @@
 package kindling.nn.internal.graph;
 
-import kindling.nn.internal.BagInput;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import kindling.nn.NamedTensors;
+import kindling.nn.internal.BagInput;
 import kindling.nn.internal.Sequences;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +18,8 @@ final class SequenceCache {
   private final boolean readsPadding;
   private final @Nullable PaddingTracer ofText;
   private final Map<Map<String, Integer>, Sequences> known = new ConcurrentHashMap<>();
- private final Map<Map<String, Integer>, Map<String, BagInput>> knownBags = new ConcurrentHashMap<>();
+  private final Map<Map<String, Integer>, Map<String, BagInput>> knownBags =
+      new ConcurrentHashMap<>();
 
   SequenceCache(NetworkGraph graph) {
     this.graph = graph;
@@ -52,7 +53,8 @@ final class SequenceCache {
     if (knownBags.size() >= MOST_ENTRIES) {
       knownBags.clear();
     }
-    return knownBags.computeIfAbsent(Map.copyOf(ranks), own -> InputTracer.bags(graph.layer(), own));
+    return knownBags.computeIfAbsent(
+        Map.copyOf(ranks), own -> InputTracer.bags(graph.layer(), own));
   }
 
   /** The first layer's input, unless only another one can be padded. */

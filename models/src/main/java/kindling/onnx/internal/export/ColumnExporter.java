@@ -1,6 +1,5 @@
 package kindling.onnx.internal.export;
 
-import kindling.nn.internal.VectorColumn;
 import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -16,6 +15,7 @@ import kindling.nn.internal.DateColumn;
 import kindling.nn.internal.Names;
 import kindling.nn.internal.Preparation;
 import kindling.nn.internal.TextColumn;
+import kindling.nn.internal.VectorColumn;
 import kindling.onnx.internal.proto.ElementType;
 import kindling.onnx.internal.proto.NodeProto;
 import kindling.tensor.Tensor;
@@ -35,7 +35,10 @@ final class ColumnExporter {
     List<String> refused = new ArrayList<>();
     for (Preparation.Column column : preparation.columns()) {
       if (column instanceof VectorColumn) {
-        throw new KindlingException("cannot export to ONNX: column " + Names.quoted(column.name()) + " holds sparse vectors; train without it, or serve the model with a TableScorer");
+        throw new KindlingException(
+            "cannot export to ONNX: column "
+                + Names.quoted(column.name())
+                + " holds sparse vectors; train without it, or serve the model with a TableScorer");
       } else if (column instanceof TextColumn) {
         refused.add(Names.quoted(column.name()) + " (free text)");
       } else if (column instanceof Categorical category && category.buckets() > 0) {

@@ -1,11 +1,11 @@
 package kindling.onnx.internal.export;
 
-import kindling.tensor.Tensor;
-import kindling.nn.internal.InputScaling;
-import kindling.nn.internal.BagInput;
 import java.util.List;
 import kindling.DType;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.BagInput;
+import kindling.nn.internal.InputScaling;
+import kindling.tensor.Tensor;
 
 /** Exports the layers that look up ids. */
 final class EmbeddingExporters {
@@ -58,8 +58,13 @@ final class EmbeddingExporters {
     GraphValue sums =
         x.rank() == 2
             ? x.to(site.dtype()).op("MatMul", weight)
-            : x.select(2, 1).to(site.dtype()).unsqueeze(1)
-                .op("MatMul", weight.gather(0, indices(x.select(2, 0), site.settings().integer("inFeatures"))))
+            : x.select(2, 1)
+                .to(site.dtype())
+                .unsqueeze(1)
+                .op(
+                    "MatMul",
+                    weight.gather(
+                        0, indices(x.select(2, 0), site.settings().integer("inFeatures"))))
                 .op("Squeeze", site.graph().wholes(1));
     GraphValue bias = site.optionalWeight("bias");
     return bias == null ? sums : sums.add(bias);
@@ -70,19 +75,30 @@ final class EmbeddingExporters {
     GraphValue pairs = x.to(DType.F64);
     GraphValue columns = pairs.narrow(2, 0, 1);
     GraphValue scales = pairs.constant(Tensor.of(scaling.scales()));
-    GraphValue divisors = scaling.scales().length == 1 ? scales : scales.gather(0, indices(columns, scaling.scales().length));
+    GraphValue divisors =
+        scaling.scales().length == 1
+            ? scales
+            : scales.gather(0, indices(columns, scaling.scales().length));
     return GraphValue.concat(List.of(columns, pairs.narrow(2, 1, 1).div(divisors)), 2);
   }
 
   static GraphValue embeddingBag(LayerSite site, GraphValue x) {
     Fields settings = site.settings();
-    GraphValue absent = x.to(x.dtype().isFloatingPoint() ? x.dtype() : DType.I64).op("Equal", BagInput.NO_ID);
+    GraphValue absent =
+        x.to(x.dtype().isFloatingPoint() ? x.dtype() : DType.I64).op("Equal", BagInput.NO_ID);
     GraphValue ids = indices(x, settings.integer("count")).filled(absent, 0);
-    GraphValue padded = settings.has("paddingIndex") ? absent.op("Or", ids.op("Equal", settings.integer("paddingIndex"))) : absent;
+    GraphValue padded =
+        settings.has("paddingIndex")
+            ? absent.op("Or", ids.op("Equal", settings.integer("paddingIndex")))
+            : absent;
     GraphValue counted = padded.op("Not").to(site.dtype());
     GraphValue lengths = counted.reduce("ReduceSum", -1).op("Max", 1).trailing(1);
-    GraphValue factors = settings.has("weights") ? site.input(settings.string("weights")).to(site.dtype()).filled(padded, 0) : counted;
-    return factors.div(lengths.op("Pow", settings.number("lengthPower")))
+    GraphValue factors =
+        settings.has("weights")
+            ? site.input(settings.string("weights")).to(site.dtype()).filled(padded, 0)
+            : counted;
+    return factors
+        .div(lengths.op("Pow", settings.number("lengthPower")))
         .unsqueeze(-2)
         .op("MatMul", site.weight("weight").gather(0, ids))
         .op("Squeeze", site.graph().wholes(-2));

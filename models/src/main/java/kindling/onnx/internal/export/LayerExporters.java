@@ -105,7 +105,7 @@ final class LayerExporters {
     add("embedding", EmbeddingExporters::embedding);
     add("hashedEmbedding", EmbeddingExporters::hashedEmbedding);
     add("embeddingBag", EmbeddingExporters::embeddingBag);
- add("sparseLinear", EmbeddingExporters::sparseLinear);
+    add("sparseLinear", EmbeddingExporters::sparseLinear);
     add(
         "positions",
         (site, x) -> x.to(site.dtype()).add(site.weight("weight").gather(0, x.size(1).range())));

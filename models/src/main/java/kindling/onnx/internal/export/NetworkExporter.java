@@ -122,8 +122,7 @@ public final class NetworkExporter {
   /** The steps of {@link NetworkGraph#forward}. */
   private List<GraphValue> trace(Map<String, GraphValue> inputs) {
     Map<String, GraphValue> prepared = new LinkedHashMap<>();
-    inputs.forEach(
-        (name, x) -> prepared.putAll(prepare(name, x, inputs.size() == 1)));
+    inputs.forEach((name, x) -> prepared.putAll(prepare(name, x, inputs.size() == 1)));
     prepared.replaceAll((name, x) -> x.dtype().isFloatingPoint() ? x.to(plan.castType(name)) : x);
     GraphValue first = prepared.get(NetworkGraph.firstInput(plan.inputNames(), prepared.keySet()));
     // With several inputs and none for the first layer, that gets no columns.
@@ -145,7 +144,13 @@ public final class NetworkExporter {
       return Map.of(name, x);
     }
     return plan.holdsPairs(name, x.sample(), onlyInput)
-        ? Map.of(name, NETWORKS.preparation(network).flatMap(own -> own.scaling(name, onlyInput)).map(scaling -> EmbeddingExporters.scaledPairs(scaling, x)).orElse(x))
+        ? Map.of(
+            name,
+            NETWORKS
+                .preparation(network)
+                .flatMap(own -> own.scaling(name, onlyInput))
+                .map(scaling -> EmbeddingExporters.scaledPairs(scaling, x))
+                .orElse(x))
         : preparation.prepare(name, x, onlyInput);
   }
 

@@ -1,7 +1,7 @@
 package kindling.onnx.internal.export;
 
-import static kindling.nn.Layers.sparseLinear;
 import static kindling.nn.Layers.*;
+import static kindling.nn.Layers.sparseLinear;
 import static kindling.tensor.Interpolation.byFactor;
 import static kindling.tensor.Interpolation.toSize;
 import static kindling.tensor.InterpolationMode.*;
@@ -60,9 +60,17 @@ final class ExportCases {
       (rows, size) -> features(Tensor.arange(rows * size).mul(5).remainder(6).reshape(rows, size));
 
   /** Some ids are -1. */
-  private static final Inputs WEIGHTED_BAGS = (rows, size) -> NamedTensors.of("features", IDS.of(rows, size).get("features").sub(1), "amounts", normal(rows, size));
+  private static final Inputs WEIGHTED_BAGS =
+      (rows, size) ->
+          NamedTensors.of(
+              "features", IDS.of(rows, size).get("features").sub(1), "amounts", normal(rows, size));
 
-  private static final Inputs PAIRS = (rows, size) -> features(Tensor.stack(List.of(IDS.of(rows, size).get("features").to(DType.F32), normal(rows, size)), 2));
+  private static final Inputs PAIRS =
+      (rows, size) ->
+          features(
+              Tensor.stack(
+                  List.of(IDS.of(rows, size).get("features").to(DType.F32), normal(rows, size)),
+                  2));
 
   /** The second row is empty, and all padding is NaN. */
   static final Inputs PADDED =
@@ -200,9 +208,12 @@ final class ExportCases {
                 sequential(relu(), embedding(6, 3)),
                 concat(identity(), sigmoid())),
             each((rows, size) -> IDS.of(rows, size).map(ids -> ids.to(DType.F32)), embedding(6, 3)),
- each(WEIGHTED_BAGS, embeddingBag(6, 3).weights("amounts"), embeddingBag(6, 3).weights("amounts").paddingIndex(2).lengthPower(0).sparse(true)),
- each(VECTORS, sparseLinear(4, 3)),
- each(PAIRS, sparseLinear(6, 3), sparseLinear(6, 3).bias(false)),
+            each(
+                WEIGHTED_BAGS,
+                embeddingBag(6, 3).weights("amounts"),
+                embeddingBag(6, 3).weights("amounts").paddingIndex(2).lengthPower(0).sparse(true)),
+            each(VECTORS, sparseLinear(4, 3)),
+            each(PAIRS, sparseLinear(6, 3), sparseLinear(6, 3).bias(false)),
             each(
                 (rows, size) ->
                     features(

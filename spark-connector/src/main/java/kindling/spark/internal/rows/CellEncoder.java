@@ -1,18 +1,17 @@
 package kindling.spark.internal.rows;
 
-import org.jspecify.annotations.Nullable;
-import kindling.nn.internal.layers.WholeNumbers;
-import kindling.nn.internal.BagInput;
-import java.util.stream.DoubleStream;
-import java.util.function.IntFunction;
-import java.util.List;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.DoubleStream;
 import kindling.DType;
 import kindling.DataException;
 import kindling.Layout;
 import kindling.nn.NamedTensors;
+import kindling.nn.internal.BagInput;
+import kindling.nn.internal.layers.WholeNumbers;
 import kindling.train.internal.Finite;
 import kindling.train.internal.Objective;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -24,6 +23,7 @@ import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Checks one column's values and writes them in {@link RowFormat}. A problem is a DataException.
@@ -87,10 +87,12 @@ public final class CellEncoder implements Serializable {
           case DOUBLE, DECIMAL -> DType.promote(floating, DType.F32);
         };
     field = new RowFormat.Field(input, column.name(), dtype);
- bag = null;
+    bag = null;
   }
 
-  private CellEncoder(CellEncoder original, RowFormat.Field field, @Nullable Bag bag) { this.field = field; this.bag = bag;
+  private CellEncoder(CellEncoder original, RowFormat.Field field, @Nullable Bag bag) {
+    this.field = field;
+    this.bag = bag;
     weights = original.weights;
     vector = original.vector;
     rank = original.rank;
@@ -112,7 +114,9 @@ public final class CellEncoder implements Serializable {
   /** The same, with more to say about rows of unequal length. */
   public CellEncoder advising(String advice) {
     return new CellEncoder(
-        this, new RowFormat.Field(field.input(), field.column(), field.dtype(), null, advice), null);
+        this,
+        new RowFormat.Field(field.input(), field.column(), field.dtype(), null, advice),
+        null);
   }
 
   public boolean isVector() {
@@ -137,9 +141,13 @@ public final class CellEncoder implements Serializable {
 
   private CellEncoder asBags(Bag kind, long padding) {
     // A float would round the indices of a longer vector.
-    DType dtype = vector && kind.vectorSize() > WholeNumbers.exactBelow(field.dtype()) ? DType.F64 : field.dtype();
+    DType dtype =
+        vector && kind.vectorSize() > WholeNumbers.exactBelow(field.dtype())
+            ? DType.F64
+            : field.dtype();
     RowFormat.Filler filler = new RowFormat.Filler(padding, RowFormat.Lengths.OF_BAG);
-    return new CellEncoder(this, new RowFormat.Field(field.input(), field.column(), dtype, filler, ""), kind);
+    return new CellEncoder(
+        this, new RowFormat.Field(field.input(), field.column(), dtype, filler, ""), kind);
   }
 
   /**
@@ -147,15 +155,25 @@ public final class CellEncoder implements Serializable {
    *
    * @param shapes gives the row's shape for the place of an encoder
    */
-  public static void requireWeightForEachId(List<CellEncoder> encoders, IntFunction<long[]> shapes) {
+  public static void requireWeightForEachId(
+      List<CellEncoder> encoders, IntFunction<long[]> shapes) {
     for (int i = 0; i < encoders.size(); i++) {
       Bag bag = encoders.get(i).bag;
       for (int j = 0; bag != null && bag.ids() != null && j < encoders.size(); j++) {
         CellEncoder ids = encoders.get(j);
-        if (ids.field.input().equals(bag.ids()) && ids.rank == 1 && shapes.apply(i)[0] != shapes.apply(j)[0]) {
+        if (ids.field.input().equals(bag.ids())
+            && ids.rank == 1
+            && shapes.apply(i)[0] != shapes.apply(j)[0]) {
           throw new DataException(
-              "column \"" + encoders.get(i).field.column() + "\" has " + shapes.apply(i)[0] + " weights, and column \""
-                  + ids.field.column() + "\" has " + shapes.apply(j)[0] + " ids; each id needs one");
+              "column \""
+                  + encoders.get(i).field.column()
+                  + "\" has "
+                  + shapes.apply(i)[0]
+                  + " weights, and column \""
+                  + ids.field.column()
+                  + "\" has "
+                  + shapes.apply(j)[0]
+                  + " ids; each id needs one");
         }
       }
     }
@@ -166,7 +184,14 @@ public final class CellEncoder implements Serializable {
     requirePresent(row, ordinal);
     InternalRow struct = row.getStruct(ordinal, VECTOR_FIELDS);
     if (size(struct) != size) {
-      throw new DataException("column \"" + field.column() + "\" holds a vector of size " + size(struct) + ", and sparseLinear has " + size + " inputs");
+      throw new DataException(
+          "column \""
+              + field.column()
+              + "\" holds a vector of size "
+              + size(struct)
+              + ", and sparseLinear has "
+              + size
+              + " inputs");
     }
     ArrayData values = struct.getArray(VALUES);
     ArrayData indices = isSparse(struct) ? struct.getArray(INDICES) : null;

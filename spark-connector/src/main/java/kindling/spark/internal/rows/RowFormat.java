@@ -156,7 +156,9 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
   private boolean pads(int field) {
     Filler filler = fields.get(field).filler();
     return filler != null
-        && (filler.lengths() == Lengths.ALWAYS || shapes.get(field).get(0) == VARIES || (fields.get(field).isBag() && shapes.get(field).get(0) == 0));
+        && (filler.lengths() == Lengths.ALWAYS
+            || shapes.get(field).get(0) == VARIES
+            || (fields.get(field).isBag() && shapes.get(field).get(0) == 0));
   }
 
   /** Not for rows that differ in length. */
@@ -199,7 +201,10 @@ public record RowFormat(List<Field> fields, List<List<Long>> shapes) implements 
               field.input(),
               padded(rows, done, lengths, stepBytes, field.dtype(), shape, filler.value()));
         }
-        if (pads(i) && field.hasSteps() && filler.lengths() != Lengths.NEVER && wanted.test(NamedTensors.LENGTHS)) {
+        if (pads(i)
+            && field.hasSteps()
+            && filler.lengths() != Lengths.NEVER
+            && wanted.test(NamedTensors.LENGTHS)) {
           batch.put(NamedTensors.LENGTHS, Tensor.of(lengths));
         }
         Arrays.setAll(done, row -> done[row] + Integer.BYTES + lengths[row] * stepBytes);

@@ -1,6 +1,5 @@
 package kindling.spark.ml.internal;
 
-import kindling.nn.internal.BagInput;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -13,6 +12,7 @@ import java.util.stream.Collectors;
 import kindling.DataException;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
+import kindling.nn.internal.BagInput;
 import kindling.nn.internal.InputUse;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Sequences;
@@ -95,7 +95,8 @@ final class TensorInputBatch implements InputBatch {
     }
     Map<String, BagInput> bags = NetworkAccess.NETWORKS.plan(network).bags(ranks);
     encoders.replaceAll(encoder -> encoder.asBags(bags.get(encoder.field().input())));
-    padded = encoders.stream().anyMatch(encoder -> encoder.field().hasSteps())
+    padded =
+        encoders.stream().anyMatch(encoder -> encoder.field().hasSteps())
             ? sequences.input()
             : null;
     mixesLengths = padded != null && sequences.masked();
@@ -128,7 +129,7 @@ final class TensorInputBatch implements InputBatch {
     long[][] own = new long[encoders.size()][];
     Arrays.setAll(own, i -> encoders.get(i).shape(holder, first + places.get(i)));
     CellEncoder.requireWeightForEachId(encoders, i -> own[i]);
-if (rows.isEmpty()) {
+    if (rows.isEmpty()) {
       shapes = own;
       rowBytes = format(own).decodedBytes();
     } else if (!Arrays.deepEquals(own, shapes) && !join(own)) {
@@ -155,7 +156,8 @@ if (rows.isEmpty()) {
     for (int i = 0; i < own.length; i++) {
       RowFormat.Field field = encoders.get(i).field();
       long[] both = field.join(shapes[i], own[i]);
-      if (both == null || (field.hasSteps() && !mixesLengths && !Arrays.equals(shapes[i], own[i]))) {
+      if (both == null
+          || (field.hasSteps() && !mixesLengths && !Arrays.equals(shapes[i], own[i]))) {
         return false;
       }
       joined[i] = both;

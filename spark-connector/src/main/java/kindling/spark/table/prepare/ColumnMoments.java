@@ -1,7 +1,5 @@
 package kindling.spark.table.prepare;
 
-import kindling.nn.internal.Preparation;
-import kindling.nn.NamedTensors;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Collections;
@@ -16,8 +14,10 @@ import java.util.stream.Stream;
 import kindling.DType;
 import kindling.DataException;
 import kindling.Layout;
+import kindling.nn.NamedTensors;
 import kindling.nn.internal.InputScaling;
 import kindling.nn.internal.InputUse;
+import kindling.nn.internal.Preparation;
 import kindling.spark.internal.rows.CellEncoder;
 import kindling.spark.internal.rows.FeatureRanges;
 import kindling.spark.internal.rows.FrameColumns;
@@ -244,7 +244,8 @@ public final class ColumnMoments implements Serializable {
 
   /** Whether the column holds vectors that are too wide for a table, and nearly all zeros. */
   public boolean isWideAndSparse() {
-    return nonzeroCounts.length > 0 && (double) Arrays.stream(nonzeroCounts).sum() <= SPARSE * (double) rows * width;
+    return nonzeroCounts.length > 0
+        && (double) Arrays.stream(nonzeroCounts).sum() <= SPARSE * (double) rows * width;
   }
 
   /** A preparation of such vectors that shifts no feature, so that zeros stay zeros. */
@@ -252,7 +253,10 @@ public final class ColumnMoments implements Serializable {
     InputScaling shifting = asInput(NamedTensors.FEATURES);
     double[] scales = new double[features];
     Arrays.setAll(scales, i -> Math.abs(shifting.means()[i]) + shifting.scales()[i]);
-    return new Preparation(List.of(), List.of(new InputScaling(NamedTensors.FEATURES, shape, new double[features], scales)), new Preparation(List.of(), label).target());
+    return new Preparation(
+        List.of(),
+        List.of(new InputScaling(NamedTensors.FEATURES, shape, new double[features], scales)),
+        new Preparation(List.of(), label).target());
   }
 
   InputScaling asLabel(String name) {

@@ -1,7 +1,5 @@
 package kindling.spark.table.prepare;
 
-import kindling.spark.table.read.RawTable;
-import kindling.nn.internal.VectorText;
 import static kindling.spark.internal.MessageText.counted;
 
 import java.io.Serializable;
@@ -14,8 +12,10 @@ import kindling.DataException;
 import kindling.nn.internal.CellText;
 import kindling.nn.internal.Quantity;
 import kindling.nn.internal.TextColumn;
+import kindling.nn.internal.VectorText;
 import kindling.spark.internal.MessageText;
 import kindling.spark.table.read.DecimalMark;
+import kindling.spark.table.read.RawTable;
 import org.jspecify.annotations.Nullable;
 
 /** Counts one column's cells by their kind, in the first pass over a table. */
@@ -36,8 +36,8 @@ final class ColumnProfile implements Serializable {
     QUANTITY,
     DATE,
     /** A sparse vector that is too wide to have a column for each value. */
- VECTOR,
- /** Such as 1.10.0. */
+    VECTOR,
+    /** Such as 1.10.0. */
     VERSION,
     /** Any other text with a digit. */
     CODE,
@@ -90,7 +90,8 @@ final class ColumnProfile implements Serializable {
       return !text.isEmpty() && Character.isLetter(text.charAt(0)) ? Kind.BOOLEAN : Kind.NUMBER;
     }
     VectorText vector = VectorText.parse(text);
-    if (vector != null && (vector.size() == VectorText.NO_SIZE || vector.size() > RawTable.MAX_COLUMNS)) {
+    if (vector != null
+        && (vector.size() == VectorText.NO_SIZE || vector.size() > RawTable.MAX_COLUMNS)) {
       return Kind.VECTOR;
     }
     if (!scan(text) || Double.isInfinite(value) || text.equals("#DIV/0!")) {

@@ -1,9 +1,9 @@
 package kindling.spark.table.prepare;
 
-import kindling.nn.internal.VectorColumn;
 import kindling.nn.internal.Categorical;
 import kindling.nn.internal.DateColumn;
 import kindling.nn.internal.Preparation;
+import kindling.nn.internal.VectorColumn;
 
 /** How training uses a column, with the words that tell the user so. */
 public enum ColumnRole {

@@ -1,12 +1,9 @@
 package kindling.spark.table.prepare;
 
-import kindling.spark.internal.MessageText;
-import kindling.DataException;
-import kindling.nn.internal.VectorText;
-import kindling.nn.internal.VectorColumn;
 import java.io.Serializable;
 import java.time.ZoneId;
 import java.util.Arrays;
+import kindling.DataException;
 import kindling.nn.internal.Categorical;
 import kindling.nn.internal.CellText;
 import kindling.nn.internal.DateColumn;
@@ -14,6 +11,9 @@ import kindling.nn.internal.DateText;
 import kindling.nn.internal.Preparation;
 import kindling.nn.internal.Quantity;
 import kindling.nn.internal.TextColumn;
+import kindling.nn.internal.VectorColumn;
+import kindling.nn.internal.VectorText;
+import kindling.spark.internal.MessageText;
 import kindling.spark.internal.rows.Moments;
 import kindling.spark.table.read.DecimalMark;
 import org.jspecify.annotations.Nullable;
@@ -23,8 +23,8 @@ final class ColumnStatistics implements Serializable {
   private static final long serialVersionUID = 1;
 
   /**
-   * The buckets of a hashed category with a dense table, all of which every step updates. A category
-   * with more gets a sparse table, so a stored preparation tells which network it had.
+   * The buckets of a hashed category with a dense table, all of which every step updates. A
+   * category with more gets a sparse table, so a stored preparation tells which network it had.
    */
   static final int DENSE_BUCKETS = 1 << 14;
 
@@ -38,8 +38,8 @@ final class ColumnStatistics implements Serializable {
   private static final int MOST_TEXT_BUCKETS = 1 << 16;
   private static final int MOST_WORDS = 256;
 
- /** Every row takes the room of the vector with the most non-zeros. */
- private static final int MOST_NONZEROS = 4096;
+  /** Every row takes the room of the vector with the most non-zeros. */
+  private static final int MOST_NONZEROS = 4096;
 
   /** Days get ids only if there are this many rows for each, and no more days than in 50 years. */
   private static final int ROWS_A_DAY = 3;
@@ -64,8 +64,8 @@ final class ColumnStatistics implements Serializable {
   private final long[] lengths;
 
   private int vectorSize;
- private int nonzeros;
- private long missing;
+  private int nonzeros;
+  private long missing;
   private long present;
   private boolean hasTime;
   private boolean hasInstants;
@@ -121,8 +121,8 @@ final class ColumnStatistics implements Serializable {
     values.add(other.values);
     Arrays.setAll(lengths, words -> lengths[words] + other.lengths[words]);
     vectorSize = Math.max(vectorSize, other.vectorSize);
- nonzeros = Math.max(nonzeros, other.nonzeros);
- missing += other.missing;
+    nonzeros = Math.max(nonzeros, other.nonzeros);
+    missing += other.missing;
     present += other.present;
     hasTime |= other.hasTime;
     hasInstants |= other.hasInstants;
@@ -158,7 +158,7 @@ final class ColumnStatistics implements Serializable {
     return switch (role) {
       case DATE -> date(name);
       case FREE_TEXT -> text(name);
- case VECTOR -> vectors(name);
+      case VECTOR -> vectors(name);
       case TEXT, CATEGORY ->
           (values.isComplete()
                   ? Categorical.listed(name, values.values())
@@ -181,8 +181,14 @@ final class ColumnStatistics implements Serializable {
 
   private VectorColumn vectors(String name) {
     if (nonzeros > MOST_NONZEROS) {
-      throw new DataException("column " + MessageText.quoted(name) + " holds a vector with " + MessageText.counted(nonzeros, "non-zero")
-          + ", and a table's column takes " + MessageText.counted(MOST_NONZEROS, "non-zero") + "; a stage takes a longer vector as its featuresCol");
+      throw new DataException(
+          "column "
+              + MessageText.quoted(name)
+              + " holds a vector with "
+              + MessageText.counted(nonzeros, "non-zero")
+              + ", and a table's column takes "
+              + MessageText.counted(MOST_NONZEROS, "non-zero")
+              + "; a stage takes a longer vector as its featuresCol");
     }
     return new VectorColumn(name, vectorSize, Math.max(1, nonzeros));
   }

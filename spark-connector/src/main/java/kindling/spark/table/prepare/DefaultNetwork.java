@@ -96,7 +96,8 @@ public final class DefaultNetwork {
   }
 
   /** The same for a column of wide sparse vectors, whose first layer is a sparse one. */
-  public static Network sparsePerceptron(long inputs, List<Integer> hidden, long outputs, long seed, String remedy) {
+  public static Network sparsePerceptron(
+      long inputs, List<Integer> hidden, long outputs, long seed, String remedy) {
     List<Layer> layers = linearLayers(inputs, hidden, outputs);
     layers.set(0, Layers.sparseLinear(inputs, hidden.isEmpty() ? outputs : hidden.get(0)));
     return build(layers, seed, shape(inputs, hidden) + "-" + outputs, remedy);
@@ -122,7 +123,7 @@ public final class DefaultNetwork {
       width = next;
     }
     layers.add(Layers.linear(width, outputs));
- return layers;
+    return layers;
   }
 
   private static Network build(List<Layer> layers, long seed, String which, String remedy) {
@@ -184,7 +185,10 @@ public final class DefaultNetwork {
   private static double parameters(Layer layer) {
     return layer.parameters().stream()
             .mapToDouble(
-                each -> Arrays.stream(each.shape()).asDoubleStream().reduce(each.isSparse() ? SPARSE_SHARE : 1, (a, b) -> a * b))
+                each ->
+                    Arrays.stream(each.shape())
+                        .asDoubleStream()
+                        .reduce(each.isSparse() ? SPARSE_SHARE : 1, (a, b) -> a * b))
             .sum()
         + layer.children().values().stream().mapToDouble(DefaultNetwork::parameters).sum();
   }

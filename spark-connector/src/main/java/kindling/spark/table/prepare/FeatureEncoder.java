@@ -1,6 +1,5 @@
 package kindling.spark.table.prepare;
 
-import kindling.nn.internal.VectorColumn;
 import java.io.Serializable;
 import java.util.List;
 import kindling.DataException;
@@ -8,6 +7,7 @@ import kindling.nn.internal.CellText;
 import kindling.nn.internal.DateColumn;
 import kindling.nn.internal.Preparation;
 import kindling.nn.internal.Quantity;
+import kindling.nn.internal.VectorColumn;
 import kindling.spark.internal.MessageText;
 import kindling.spark.table.read.DecimalMark;
 import kindling.spark.table.read.RawTable;
@@ -61,8 +61,10 @@ public final class FeatureEncoder implements Serializable {
                   + ", where the model takes "
                   + (columns[i] instanceof DateColumn date
                       ? date.expected() + "; correct it or empty it"
-                      : columns[i] instanceof VectorColumn vectors ? vectors.expected() : "a plain finite number; correct it or empty it, or set the decimal mark"
-                          + " with --decimal"),
+                      : columns[i] instanceof VectorColumn vectors
+                          ? vectors.expected()
+                          : "a plain finite number; correct it or empty it, or set the decimal mark"
+                              + " with --decimal"),
               e);
         }
       }

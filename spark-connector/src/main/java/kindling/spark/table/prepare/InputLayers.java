@@ -1,7 +1,5 @@
 package kindling.spark.table.prepare;
 
-import kindling.nn.internal.VectorColumn;
-import kindling.nn.Embedding;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
@@ -9,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
+import kindling.nn.Embedding;
 import kindling.nn.Init;
 import kindling.nn.Layer;
 import kindling.nn.Layers;
@@ -17,13 +16,15 @@ import kindling.nn.internal.Categorical;
 import kindling.nn.internal.DateColumn;
 import kindling.nn.internal.Preparation;
 import kindling.nn.internal.TextColumn;
+import kindling.nn.internal.VectorColumn;
 import kindling.nn.internal.layers.IdDropout;
 import kindling.nn.internal.layers.PiecewiseLinear;
 import kindling.tensor.Tensor;
 
 /**
  * The first layer of a default network, which makes one vector of a table's prepared columns. Its
- * branches are the categories, the numbers, the days, the texts and the wide vectors, in that order.
+ * branches are the categories, the numbers, the days, the texts and the wide vectors, in that
+ * order.
  */
 final class InputLayers {
   /** Embeddings start small, so that a category with few rows stays near the others. */
@@ -48,7 +49,12 @@ final class InputLayers {
     for (Categorical column : preparation.categoricals()) {
       int own = categoryWidth.applyAsInt(column);
       Embedding table = Layers.embedding(column.idCount(), own);
-      add(own, Layers.input(column.input()), column.buckets() > ColumnStatistics.DENSE_BUCKETS ? table.sparse(true) : table.weightInit(FIRST_VECTORS));
+      add(
+          own,
+          Layers.input(column.input()),
+          column.buckets() > ColumnStatistics.DENSE_BUCKETS
+              ? table.sparse(true)
+              : table.weightInit(FIRST_VECTORS));
     }
   }
 
@@ -155,7 +161,13 @@ final class InputLayers {
   }
 
   private void addVectors() {
-    columns(VectorColumn.class).forEach(vectors -> add(TEXT_WIDTH, Layers.input(vectors.input()), Layers.sparseLinear(vectors.size(), TEXT_WIDTH).bias(false)));
+    columns(VectorColumn.class)
+        .forEach(
+            vectors ->
+                add(
+                    TEXT_WIDTH,
+                    Layers.input(vectors.input()),
+                    Layers.sparseLinear(vectors.size(), TEXT_WIDTH).bias(false)));
   }
 
   private void add(long outputs, Layer... layers) {

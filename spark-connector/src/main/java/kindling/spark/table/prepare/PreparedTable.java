@@ -88,7 +88,8 @@ public final class PreparedTable {
                   : "a classifier needs rows of two classes or more"));
     }
     if (earlier == null) {
-      preparation = new Preparation(schema.prepare(statistics, true, notes), statistics.target(labels));
+      preparation =
+          new Preparation(schema.prepare(statistics, true, notes), statistics.target(labels));
     } else {
       // A checkpoint does not record how a regression's labels are scaled.
       boolean unscaled = labels.isRegression() && !earlier.scalesOutput();

@@ -1,6 +1,5 @@
 package kindling.spark.table.prepare;
 
-import kindling.nn.internal.VectorColumn;
 import static kindling.spark.internal.MessageText.counted;
 import static kindling.spark.internal.MessageText.quoted;
 
@@ -11,6 +10,7 @@ import java.util.Map;
 import kindling.nn.internal.Categorical;
 import kindling.nn.internal.Preparation;
 import kindling.nn.internal.TextColumn;
+import kindling.nn.internal.VectorColumn;
 import kindling.spark.internal.MessageText;
 
 /** Tells the user what each column of a table was taken to be. */
@@ -80,7 +80,10 @@ public final class SchemaSummary {
           + counted(text.buckets(), "bucket");
     }
     if (inputs.get(column) instanceof VectorColumn vectors) {
-      return " of " + counted(vectors.size(), "value") + ", with up to " + counted(vectors.nonzeros(), "non-zero");
+      return " of "
+          + counted(vectors.size(), "value")
+          + ", with up to "
+          + counted(vectors.nonzeros(), "non-zero");
     }
     String unit =
         inputs.get(column) instanceof Preparation.Numeric number && number.format() != null

@@ -17,7 +17,8 @@ import kindling.spark.table.read.RawTable;
  */
 public record TableInputs(List<Preparation.Column> columns, Set<String> withGaps) {
   /** Runs two jobs over the table, all of whose columns are offered as inputs. */
-  public static TableInputs of(RawTable table, ColumnSettings settings, boolean sparse, Consumer<String> notes) {
+  public static TableInputs of(
+      RawTable table, ColumnSettings settings, boolean sparse, Consumer<String> notes) {
     TableProfile profile = TableProfile.of(table, TableProfile.NO_LABEL);
     if (profile.rows() == 0) {
       throw new DataException("there are no rows to train on");

@@ -1,6 +1,5 @@
 package kindling.spark.table.prepare;
 
-import java.util.stream.IntStream;
 import static kindling.spark.internal.MessageText.counted;
 import static kindling.spark.internal.MessageText.quoted;
 
@@ -11,6 +10,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import kindling.DataException;
 import kindling.KindlingException;
 import kindling.internal.Numbers;
@@ -118,7 +118,8 @@ public final class TableSchema {
    *
    * @param sparse whether categories of very many values get the buckets of a sparse table
    */
-  List<Preparation.Column> prepare(TrainingStatistics statistics, boolean sparse, Consumer<String> notes) {
+  List<Preparation.Column> prepare(
+      TrainingStatistics statistics, boolean sparse, Consumer<String> notes) {
     List<Integer> guessed = new ArrayList<>();
     boolean informed = false;
     for (int column = 0; column < names.size(); column++) {
@@ -135,10 +136,19 @@ public final class TableSchema {
     for (int column : informed ? List.<Integer>of() : guessed) {
       roles.set(column, ColumnRole.NUMBER);
     }
-    long sparseColumns = IntStream.range(0, names.size()).filter(column -> sparse && roles.get(column).isCategory() && statistics.column(column).hasManyValues()).count();
+    long sparseColumns =
+        IntStream.range(0, names.size())
+            .filter(
+                column ->
+                    sparse
+                        && roles.get(column).isCategory()
+                        && statistics.column(column).hasManyValues())
+            .count();
     for (int column = 0; column < names.size(); column++) {
       if (isInput(roles.get(column))) {
-        inputs.put(column, statistics.column(column).input(names.get(column), roles.get(column), sparseColumns));
+        inputs.put(
+            column,
+            statistics.column(column).input(names.get(column), roles.get(column), sparseColumns));
       }
       note(column).ifPresent(notes);
     }
@@ -153,7 +163,8 @@ public final class TableSchema {
     return role.isNumber()
         || role.isCategory()
         || role == ColumnRole.DATE
-        || role == ColumnRole.VECTOR || role == ColumnRole.FREE_TEXT;
+        || role == ColumnRole.VECTOR
+        || role == ColumnRole.FREE_TEXT;
   }
 
   private static ColumnRole settled(ColumnRole role, ColumnStatistics column) {

@@ -1,11 +1,11 @@
 package kindling.spark.table.prepare;
 
-import kindling.internal.Seeds;
-import java.util.TreeSet;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeSet;
+import kindling.internal.Seeds;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +27,6 @@ final class ValueCounts implements Serializable {
 
   /** The least of the values' hashes. The more values there are, the smaller these are. */
   private final TreeSet<Long> leastHashes = new TreeSet<>();
-
 
   /** Once there are too many values: the last that is kept. */
   private @Nullable String last;
@@ -90,7 +89,9 @@ final class ValueCounts implements Serializable {
 
   /** About how many values there are, also where they are too many to keep. */
   double estimatedValues() {
-    return leastHashes.size() < HASHES ? leastHashes.size() : (HASHES - 1) * (0x1p63 / (double) leastHashes.last());
+    return leastHashes.size() < HASHES
+        ? leastHashes.size()
+        : (HASHES - 1) * (0x1p63 / (double) leastHashes.last());
   }
 
   List<String> values() {

@@ -1,10 +1,5 @@
 package kindling.spark.table.read;
 
-import java.util.function.IntPredicate;
-import kindling.nn.internal.Preparation;
-import java.util.Objects;
-import kindling.nn.internal.VectorText;
-import kindling.nn.internal.VectorColumn;
 import static kindling.spark.internal.MessageText.quoted;
 
 import java.util.ArrayList;
@@ -13,11 +8,16 @@ import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.IntPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import kindling.DataException;
 import kindling.nn.internal.ColumnNames;
+import kindling.nn.internal.Preparation;
+import kindling.nn.internal.VectorColumn;
+import kindling.nn.internal.VectorText;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
@@ -59,7 +59,9 @@ public final class FrameCells {
       Place place = places.get(i);
       Place next = i + 1 < places.size() ? places.get(i + 1) : null;
       endsVector[i] =
-          SqlValues.isVector(place.type()) && place.element() != WHOLE && (next == null
+          SqlValues.isVector(place.type())
+              && place.element() != WHOLE
+              && (next == null
                   || next.field() != place.field()
                   || !next.keys().equals(place.keys()));
     }
@@ -68,7 +70,10 @@ public final class FrameCells {
   /** Matches names as {@link ColumnNames} does, and refuses one that is absent or ambiguous. */
   public static FrameCells locate(Preparation preparation, StructType schema) {
     List<Preparation.Column> columns = preparation.columns();
-    return locate(columns.stream().map(Preparation.Column::name).toList(), i -> columns.get(i) instanceof VectorColumn, schema);
+    return locate(
+        columns.stream().map(Preparation.Column::name).toList(),
+        i -> columns.get(i) instanceof VectorColumn,
+        schema);
   }
 
   /** {@code takesVector} tells which of the wanted columns take a whole vector as their cell. */
@@ -170,7 +175,8 @@ public final class FrameCells {
             "column "
                 + quoted(fields[place.field()].name())
                 + " holds a vector of "
-                + size(value) + " values, and the network was trained on "
+                + size(value)
+                + " values, and the network was trained on "
                 + (place.element() + 1));
       }
       cells.add(value instanceof List<?> list ? cell(list, place.element()) : value);
@@ -180,7 +186,9 @@ public final class FrameCells {
 
   /** Of a vector, which is one cell if it is wide. */
   private static int size(Object vector) {
-    return vector instanceof List<?> elements ? elements.size() : Objects.requireNonNull(VectorText.parse((String) vector)).size();
+    return vector instanceof List<?> elements
+        ? elements.size()
+        : Objects.requireNonNull(VectorText.parse((String) vector)).size();
   }
 
   private static @Nullable Object cell(List<?> list, int element) {

@@ -1,7 +1,5 @@
 package kindling.spark.table.read;
 
-import java.util.Objects;
-import kindling.nn.internal.VectorText;
 import static kindling.spark.internal.MessageText.quoted;
 
 import java.util.ArrayList;
@@ -11,22 +9,27 @@ import java.util.HashMap;
 import java.util.IntSummaryStatistics;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.StringTokenizer;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import kindling.DataException;
 import kindling.nn.internal.CellText;
+import kindling.nn.internal.VectorText;
 import kindling.spark.table.read.text.LineReader;
 import kindling.spark.table.read.text.TextFiles;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
-/** Reads LIBSVM: a label and pairs of index:value on each line. A column is named by its index. Where there would be too many, one column holds each line as a sparse vector. */
+/**
+ * Reads LIBSVM: a label and pairs of index:value on each line. A column is named by its index.
+ * Where there would be too many, one column holds each line as a sparse vector.
+ */
 final class LibsvmReader {
   private static final Pattern INDEX = Pattern.compile("\\d{1,9}");
   private static final Double ZERO = 0.0;
- private static final String VECTORS = "features";
+  private static final String VECTORS = "features";
 
   private record Example(@Nullable String label, Map<Integer, Double> values, boolean query) {}
 
@@ -52,7 +55,11 @@ final class LibsvmReader {
       notes.accept("left out the qid of each row");
     }
     if (wanted.getCount() == 0 && (last >= RawTable.MAX_COLUMNS || expected.contains(VECTORS))) {
-      return new RawTable(files.name(), List.of("label", VECTORS), scanned.rows().map(LibsvmReader::withVector), DecimalMark.NONE);
+      return new RawTable(
+          files.name(),
+          List.of("label", VECTORS),
+          scanned.rows().map(LibsvmReader::withVector),
+          DecimalMark.NONE);
     }
     if (last >= RawTable.MAX_COLUMNS) {
       throw new DataException(files.name() + ": with the index " + last + ", " + RawTable.TOO_WIDE);
@@ -100,8 +107,13 @@ final class LibsvmReader {
   private static Object[] withVector(Object[] sparse) {
     Map<?, ?> pairs = (Map<?, ?>) sparse[1];
     int[] indices = pairs.keySet().stream().mapToInt(Integer.class::cast).sorted().toArray();
-    double[] values = Arrays.stream(indices).mapToDouble(index -> (Double) Objects.requireNonNull(pairs.get(index))).toArray();
-    return new Object[] {sparse[0], new VectorText(VectorText.NO_SIZE, indices, values).toString(), sparse[2]};
+    double[] values =
+        Arrays.stream(indices)
+            .mapToDouble(index -> (Double) Objects.requireNonNull(pairs.get(index)))
+            .toArray();
+    return new Object[] {
+      sparse[0], new VectorText(VectorText.NO_SIZE, indices, values).toString(), sparse[2]
+    };
   }
 
   private static @Nullable Example next(LineReader lines) {
@@ -135,7 +147,7 @@ final class LibsvmReader {
           throw location.error(
               quoted(word) + " is not a pair such as 3:0.5; correct it, or give --format");
         }
-        
+
         if (values.put(Integer.valueOf(index), value) != null) {
           throw location.error("the index " + index + " is there twice; keep one");
         }

@@ -1,7 +1,5 @@
 package kindling.spark.table.read;
 
-import org.apache.spark.ml.linalg.SparseVector;
-import kindling.nn.internal.VectorText;
 import static java.time.format.DateTimeFormatter.ISO_LOCAL_DATE_TIME;
 
 import java.time.Instant;
@@ -15,6 +13,8 @@ import java.util.Base64;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import kindling.nn.internal.VectorText;
+import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.catalyst.CatalystTypeConverters;
 import org.apache.spark.sql.catalyst.InternalRow;

@@ -168,7 +168,7 @@ final class FrameRecords implements Iterator<Object> {
       bytes += encoder.bytes(row, i, own[i]);
     }
     CellEncoder.requireWeightForEachId(encoders, i -> own[first + i]);
-if (sequences >= 0 && lengths >= first) {
+    if (sequences >= 0 && lengths >= first) {
       requireLengthWithin(row);
     }
     byte[] written =

@@ -1,11 +1,11 @@
 package kindling.spark.train.internal.data;
 
-import kindling.nn.internal.BagInput;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import kindling.DType;
 import kindling.nn.NamedTensors;
+import kindling.nn.internal.BagInput;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.Sequences;
 import kindling.spark.internal.rows.CellEncoder;
@@ -15,14 +15,14 @@ import kindling.train.internal.LossTerms;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which of a fit's columns may have rows of unequal length: the network's bags, its input of
- * sequences, and labels for each of its steps.
+ * Decides which of a fit's columns may have rows of unequal length: the network's bags, its input
+ * of sequences, and labels for each of its steps.
  */
 final class SequenceColumns {
   private final Plan plan;
   private final LossTerms terms;
   private final Sequences sequences;
- private final Map<String, BagInput> bags;
+  private final Map<String, BagInput> bags;
 
   /** Why the input's rows must have one length; empty if they need not. */
   private final String advice;
@@ -32,7 +32,7 @@ final class SequenceColumns {
     this.plan = plan;
     this.terms = terms;
     sequences = plan.sequences(ranks);
- bags = plan.bags(ranks);
+    bags = plan.bags(ranks);
     String cannot = "; they cannot be padded, because ";
     if (sequences.obstacle() != null) {
       advice = sequences.advice();
@@ -77,9 +77,9 @@ final class SequenceColumns {
         .map(
             encoder -> {
               if (bags.containsKey(encoder.field().input())) {
- return encoder.asBags(bags.get(encoder.field().input()));
- }
- if (holdsSequences(encoder)) {
+                return encoder.asBags(bags.get(encoder.field().input()));
+              }
+              if (holdsSequences(encoder)) {
                 return padded
                     ? encoder.padding(new RowFormat.Filler(0, supplied))
                     : encoder.advising(advice);
