@@ -39,6 +39,15 @@ def ids(rows, size):
     return {"features": (np.arange(rows * size) * 5 % 6).reshape(rows, size)}
 
 
+def weighted_bags(rows, size):
+    return {"features": ids(rows, size)["features"] - 1, "amounts": normal(rows, size)}
+
+
+def pairs(rows, size):
+    indices = ids(rows, size)["features"].astype(np.float32)
+    return {"features": np.stack([indices, normal(rows, size)], axis=2)}
+
+
 def large_ids(rows, size):
     return {
         "features": np.random.default_rng(0).integers(-(2**63), 2**63, (rows, size))
@@ -144,6 +153,8 @@ CASES = {
             nn.embedding_bag(6, 3, padding_index=2, length_power=0.5),
         ),
     ),
+    "bags": (weighted_bags, nn.embedding_bag(6, 3, weights="amounts")),
+    "pairs": (pairs, nn.sparse_linear(6, 3)),
     "hashing": (large_ids, nn.hashed_embedding(1009, 2)),
 }
 

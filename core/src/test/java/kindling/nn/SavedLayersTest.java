@@ -1,6 +1,5 @@
 package kindling.nn;
 
-import kindling.nn.internal.NetworkAccess;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
@@ -17,6 +16,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import kindling.DType;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.layers.Named;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
@@ -83,15 +83,22 @@ class SavedLayersTest {
   @Test
   void theSavedSparseLayerReadsItsColumnOfVectors() throws URISyntaxException {
     Network network = fixture("sparse-layers");
-    double[] row = NetworkAccess.NETWORKS.preparation(network).orElseThrow().encode(List.of("(4,[1,3],[1.0,-2.0])"));
-    assertEquals(2 * Math.log(2) - 4 * Math.log(3) + 0.5, network.predict(Tensor.of(row, 1, 4)).item(), 1e-6);
+    double[] row =
+        NetworkAccess.NETWORKS
+            .preparation(network)
+            .orElseThrow()
+            .encode(List.of("(4,[1,3],[1.0,-2.0])"));
+    assertEquals(
+        2 * Math.log(2) - 4 * Math.log(3) + 0.5,
+        network.predict(Tensor.of(row, 1, 4)).item(),
+        1e-6);
   }
 
   @Test
   void everyTypeIsInTheSavedModel() throws URISyntaxException {
     Set<String> missing = new TreeSet<>(BuiltInTypes.byName().keySet());
     types(fixture("sparse-layers").layer()).forEach(missing::remove);
-types(fixture("every-layer").layer()).forEach(missing::remove);
+    types(fixture("every-layer").layer()).forEach(missing::remove);
     types(fixture("table-layers").layer()).forEach(missing::remove);
     types(fixture("graph-layers").layer()).forEach(missing::remove);
     types(fixture("vision-layers").layer()).forEach(missing::remove);
