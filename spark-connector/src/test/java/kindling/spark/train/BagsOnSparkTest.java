@@ -203,7 +203,7 @@ class BagsOnSparkTest {
     Network net = Network.of(1, sparseLinear(1_000_000, 1));
     History history = SparkTrainer.of(SGD.batchSize(2048).epochs(1)).fit(net, frame, frame);
     // For each non-zero: its id to ask for the weight, its id again, and a float. A few repeat.
-    assertEquals(2048 * 20 * (8 + 8 + 4), history.timing().gradientBytes(), 15_000);
+    assertEquals(2048 * 20 * (8 + 8 + 4), (double) history.timing().gradientBytes(), 15_000);
     assertEquals(2048, scores(net, frame, "features").length);
   }
 
