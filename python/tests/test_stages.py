@@ -80,6 +80,15 @@ def test_a_summary_has_the_metrics_and_converts_to_pandas(model, frame):
     assert "<svg" in summary._repr_html_()
 
 
+def test_precision_reaches_the_fit(frame):
+    full = NeuralClassifier(hiddenLayers=8, epochs=1)
+    mixed = NeuralClassifier(hiddenLayers=8, epochs=1, precision="bf16")
+    models = [stage.fit(frame) for stage in (full, mixed)]
+    assert [model.getPrecision() for model in models] == ["f32", "bf16"]
+    exact, rounded = (column(m.transform(frame), "probability") for m in models)
+    assert 0 < np.abs(exact - rounded).max() < 0.02
+
+
 def test_a_regressions_metrics_are_in_the_labels_units(frame):
     fitted = NeuralRegressor(
         labelCol="price", epochs=2, validationIndicatorCol="held", metrics="rmse"

@@ -65,6 +65,24 @@ def test_a_fit_gives_the_bits_of_a_java_program(spark, frame, tmp_path):
         assert_same_weights(nn.Network.load(tmp_path / "java"), net)
 
 
+def test_mixed_precision_rounds_alike_on_arrays_and_frames(frame):
+    full, local, on_spark = network(), network(), network()
+    trainer(shards=2, precision="f32").fit(full, X, Y)
+    trainer(shards=2, precision="bf16").fit(local, X, Y)
+    trainer(shards=2, precision="BF16").fit(on_spark, frame)
+    assert_same_weights(local, on_spark)
+    assert (full.parameters()["0.weight"] != local.parameters()["0.weight"]).any()
+    with pytest.raises(kindling.DTypeException, match='f32 or bf16, not "f16"'):
+        trainer(precision="f16")
+
+
+def test_a_lost_gpu_is_a_device_exception(spark):
+    lost = spark._jvm.kindling.DeviceLostException("the card is gone")
+    future = spark._jvm.java.util.concurrent.CompletableFuture.failedFuture(lost)
+    with pytest.raises(kindling.DeviceException, match="the card is gone"):
+        future.get()
+
+
 def test_validation_metrics_and_early_stopping():
     net = network()
     fitting = trainer(

@@ -20,7 +20,7 @@ from kindling._bridge.settings import (
     real,
     text,
 )
-from kindling.errors import DataException
+from kindling.errors import DataException, DTypeException
 from kindling.nn import Loss, Network
 from kindling.nn._network import Location
 from kindling.optim import Optimizer, Schedule
@@ -60,6 +60,13 @@ def _loss(name: str, value: Any) -> Setting:
         return HeadList(check("each of several losses", head) for head in value)
     loss: Setting = instance_of(Loss, "nn.Loss.cross_entropy()")(name, value)
     return loss
+
+
+def _precision(value: Any) -> str:
+    name = text("precision", value).upper()
+    if name not in ("F32", "BF16"):
+        raise DTypeException(f'precision must be f32 or bf16, not "{value}"')
+    return name
 
 
 def _each(value: Any) -> list[Any]:
@@ -109,6 +116,8 @@ class Trainer:
         shards: The parts of a batch that are computed side by side; on Spark, one for
             each task slot unless given.
         device: ``cpu``, ``cuda`` or ``cuda:N``; unless given, where the network is.
+        precision: ``f32``, or ``bf16`` for mixed precision, in which a step's products
+            round their factors so that a GPU's tensor cores can compute them.
         schedule: Scales the learning rate, step by step.
         clip_norm: Scales a step's gradients down to this Euclidean norm.
         clip_value: Holds each element of a gradient within this of zero.
@@ -149,6 +158,7 @@ class Trainer:
         seed: int | None = None,
         shards: int | None = None,
         device: str | None = None,
+        precision: str | None = None,
         schedule: Schedule | None = None,
         clip_norm: float | None = None,
         clip_value: float | None = None,
@@ -175,6 +185,7 @@ class Trainer:
         recipe = {k: v for k, v in given.items() if k in _Recipe._checks}
         first = {"loss": loss, "optimizer": optimizer}
         self._recipe = _Recipe._of("of", first | recipe, takes=2)
+        self._precision = None if precision is None else _precision(precision)
         self._metrics = metric_list(metrics)
         self._labels = ["label"]
         if not isinstance(loss, Loss):
@@ -250,6 +261,9 @@ class Trainer:
             trainer = trainer.metrics(java_metrics(self._metrics))
         if "device" in self._given:
             trainer = trainer.device(jvm.java_device(self._given["device"]))
+        if self._precision is not None:
+            dtype = java_class("kindling.DType").valueOf(self._precision)
+            trainer = trainer.precision(dtype)
         return trainer
 
     def _placed(self, trainer: Any, on_spark: bool) -> Any:

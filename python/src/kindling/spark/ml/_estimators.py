@@ -148,6 +148,7 @@ class NeuralClassifier(
         maxLength: int | None = None,
         loraRank: int | None = None,
         augment: bool | None = None,
+        precision: str | None = None,
         recomputeActivations: bool | None = None,
         handleInvalid: str | None = None,
     ) -> None:
@@ -205,6 +206,7 @@ class NeuralRegressor(
         maxLength: int | None = None,
         loraRank: int | None = None,
         augment: bool | None = None,
+        precision: str | None = None,
         recomputeActivations: bool | None = None,
         handleInvalid: str | None = None,
     ) -> None:

@@ -280,6 +280,13 @@ class NeuralParams(ScoringParams):
         "whether a pretrained model's training images are cropped and flipped at "
         "random",
     )
+    precision: Param[str] = _param(
+        "precision",
+        _text,
+        "f32",
+        "f32, or bf16 for mixed precision, in which a step's products round their "
+        "factors",
+    )
     recomputeActivations: Param[bool] = _param(
         "recomputeActivations",
         _bool,
@@ -318,6 +325,12 @@ class NeuralParams(ScoringParams):
 
     def setAugment(self, value: bool) -> Self:
         return self._set(augment=value)
+
+    def getPrecision(self) -> str:
+        return self.getOrDefault(self.precision)
+
+    def setPrecision(self, value: str) -> Self:
+        return self._set(precision=value)
 
     def getRecomputeActivations(self) -> bool:
         return self.getOrDefault(self.recomputeActivations)

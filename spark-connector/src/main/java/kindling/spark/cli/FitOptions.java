@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
 import kindling.internal.Numbers;
@@ -98,6 +99,13 @@ final class FitOptions {
       description = "Where tasks compute: cpu, cuda or cuda:N. Default: ${DEFAULT-VALUE}.")
   Device device = Device.CPU;
 
+  @Option(
+      names = "--precision",
+      paramLabel = "f32|bf16",
+      converter = PrecisionConverter.class,
+      description = "With bf16, training steps use a GPU's tensor cores. Default: f32.")
+  DType precision = DType.F32;
+
   /** Whether the fit clips its gradients and averages its weights. */
   private boolean steadied = true;
 
@@ -158,7 +166,8 @@ final class FitOptions {
       trainer = trainer.checkpoints(checkpointFolder.locationText(), checkpointSteps);
     }
     trainer = shards == null ? trainer : trainer.shards(shards);
-    return recipe.apply(trainer.device(device), trained, Recipe.PATIENCE, steadied);
+    return recipe.apply(
+        trainer.device(device).precision(precision), trained, Recipe.PATIENCE, steadied);
   }
 
   /** For a pretrained model, with the defaults of {@link FineTuning}. */
@@ -176,6 +185,7 @@ final class FitOptions {
                 : Trainer.of(entropy, adamW).metrics(Metric.accuracy()))
             .clipNorm(Recipe.CLIP_NORM)
             .device(device)
+            .precision(precision)
             .seed(seed)
             .batchSize(batch)
             .epochs(requireNonNullElse(epochs, FineTuning.epochs(rows, batch)))

@@ -253,6 +253,12 @@ public abstract sealed class NeuralEstimator<
   }
 
   @CanIgnoreReturnValue
+  public E setPrecision(String value) {
+    set(precision(), value);
+    return self();
+  }
+
+  @CanIgnoreReturnValue
   public E setRecomputeActivations(boolean value) {
     set(recomputeActivations(), value);
     return self();

@@ -317,6 +317,19 @@ public interface NeuralParams extends ScoringParams {
     return (boolean) getOrDefault(augment());
   }
 
+  default Param<String> precision() {
+    return TextParams.of(
+        this,
+        "precision",
+        "f32, or bf16 for mixed precision, in which a step's products round their factors",
+        "f32",
+        "bf16");
+  }
+
+  default String getPrecision() {
+    return getOrDefault(precision());
+  }
+
   default BooleanParam recomputeActivations() {
     return new BooleanParam(
         uid(),

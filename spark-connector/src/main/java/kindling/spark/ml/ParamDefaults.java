@@ -57,6 +57,7 @@ final class ParamDefaults {
     stage.setDefault(stage.maxLength(), 0);
     stage.setDefault(stage.loraRank(), 0);
     stage.setDefault(stage.augment(), true);
+    stage.setDefault(stage.precision(), "f32");
     stage.setDefault(stage.recomputeActivations(), false);
     stage.setDefault(stage.seed(), (long) Recipe.SEED);
   }

@@ -1,6 +1,7 @@
 package kindling.spark.ml;
 
 import java.util.Locale;
+import kindling.DType;
 import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
@@ -37,6 +38,7 @@ final class StageTrainer {
       SparkPath folder = SparkPath.of(stage.getCheckpointDir(), spark);
       trainer = trainer.checkpoints(folder.locationText(), stage.getCheckpointInterval());
     }
+    trainer = trainer.precision(DType.valueOf(stage.getPrecision().toUpperCase(Locale.ROOT)));
     trainer = trainer.recomputeActivations(stage.getRecomputeActivations());
     trainer = recipe.apply(trainer, network, stage.getPatience(), stage.getMovingAverage());
     return stage.getSchedule().equalsIgnoreCase("linear")

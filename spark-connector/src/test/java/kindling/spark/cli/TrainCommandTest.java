@@ -12,6 +12,7 @@ import com.google.gson.JsonParser;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -20,6 +21,7 @@ import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import kindling.DType;
 import kindling.Device;
 import kindling.DeviceException;
 import kindling.io.internal.Location;
@@ -88,6 +90,34 @@ class TrainCommandTest {
         assertThrows(DeviceException.class, () -> Tensor.ones(1).to(Device.cuda(99))).getMessage();
     Run run = Run.of("train", "--device", "cuda:99", "--data", folder.resolve("missing.csv"));
     assertEquals(new Run(2, List.of(), "kindling: " + plain + System.lineSeparator()), run);
+  }
+
+  @Test
+  void precisionBf16RoundsTheStepsAndSavesAModelInF32() throws IOException {
+    Path data = write("t.csv", 0, ROWS);
+    List<float[]> weights = new ArrayList<>();
+    for (String precision : List.of("f32", "BF16")) {
+      Path model = folder.resolve(precision);
+      Run.of(
+              "train",
+              "--data",
+              data,
+              "--hidden=4",
+              "--epochs=1",
+              "--precision",
+              precision,
+              "--out",
+              model)
+          .succeeded();
+      Tensor first = Network.load(model).parameters().get("0.weight");
+      assertEquals(DType.F32, first.dtype());
+      weights.add(first.toFloatArray());
+    }
+    assertFalse(Arrays.equals(weights.get(0), weights.get(1)));
+    assertArrayEquals(weights.get(0), weights.get(1), 0.01f);
+
+    String refusal = Run.of("train", "--precision", "f16").err();
+    assertTrue(refusal.contains("\"f16\" is not f32 or bf16"), refusal);
   }
 
   @Test

@@ -173,6 +173,18 @@ class StagesTest {
   }
 
   @Test
+  void precisionReachesTheFitAndSurvivesASave() throws IOException {
+    String path = folder.resolve("mixed").toString();
+    small().setEpochs(1).setPrecision("BF16").save(path);
+    NeuralClassificationModel model = NeuralClassifier.load(path).fit(frame);
+    assertEquals("BF16", model.getPrecision());
+    float[] full = weights(small().setEpochs(1).fit(frame).network());
+    assertFalse(Arrays.equals(full, weights(model.network())));
+    assertArrayEquals(full, weights(model.network()), 0.01f);
+    assertThrows(IllegalArgumentException.class, () -> small().setPrecision("f16"));
+  }
+
+  @Test
   void crossValidationFindsTheRateThatLearns() throws IOException {
     NeuralClassifier classifier = small();
     ParamMap[] grid =
@@ -319,6 +331,7 @@ class StagesTest {
         NeuralClassifier.load(
             Path.of(StagesTest.class.getResource("estimator-format-1").toURI()).toString());
     assertEquals(3, estimator.getEpochs());
+    assertEquals("f32", estimator.getPrecision());
     assertArrayEquals(new float[] {1, 2, 3, 4}, weights(estimator.getInitialModel().orElseThrow()));
   }
 
