@@ -46,11 +46,15 @@ public final class Training implements AutoCloseable {
   private final int shards;
   private final @Nullable GradientSource source;
   private final Timeline timeline;
-  private final Weights weights;
+  private final Device device;
   private final FitRecord fitRecord;
   private final StepTimer timer = new StepTimer();
   private final @Nullable Checkpoints checkpoints;
   private final @Nullable Progress progress;
+
+  /** Null once the fit is closed, so that it keeps no tensor on a GPU. */
+  private @Nullable Weights weights;
+
   private boolean stopped;
   private boolean closed;
   private boolean validationTried;
@@ -72,6 +76,7 @@ public final class Training implements AutoCloseable {
       @Nullable IntFunction<GradientSource> open) {
     this.trainer = trainer;
     this.network = network;
+    this.device = device;
     options = trainer.options;
     plan = NetworkAccess.NETWORKS.plan(network);
     Weights.requireTrainable(plan);
@@ -127,6 +132,13 @@ public final class Training implements AutoCloseable {
           (options.earlyStopping != null ? "earlyStopping" : "validateEvery")
               + " needs validation data; give it to fit after the training data");
     }
+  }
+
+  private Weights weights() {
+    if (weights == null) {
+      throw new KindlingException("the fit has been closed");
+    }
+    return weights;
   }
 
   private boolean validates() {
@@ -191,7 +203,7 @@ public final class Training implements AutoCloseable {
   @CanIgnoreReturnValue
   public Step apply(Gradients gradients) {
     requireNext();
-    return commit(gradients.toSums(plan, weights.device));
+    return commit(gradients.toSums(plan, device));
   }
 
   private Gradients gradients(StepSums sums) {
@@ -215,7 +227,7 @@ public final class Training implements AutoCloseable {
     }
     if (!validationTried && fitRecord.steps == 0 && source != null && source.validates()) {
       // Rows or metrics that do not suit the network must show now, and not after an epoch's work.
-      source.validate(weights.values);
+      source.validate(weights().values);
       validationTried = true;
     }
   }
@@ -242,7 +254,7 @@ public final class Training implements AutoCloseable {
     Sums sums = null;
     long rows = 0;
     for (long batch : timeline.batches(step).toArray()) {
-      Sums next = from.sums(batch, factors, weights.values, meter);
+      Sums next = from.sums(batch, factors, weights().values, meter);
       sums = sums == null ? next : sums.absorb(next);
       rows += from.lanes().rowsIn(batch);
     }
@@ -257,7 +269,7 @@ public final class Training implements AutoCloseable {
             meter ->
                 StepSums.read(
                     LocalGradients.ofGiven(
-                        trainer, plan, shards, batch, rows, weights.values, meter),
+                        trainer, plan, shards, batch, rows, weights().values, meter),
                     rows.rows(),
                     options.terms));
     if (options.terms.fault(sums.totals()).isPresent()) {
@@ -273,12 +285,17 @@ public final class Training implements AutoCloseable {
     long start = System.nanoTime();
     try {
       if (options.schedule != null) {
-        weights.optimizer.follow(
-            options.schedule,
-            Schedule.Position.of(
-                index, timeline.total(), timeline.stepsPerEpoch(), fitRecord.losses(validates())));
+        weights()
+            .optimizer
+            .follow(
+                options.schedule,
+                Schedule.Position.of(
+                    index,
+                    timeline.total(),
+                    timeline.stepsPerEpoch(),
+                    fitRecord.losses(validates())));
       }
-      norm = weights.update(sums, index + 1);
+      norm = weights().update(sums, index + 1);
     } finally {
       sums.sums().release();
     }
@@ -292,7 +309,7 @@ public final class Training implements AutoCloseable {
             index,
             timeline,
             sums,
-            weights.optimizer.learningRate(),
+            weights().optimizer.learningRate(),
             norm,
             fitRecord.elapsed(),
             timer.endStep(System.nanoTime() - start));
@@ -309,13 +326,13 @@ public final class Training implements AutoCloseable {
     }
     stopped = options.stops.stream().anyMatch(condition -> condition.test(step));
     if (checkpoints != null && step.number() % options.checkpointSteps == 0) {
-      checkpoints.save(fitRecord, weights);
+      checkpoints.save(fitRecord, weights());
     }
     return step;
   }
 
   private void validate(GradientSource from) {
-    weights.asResult(() -> validateCurrent(from));
+    weights().asResult(() -> validateCurrent(from));
   }
 
   private void validateCurrent(GradientSource from) {
@@ -323,11 +340,11 @@ public final class Training implements AutoCloseable {
         fitRecord.addValidation(
             Math.toIntExact(timeline.epochOf(fitRecord.steps - 1) + 1),
             options.terms,
-            Evaluation.of(measures, from.validate(weights.values)));
+            Evaluation.of(measures, from.validate(weights().values)));
     if (options.earlyStopping != null
         && options.earlyStopping.restoresBest()
         && verdict().best().equals(Optional.of(validation))) {
-      weights.markBest();
+      weights().markBest();
     }
     if (options.earlyStopping != null && verdict().best().isEmpty()) {
       LOG.warn("Early stopping ({}) has nothing to go by: {}", options.earlyStopping, validation);
@@ -361,7 +378,7 @@ public final class Training implements AutoCloseable {
     }
     try (Training self = this) {
       if (checkpoints != null) {
-        checkpoints.save(fitRecord, weights);
+        checkpoints.save(fitRecord, weights());
       }
       // Validate after saving the checkpoint, because a fit that resumes from it would not have
       // validated at this step.
@@ -369,8 +386,8 @@ public final class Training implements AutoCloseable {
       if (source != null && source.validates() && fitRecord.recent.steps > 0) {
         validate(source);
       }
-      if (!weights.holdsBest()) {
-        weights.requireFinite(fitRecord.steps);
+      if (!weights().holdsBest()) {
+        weights().requireFinite(fitRecord.steps);
       }
       return self.history();
     }
@@ -384,14 +401,24 @@ public final class Training implements AutoCloseable {
   public void close() {
     if (!closed) {
       closed = true;
-      try (source;
-          weights;
-          progress) {
-        fitRecord.stopClock();
+      try {
+        closeParts();
+      } finally {
+        DevicePlacement.releaseIfExclusive(network, device);
       }
       if (checkpoints != null) {
         checkpoints.leave(network);
       }
+    }
+  }
+
+  private void closeParts() {
+    Weights held = weights;
+    weights = null;
+    try (source;
+        held;
+        progress) {
+      fitRecord.stopClock();
     }
   }
 }
