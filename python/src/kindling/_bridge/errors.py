@@ -34,7 +34,7 @@ _KINDS = {
         errors.FormatException,
         errors.DeviceException,
     )
-}
+} | {"kindling.DeviceLostException": errors.DeviceException}
 
 
 def install() -> None:
@@ -80,9 +80,9 @@ def _from_py4j(thrown: Any = None, *_: Any) -> Exception | None:
             break
         kind = cause.getClass()
         name = kind.getName()
-        if name.startswith("kindling.") and _ROOT in (
-            name,
-            kind.getSuperclass().getName(),
+        if name in _KINDS or (
+            name.startswith("kindling.")
+            and _ROOT in (name, kind.getSuperclass().getName())
         ):
             error = _KINDS.get(name, errors.KindlingException)(cause.getMessage())
             error.java_trace = jvm.org.apache.spark.util.Utils.exceptionString(thrown)

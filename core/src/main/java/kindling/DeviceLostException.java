@@ -10,4 +10,8 @@ public final class DeviceLostException extends DeviceException {
   public DeviceLostException(String message) {
     super(message);
   }
+
+  public DeviceLostException(String message, Throwable cause) {
+    super(message, cause);
+  }
 }

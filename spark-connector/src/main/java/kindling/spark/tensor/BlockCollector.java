@@ -46,7 +46,7 @@ final class BlockCollector {
     List<Tuple2<Integer, Tensor>> sent = new ArrayList<>();
     for (int number = first; blocks.hasNext(); number++) {
       if (whole == null) {
-        sent.add(new Tuple2<>(number, blocks.next()));
+        sent.add(new Tuple2<>(number, blocks.next().to(Device.CPU)));
       } else {
         place(whole, grid, number, blocks.next());
       }

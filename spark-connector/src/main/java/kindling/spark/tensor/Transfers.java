@@ -177,7 +177,8 @@ final class Transfers {
                   for (int number = runs.start(partition); terms.hasNext(); number++) {
                     tree.add(number, number + 1, terms.next());
                   }
-                  return List.<Tensor[]>of(tree.total()).iterator();
+                  // Spark serializes a result after its task has ended, and left its GPU.
+                  return List.<Tensor[]>of(BlockTasks.moved(tree.total(), Device.CPU)).iterator();
                 },
                 false);
     TreeSum<Tensor[]> tree = new TreeSum<>(runs.count(), Transfers::add, term -> term);

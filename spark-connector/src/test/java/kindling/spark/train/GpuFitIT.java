@@ -4,6 +4,7 @@ import static kindling.nn.Layers.linear;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
@@ -11,14 +12,18 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import kindling.DType;
 import kindling.Device;
+import kindling.DeviceLostException;
 import kindling.nn.Loss;
 import kindling.nn.Network;
 import kindling.optim.Optimizer;
 import kindling.spark.Discovery;
 import kindling.spark.Sessions;
+import kindling.spark.tensor.DistributedTensor;
 import kindling.standin.Calls;
 import kindling.standin.OnStandIn;
+import kindling.tensor.Tensor;
 import kindling.train.Trainer;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -27,7 +32,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Two executor JVMs of three cores, each with two emulated cards that Spark assigns to tasks. */
+/** Executor JVMs with emulated cards. */
 @OnStandIn(devices = 2, flags = Sessions.QUICK_START)
 @Tag("jvms")
 class GpuFitIT {
@@ -66,6 +71,46 @@ class GpuFitIT {
         data.local(trainer.shards(4).device(Device.cuda(0)), start), Fits.weights(network));
   }
 
+  @Test
+  @OnStandIn(flags = Sessions.QUICK_START)
+  void anExecutorThatLosesItsGpuIsReplacedUntilTheSameStepKeepsFailing(@TempDir Path folder)
+      throws IOException {
+    Fits data = Fits.of(48);
+    Trainer trainer = Fits.trainer().shards(2).device(Device.cuda(0));
+    Network harmless = GpuBreaker.network(Integer.MAX_VALUE, null);
+    try (SparkSession spark =
+        Sessions.clusterWithTestClasses(Map.of("spark.master", "local-cluster[1,2,1024]"))) {
+      Dataset<Row> frame = data.frame(spark, 2);
+      Network inThirdStep = GpuBreaker.network(4, folder.resolve("fit"));
+      float[] disturbed = Fits.onSpark(SparkTrainer.of(trainer), inThirdStep, frame);
+      assertEquals(1, brokenExecutors());
+
+      DistributedTensor rows =
+          DistributedTensor.on(spark, DType.F32).device(Device.cuda(0)).ones(4, Fits.WIDTH);
+      assertArrayEquals(
+          harmless.predict(Tensor.ones(4, Fits.WIDTH)).toFloatArray(),
+          rows.predict(GpuBreaker.network(0, folder.resolve("predict"))).collect().toFloatArray(),
+          1e-5f);
+      assertEquals(2, brokenExecutors());
+
+      Network always = GpuBreaker.network(0, null);
+      String message =
+          assertThrows(DeviceLostException.class, () -> SparkTrainer.of(trainer).fit(always, frame))
+              .getMessage();
+      assertTrue(message.startsWith("batch 1 lost the GPU of 3 executors in a row"), message);
+      assertTrue(message.contains("CUDA_ERROR_ILLEGAL_ADDRESS (700)"), message);
+      assertEquals(5, brokenExecutors());
+
+      assertArrayEquals(data.local(trainer, harmless), disturbed);
+      assertArrayEquals(disturbed, Fits.onSpark(SparkTrainer.of(trainer), harmless, frame));
+    }
+  }
+
+  private static long brokenExecutors() {
+    return Calls.byProcess(0).values().stream().filter(calls -> calls.violations() > 0).count();
+  }
+
+  /** Two executors of three cores, each with two cards that Spark assigns to tasks. */
   private static SparkSession cluster(Path discovery) {
     return Sessions.cluster(
         Map.of(

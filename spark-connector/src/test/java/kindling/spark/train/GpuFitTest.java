@@ -1,6 +1,7 @@
 package kindling.spark.train;
 
 import static kindling.nn.Layers.batchNorm;
+import static kindling.nn.Layers.dropout;
 import static kindling.nn.Layers.gelu;
 import static kindling.nn.Layers.lastStep;
 import static kindling.nn.Layers.layerNorm;
@@ -17,6 +18,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
 import kindling.DType;
 import kindling.DataException;
 import kindling.Device;
@@ -28,15 +30,22 @@ import kindling.onnx.OnnxModel;
 import kindling.optim.Optimizer;
 import kindling.spark.Sessions;
 import kindling.spark.cli.Run;
+import kindling.spark.ml.KindlingSql;
+import kindling.spark.ml.NetworkTransformer;
+import kindling.spark.ml.NeuralClassificationModel;
+import kindling.spark.ml.NeuralClassifier;
 import kindling.spark.tensor.DistributedFactory;
 import kindling.spark.tensor.DistributedTensor;
 import kindling.standin.Calls;
+import kindling.standin.Graphs;
 import kindling.standin.OnStandIn;
 import kindling.tensor.MemoryStats;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.train.Metric;
 import kindling.train.Trainer;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -132,14 +141,15 @@ class GpuFitTest {
   }
 
   @Test
-  void aStepCopiesOnlyWeightsSumsAndItsBatchOrRowNumbers() {
+  void aStepUploadsOnlyWeightsAndItsBatchOrRowNumbersAndWaitsOnce() {
     assertStepsCopy(16 * Long.BYTES);
     spark.conf().set(RESERVE, "1");
     assertStepsCopy(16 * (Fits.WIDTH * Float.BYTES + Double.BYTES));
   }
 
   private void assertStepsCopy(long batchBytes) {
-    long held = MemoryStats.of(Device.cuda(0)).liveBytes();
+    Device.cuda(0).emptyCache();
+    long held = Calls.here(0).liveBytes();
     List<Calls> steps = new ArrayList<>();
     SparkTrainer.of(onGpu().onStep(step -> steps.add(Calls.here(0))))
         .maxWorkers(1)
@@ -147,7 +157,9 @@ class GpuFitTest {
     for (int step = 2; step < 6; step++) {
       Calls used = steps.get(step).since(steps.get(step - 1));
       assertEquals(WEIGHT_BYTES + batchBytes, used.uploadedBytes());
-      assertEquals(WEIGHT_BYTES + 2 * Double.BYTES, used.downloadedBytes());
+      // A kernel writes the sums to pinned memory, so no copy is queued for them.
+      assertEquals(0, used.downloads());
+      assertEquals(1, used.waits());
       assertEquals(0, used.allocations());
     }
     // The collector may free other tests' tensors meanwhile.
@@ -155,7 +167,91 @@ class GpuFitTest {
   }
 
   @Test
-  void frozenWeightsGoUpOnceAndNothingOfThemComesDown() {
+  void aWorkerReplaysOneGraphForAllItsShardsAndTheBitsStayTheSame() {
+    Network start =
+        Network.of(7, linear(Fits.WIDTH, 5), batchNorm(5), tanh(), dropout(0.2), linear(5, 3));
+    Fits data = Fits.of(96);
+    Dataset<Row> frame = data.frame(spark, 2);
+    // Three shards make two subtrees for one of two workers.
+    for (int shards : List.of(3, 4)) {
+      Trainer trainer = onGpu().shards(shards);
+      float[] plain = Graphs.allowed(false, () -> data.local(trainer, start));
+      for (int workers = 1; workers <= 2; workers++) {
+        List<Calls> steps = new ArrayList<>();
+        SparkTrainer counting =
+            SparkTrainer.of(trainer.onStep(step -> steps.add(Calls.here(0)))).maxWorkers(workers);
+        assertArrayEquals(plain, Graphs.allowed(false, () -> Fits.onSpark(counting, start, frame)));
+        assertEquals(0, steps.get(11).since(steps.get(0)).replays());
+
+        steps.clear();
+        assertArrayEquals(plain, Graphs.allowed(true, () -> Fits.onSpark(counting, start, frame)));
+        for (int step = 3; step < 12; step++) {
+          Calls used = steps.get(step).since(steps.get(step - 1));
+          assertEquals(workers, used.replays(), used.toString());
+          assertEquals(0, used.launches());
+          assertEquals(0, used.downloads());
+          assertTrue(used.waits() <= workers, used.toString());
+        }
+      }
+    }
+    assertEquals(0, Calls.here(0).violations());
+  }
+
+  @Test
+  void mixedPrecisionGivesTheLocalTrainersBits() {
+    Fits data = Fits.of(32);
+    data.assertSameBits(onGpu().precision(DType.BF16), network(), data.frame(spark, 2));
+  }
+
+  @Test
+  void predictUploadsTheNetworkOnceForATask() {
+    DistributedTensor rows =
+        DistributedTensor.on(spark, DType.F32)
+            .device(Device.cuda(0))
+            .blockShape(1, Fits.WIDTH)
+            .ones(40, Fits.WIDTH);
+    Calls start = Calls.here(0);
+    assertEquals(40, rows.collect().size(0));
+    Calls before = Calls.here(0);
+    long forRows = before.since(start).uploadedBytes();
+    AtomicInteger tasks = new AtomicInteger();
+    Fits.listen(
+        spark,
+        () -> assertEquals(40, rows.predict(network()).collect().size(0)),
+        new SparkListener() {
+          @Override
+          public void onTaskEnd(SparkListenerTaskEnd end) {
+            tasks.incrementAndGet();
+          }
+        });
+    assertTrue(tasks.get() <= 10, tasks + " tasks");
+    assertEquals(tasks.get() * WEIGHT_BYTES + forRows, Calls.here(0).since(before).uploadedBytes());
+  }
+
+  @Test
+  void framesAndPipelinesUploadTheNetworkOnceForAnExecutor() {
+    Dataset<Row> frame = Fits.of(48).frame(spark, 6);
+    long rowBytes = 48 * Fits.WIDTH * Float.BYTES;
+    assertEquals(
+        WEIGHT_BYTES + rowBytes,
+        uploadedFor(new NetworkTransformer(network()).setDevice("cuda").transform(frame)));
+
+    KindlingSql.register(spark, "score", network(), Device.cuda(0));
+    assertEquals(WEIGHT_BYTES + rowBytes, uploadedFor(frame.selectExpr("score(features)")));
+
+    NeuralClassificationModel model =
+        new NeuralClassifier().setInitialModel(network()).setEpochs(1).fit(frame);
+    assertEquals(WEIGHT_BYTES + rowBytes, uploadedFor(model.setDevice("cuda").transform(frame)));
+  }
+
+  private static long uploadedFor(Dataset<Row> scored) {
+    Calls before = Calls.here(0);
+    assertEquals(48, scored.collectAsList().size());
+    return Calls.here(0).since(before).uploadedBytes();
+  }
+
+  @Test
+  void frozenWeightsGoUpOnce() {
     Network start = network();
     start.freeze("0");
     Fits data = Fits.of(48);
@@ -167,7 +263,6 @@ class GpuFitTest {
     Calls used = steps.get(5).since(steps.get(1));
     long trained = (5 * 3 + 3) * Float.BYTES;
     assertEquals(4 * (trained + 16 * Long.BYTES), used.uploadedBytes());
-    assertEquals(4 * (trained + 2 * Double.BYTES), used.downloadedBytes());
   }
 
   @Test
@@ -252,11 +347,10 @@ class GpuFitTest {
     Run gpu = train(data, "CUDA:1", 2);
     long perEpoch = Calls.here(1).since(before).downloadedBytes() - 2 * oneEpoch;
 
-    // An epoch's 5 steps bring 22 gradients and two totals down, and the rest is its validation.
-    long validation = perEpoch - 5 * (22 * 4 + 16);
-    assertTrue(validation > 0, perEpoch + " bytes");
+    // Steps queue no copies, so these bytes are an epoch's validation.
+    assertTrue(perEpoch > 0, perEpoch + " bytes");
     // One validation comes before the fit, and two passes after it bring 20 rows of two logits.
-    assertEquals(validation + 2 * 20 * 2 * 4, oneEpoch - perEpoch);
+    assertEquals(perEpoch + 2 * 20 * 2 * 4, oneEpoch - perEpoch);
     assertTrue(MemoryStats.of(Device.cuda(1)).liveBytes() <= held);
     Run cpu = train(data, "Cpu", 2);
     for (String figure : List.of("held-out accuracy", "held-out ROC AUC", "held-out PR AUC")) {

@@ -13,6 +13,7 @@ import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorMemory;
+import kindling.train.internal.ExclusiveCards;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -33,7 +34,8 @@ public final class BroadcastNetwork implements Serializable {
     PER_TASK,
     /**
      * An executor's tasks share one, which stays until the broadcast is garbage collected. This
-     * suits many short tasks, such as those of a stream.
+     * suits many short tasks, such as those of a stream. On a card in exclusive mode, where such a
+     * copy would lock other processes out, it means {@link #PER_TASK}.
      */
     PER_EXECUTOR
   }
@@ -114,7 +116,9 @@ public final class BroadcastNetwork implements Serializable {
       return onHost();
     }
     Device gpu = TaskDevice.of(requested, task);
-    return gpuCopy == GpuCopy.PER_EXECUTOR ? copies().on(gpu) : taskCopy(gpu, task);
+    return gpuCopy == GpuCopy.PER_EXECUTOR && !ExclusiveCards.isExclusive(gpu)
+        ? copies().on(gpu)
+        : taskCopy(gpu, task);
   }
 
   private Network taskCopy(Device gpu, TaskContext task) {

@@ -28,7 +28,7 @@ public final class TaskDevice {
   private TaskDevice() {}
 
   /**
-   * The device of a running task.
+   * The device of a running task. {@link GpuTasks} looks after a GPU when the task ends.
    *
    * @throws DeviceException if this executor has no such GPU
    */
@@ -39,7 +39,9 @@ public final class TaskDevice {
     }
     ResourceInformation gpus = task.resourcesJMap().get("gpu");
     try {
-      return choose(requested, gpus == null ? List.of() : List.of(gpus.addresses()));
+      Device gpu = choose(requested, gpus == null ? List.of() : List.of(gpus.addresses()));
+      GpuTasks.register(task, gpu);
+      return gpu;
     } catch (DeviceException e) {
       SparkEnv env = SparkEnv.get();
       if (env.executorId().equals("driver")) {

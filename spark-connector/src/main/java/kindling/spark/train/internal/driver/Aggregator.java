@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.List;
 import java.util.function.BiFunction;
+import kindling.DeviceLostException;
 import kindling.nn.internal.Plan;
 import kindling.spark.train.internal.data.Shards;
 import kindling.spark.train.internal.exchange.WeightServer;
@@ -71,6 +72,7 @@ final class Aggregator implements AutoCloseable {
       List<Long> homes,
       int shards,
       List<Tensor> weights,
+      GpuLosses gpuLosses,
       BiFunction<WorkOrder.Header, ShardAssignment, Attempt> newAttempt) {}
 
   private final ContextLock lock;
@@ -78,6 +80,7 @@ final class Aggregator implements AutoCloseable {
   private final FitConfig config;
   private final FitClock clock;
   private final int expectedWorkers;
+  private final boolean localMode;
   private final ChunkLayout chunks;
   private final WorkerRegistry workers;
   private final WeightSource weightSource;
@@ -106,6 +109,7 @@ final class Aggregator implements AutoCloseable {
     config = workload.config();
     clock = config.clock();
     expectedWorkers = config.workers(tasks);
+    localMode = shards.context().isLocal();
     WeightChunks allChunks = WeightChunks.of(plan, config.chunkBytes());
     chunks = allChunks.trained();
     workers = new WorkerRegistry(clock);
@@ -120,15 +124,17 @@ final class Aggregator implements AutoCloseable {
     gradientBytes = 0;
     try (PoolScope ignored = PoolScope.open()) {
       Sums total = Sums.allocate(plan, factors.size());
+      String name = "batch " + (batch + 1);
       Goal goal =
           new Goal(
-              "batch " + (batch + 1),
+              name,
               /* validation= */ false,
               batch,
               factors,
               rows.homes(),
               rows.lanes().shardsIn(batch),
               weights,
+              new GpuLosses(name, localMode),
               (header, assignment) ->
                   new StepAttempt(
                       header,
@@ -150,15 +156,17 @@ final class Aggregator implements AutoCloseable {
   /** The loss and the metrics over all rows. */
   Measures measure(Shards rows, ShardMeasures how, List<Tensor> weights) {
     ValidationAttempt.Merged merged = new ValidationAttempt.Merged(how);
+    String name = "the evaluation";
     reach(
         new Goal(
-            "the evaluation",
+            name,
             /* validation= */ true,
             0,
             List.of(),
             rows.homes(),
             rows.lanes().shardsIn(0),
             weights,
+            new GpuLosses(name, localMode),
             (header, assignment) -> new ValidationAttempt(header, assignment, merged)));
     return merged.total();
   }
@@ -190,7 +198,7 @@ final class Aggregator implements AutoCloseable {
         new StepDeadline(config.stepDeadline(), config.timeout(), lastStepNanos);
     // Events from between the steps go first, so that a worker that has just arrived gets shards.
     for (WorkerJobs.Event event = jobs.poll(0); event != null; event = jobs.poll(0)) {
-      handle(event, goal.weights());
+      handle(event, goal);
     }
     while (!isComplete()) {
       lock.cancellation.check();
@@ -203,7 +211,7 @@ final class Aggregator implements AutoCloseable {
       }
       WorkerJobs.Event event = jobs.poll(POLL_MILLIS);
       if (event != null) {
-        handle(event, goal.weights());
+        handle(event, goal);
       }
       long now = clock.nanos();
       weightBytes += weightSource.answerDue(now);
@@ -281,7 +289,7 @@ final class Aggregator implements AutoCloseable {
     }
   }
 
-  private void handle(WorkerJobs.Event event, List<Tensor> weights) {
+  private void handle(WorkerJobs.Event event, Goal goal) {
     if (event instanceof WorkerJobs.TaskDied death) {
       workers.remove(death.worker());
       if (attempt != null && attempt.needs(death.worker())) {
@@ -296,7 +304,7 @@ final class Aggregator implements AutoCloseable {
     } else if (request instanceof Ready ready) {
       workers.register(call, ready.executor());
       if (attempt != null) {
-        workers.dispatch(call.worker(), attempt, weights);
+        workers.dispatch(call.worker(), attempt, goal.weights());
       }
     } else if (request instanceof WeightsReceived receipt) {
       weightSource.received(receipt.executor(), receipt.received());
@@ -304,17 +312,17 @@ final class Aggregator implements AutoCloseable {
     } else if (!(request instanceof WorkerRequest.InAttempt own)) {
       throw new AssertionError("the aggregator does not handle " + request);
     } else if (attempt != null && own.attempt() == attempt.header.attempt()) {
-      handleInAttempt(call, attempt, weights);
+      handleInAttempt(call, attempt, goal);
     } else {
       call.reply(new Discard());
     }
   }
 
-  private void handleInAttempt(Call call, Attempt current, List<Tensor> weights) {
+  private void handleInAttempt(Call call, Attempt current, Goal goal) {
     WorkerRequest request = call.request();
     if (request instanceof FetchWeights fetch) {
       weightSource.received(fetch.executor(), fetch.received());
-      weightSource.request(fetch, weights, call.replies());
+      weightSource.request(fetch, goal.weights(), call.replies());
       noteProgress(true);
     } else if (request instanceof PushGradients push) {
       long limitBefore = current.ticketLimit();
@@ -337,7 +345,14 @@ final class Aggregator implements AutoCloseable {
       current.grant(call);
     } else if (request instanceof ReportError report) {
       call.reply(new Discard());
-      throw Failures.unpack(report.error());
+      RuntimeException error = Failures.unpack(report.error());
+      if (!(error instanceof DeviceLostException loss)) {
+        throw error;
+      }
+      workers.executorOf(call.worker()).ifPresent(executor -> goal.gpuLosses().add(executor, loss));
+      workers.remove(call.worker());
+      discardAttempt(new Discard());
+      noteProgress(true);
     } else {
       throw new AssertionError("the aggregator does not handle " + request);
     }

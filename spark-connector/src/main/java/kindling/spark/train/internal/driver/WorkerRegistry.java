@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
@@ -133,6 +134,12 @@ final class WorkerRegistry {
         .filter(each -> !each.getValue().late && wanted.test(each.getValue()))
         .map(Map.Entry::getKey)
         .collect(Collectors.toCollection(ArrayList::new));
+  }
+
+  /** The executor of a worker, unless that has been removed. */
+  OptionalLong executorOf(long id) {
+    Registration worker = registered.get(id);
+    return worker == null ? OptionalLong.empty() : OptionalLong.of(worker.executor);
   }
 
   void remove(long id) {

@@ -52,8 +52,8 @@ public sealed interface WorkerRequest {
   record Heartbeat(long attempt) implements InAttempt {}
 
   /**
-   * Reports a serialized error from a layer, the loss or a metric, which ends the fit. Gets {@link
-   * DriverReply.Discard}.
+   * Reports a serialized error from a layer, the loss or a metric, which ends the fit; or the loss
+   * of the worker's GPU, which may not. Gets {@link DriverReply.Discard}.
    */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
   record ReportError(long attempt, byte[] error) implements InAttempt {}

@@ -7,6 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import kindling.DeviceLostException;
 import kindling.KindlingException;
 import kindling.spark.train.internal.jobs.Failures;
 import kindling.spark.train.internal.jobs.FitConfig;
@@ -68,6 +69,19 @@ public final class DriverClient {
   void report(long attempt, Throwable error) {
     task.killTaskIfInterrupted();
     ask(new ReportError(attempt, Failures.pack(error)));
+  }
+
+  /**
+   * Tells the driver that this worker's GPU is lost. The task must then fail with the result, so
+   * that its executor is replaced.
+   */
+  DeviceLostException reportLoss(long attempt, DeviceLostException loss) {
+    try {
+      report(attempt, loss);
+    } catch (RuntimeException e) {
+      loss.addSuppressed(e);
+    }
+    return loss;
   }
 
   @CanIgnoreReturnValue

@@ -13,9 +13,11 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import kindling.Device;
 import kindling.DeviceException;
+import kindling.DeviceLostException;
 import kindling.KindlingException;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.Plan;
+import kindling.spark.tensor.internal.GpuTasks;
 import kindling.spark.tensor.internal.TaskDevice;
 import kindling.spark.train.internal.data.ShardReader;
 import kindling.spark.train.internal.protocol.Subtree;
@@ -123,15 +125,12 @@ final class GpuRunner implements DeviceRunner {
       upload(order, host, gpu);
       return work.apply(gpu);
     } catch (RuntimeException e) {
-      forgetFaults(gpu);
-      throw e;
+      Optional<DeviceLostException> loss = GpuTasks.lossAfter(e, gpu);
+      throw loss.isPresent() ? loss.get() : e;
     }
   }
 
-  /**
-   * Clears this thread's pending GPU fault, which would otherwise reach the next task that Spark
-   * runs on it.
-   */
+  /** Clears a GPU fault that an earlier task on this thread has left pending. */
   private static void forgetFaults(Device gpu) {
     try {
       gpu.synchronize();
@@ -294,30 +293,37 @@ final class GpuRunner implements DeviceRunner {
   @Override
   public boolean evictRows() {
     boolean any = shards.values().stream().anyMatch(Optional::isPresent);
+    forgetGraph();
     releaseRows();
     evicted = true;
     return any;
   }
 
   private void releaseRows() {
-    forgetGraph();
     shards.values().forEach(resident -> resident.ifPresent(GpuShard::release));
     shards.clear();
   }
 
+  /** On a lost GPU each call to the driver throws, and the other parts are closed all the same. */
   @Override
   public void close() {
     releaseRows();
     weights.forEach(TensorMemory::release);
-    if (replay != null) {
-      replay.close();
+    if (device == null) {
+      return;
     }
-    if (download != null) {
-      download.close();
+    Device gpu = device;
+    // Other executors and programs may be waiting for the card's memory.
+    try (Cleanup ignored = () -> TaskDevice.returnCachedMemory(gpu);
+        SumsDownload alsoIgnored = download) {
+      if (replay != null) {
+        replay.close();
+      }
     }
-    if (device != null) {
-      // Other executors and programs may be waiting for the card's memory.
-      TaskDevice.returnCachedMemory(device);
-    }
+  }
+
+  private interface Cleanup extends AutoCloseable {
+    @Override
+    void close();
   }
 }

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
 import kindling.DeviceException;
+import kindling.DeviceLostException;
 import kindling.nn.NamedTensors;
 import kindling.spark.train.internal.data.ShardReader;
 import kindling.spark.train.internal.jobs.FitConfig;
@@ -107,6 +108,8 @@ final class ValidationRunner {
                   rows.how().measure(rows.lanes(), shard, values, batch -> read(reader, batch))));
     } catch (Disturbance e) {
       throw e;
+    } catch (DeviceLostException e) {
+      throw driver.reportLoss(order.attempt(), e);
     } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {
       if (e instanceof DeviceException && runner.evictRows()) {
         // The pass may have run out of the memory that the training rows took.

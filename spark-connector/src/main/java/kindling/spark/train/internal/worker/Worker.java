@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import kindling.DeviceException;
+import kindling.DeviceLostException;
 import kindling.nn.internal.Plan;
 import kindling.spark.tensor.internal.TaskDevice;
 import kindling.spark.tensor.internal.TaskThreads;
@@ -188,6 +189,8 @@ public final class Worker {
     try {
       ShardGradient gradient = steps.gradient().withFactors(order.header().factors());
       lastSums = runner.sums(gradient, order, weights, readers, meter, chunkers);
+    } catch (DeviceLostException e) {
+      throw driver.reportLoss(order.attempt(), e);
     } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {
       to.throwIfFailed();
       if (e instanceof DeviceException && runner.evictRows()) {
