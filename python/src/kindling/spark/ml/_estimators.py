@@ -149,6 +149,7 @@ class NeuralClassifier(
         maxLength: int | None = None,
         loraRank: int | None = None,
         augment: bool | None = None,
+        precision: str | None = None,
         recomputeActivations: bool | None = None,
         handleInvalid: str | None = None,
     ) -> None:
@@ -207,6 +208,7 @@ class NeuralRegressor(
         maxLength: int | None = None,
         loraRank: int | None = None,
         augment: bool | None = None,
+        precision: str | None = None,
         recomputeActivations: bool | None = None,
         handleInvalid: str | None = None,
     ) -> None:

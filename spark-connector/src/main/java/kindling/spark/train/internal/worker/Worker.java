@@ -13,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import kindling.Device;
 import kindling.DeviceException;
+import kindling.DeviceLostException;
 import kindling.nn.internal.Plan;
 import kindling.nn.internal.SparseTables;
 import kindling.spark.tensor.internal.TaskDevice;
@@ -235,6 +236,8 @@ public final class Worker {
                   order.header().factors(),
                   order.header().task() == WorkOrder.Task.STEP_FROM_UPSTREAM);
       lastSums = runner.sums(gradient, order, weights, readers, meter, chunkers);
+    } catch (DeviceLostException e) {
+      throw driver.reportLoss(order.attempt(), e);
     } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {
       to.throwIfFailed();
       if (e instanceof DeviceException && runner.evictRows()) {
