@@ -13,8 +13,8 @@ from kindling.spark.ml import (
     NeuralClassifier,
     NeuralRegressor,
     TextGenerator,
+    TwoTowerRecommender,
 )
-from kindling.spark.ml._params import DEFAULTS
 
 pytestmark = [pytest.mark.classic, pytest.mark.usefixtures("spark")]
 
@@ -245,7 +245,7 @@ def test_each_option_of_a_setting_reaches_java():
 
 @pytest.mark.parametrize(
     "kind",
-    [NeuralClassifier, NeuralRegressor, NetworkTransformer, Embedder, TextGenerator],
+    [NeuralClassifier, NeuralRegressor, NetworkTransformer, Embedder, TextGenerator, TwoTowerRecommender],
 )
 def test_a_stage_has_javas_parameters_texts_and_defaults(kind):
     stage = kind()
@@ -254,7 +254,7 @@ def test_a_stage_has_javas_parameters_texts_and_defaults(kind):
     assert set(in_java) <= set(inspect.signature(kind).parameters)
     for name in in_java:
         # A new stage has taken its defaults from Java.
-        assert stage.getOrDefault(name) == DEFAULTS[name]
+        assert stage.getOrDefault(name) == kind._defaults[name]
         assert hasattr(stage, f"set{name[0].upper()}{name[1:]}")
 
 

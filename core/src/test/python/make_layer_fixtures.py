@@ -46,6 +46,25 @@ class PiecewiseLinear(nn.Module):
         return torch.cat(parts, 1)
 
 
+class CrossNetwork(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(3, 4, 4))
+        self.bias = nn.Parameter(torch.empty(3, 4))
+
+    def forward(self, first):
+        x = first
+        for weight, bias in zip(self.weight, self.bias, strict=True):
+            x = first * (x @ weight.T + bias) + x
+        return x
+
+
+def dots(_, x):
+    fields = x.reshape(ROWS, -1, 3).unbind(1)
+    pairs = [(a * b).sum(1) for i, a in enumerate(fields) for b in fields[:i]]
+    return torch.stack(pairs, 1)
+
+
 class BatchEnsemble(nn.Module):
     def __init__(self):
         super().__init__()
@@ -191,6 +210,11 @@ def cases():
         "embeddingBagSum": (nn.EmbeddingBag(6, 3, mode="sum", padding_idx=2), ids),
         "idDropoutRandom": (nn.Sequential(nn.Identity(), nn.Embedding(6, 3)), ids),
         "piecewiseLinear": (PiecewiseLinear(), (3,)),
+        "normalize": (nn.Identity(), (2, 4), lambda _, x: nn.functional.normalize(x, dim=-1)),
+        "dotProduct": (nn.Identity(), (6,), dots),
+        "dotProducts": (nn.Identity(), (4, 3), dots),
+        "factorizationMachine": (nn.Identity(), (12,), lambda m, x: dots(m, x).sum(1, keepdim=True)),
+        "crossNetwork": (CrossNetwork(), (4,)),
         "batchEnsembleRandom": (BatchEnsemble(), (4,)),
         "positions": (nn.Embedding(7, 4), SEQUENCE, lambda m, x: x + m.weight[:STEPS]),
         "rnn": (nn.RNN(4, 3, **first), SEQUENCE, recurrent()),

@@ -181,19 +181,24 @@ def embedding(
     width: int,
     *,
     padding_index: int | None = None,
+    sparse: bool | None = None,
     weight_init: Init | None = None,
 ) -> Layer:
     """A vector for each id below ``count``: ``[rows, ...]`` to ``[rows, ..., width]``.
 
-    The vector of ``padding_index`` starts as zeros and gets no gradient.
+    The vector of ``padding_index`` starts as zeros and gets no gradient. With
+    ``sparse``, a step reads and changes only the rows of its batch.
     """
     return leaf("embedding", locals())
 
 
 def hashed_embedding(
-    buckets: int, width: int, *, weight_init: Init | None = None
+    buckets: int, width: int, *, sparse: bool | None = None, weight_init: Init | None = None
 ) -> Layer:
-    """As :func:`embedding`, for any 64-bit ids. Those of one bucket share a vector."""
+    """As :func:`embedding`, for any 64-bit ids, or a frame's strings.
+
+    The ids of one bucket share a vector.
+    """
     return leaf("hashedEmbedding", locals())
 
 
@@ -203,6 +208,7 @@ def embedding_bag(
     *,
     padding_index: int | None = None,
     length_power: float | None = None,
+    sparse: bool | None = None,
     weight_init: Init | None = None,
 ) -> Layer:
     """The mean of the vectors of a bag of ids: ``[rows, bag]`` to ``[rows, width]``.
@@ -210,6 +216,7 @@ def embedding_bag(
     Args:
         padding_index: The id that fills up short rows, and is not part of a bag.
         length_power: The sum is divided by the bag's length to this power (1).
+        sparse: As for :func:`embedding`.
     """
     return leaf("embeddingBag", locals())
 
@@ -217,6 +224,29 @@ def embedding_bag(
 def positions(length: int, width: int, *, weight_init: Init | None = None) -> Layer:
     """Adds a learned vector to each step of ``[rows, steps, width]``."""
     return leaf("positions", locals())
+
+
+def normalize() -> Layer:
+    """Scales each vector along the last dimension to length one."""
+    return leaf("normalize", {})
+
+
+def dot_products(fields: int, width: int) -> Layer:
+    """The dot product of each pair of a row's vectors: (1, 0), (2, 0), (2, 1) and so on.
+
+    It takes ``[rows, fields * width]`` or ``[rows, fields, width]``.
+    """
+    return leaf("dotProducts", locals())
+
+
+def factorization_machine(fields: int, width: int) -> Layer:
+    """The sum of all :func:`dot_products`, as ``[rows, 1]``."""
+    return leaf("factorizationMachine", locals())
+
+
+def cross_network(width: int, layers: int) -> Layer:
+    """DCN v2's cross layers. Each gives ``x0 * linear(x) + x`` for the input ``x0``."""
+    return leaf("crossNetwork", locals())
 
 
 def rnn(

@@ -19,7 +19,7 @@ class Loss(Setting):
     _checks: ClassVar[Checks] = {
         **dict.fromkeys(["delta", "label_smoothing", "temperature"], real),
         **dict.fromkeys(["class_weights", "positive_weight"], reals),
-        **dict.fromkeys(["soft_labels", "log_target", "normalize"], flag),
+        **dict.fromkeys(["soft_labels", "log_target", "normalize", "log_q"], flag),
         "ignore_index": whole,
     }
 
@@ -107,7 +107,7 @@ class Loss(Setting):
 
     @staticmethod
     def in_batch_softmax(
-        *, temperature: float | None = None, normalize: bool | None = None
+        *, temperature: float | None = None, normalize: bool | None = None, log_q: bool | None = None
     ) -> Loss:
         """For two towers, whose embeddings lie side by side in the output.
 
@@ -116,6 +116,8 @@ class Loss(Setting):
         Args:
             temperature: What the dot products are divided by.
             normalize: Whether embeddings are scaled to length one.
+            log_q: Whether to correct for popular items. The output then has one more
+                column, its last: how often the row's item occurs in the data.
         """
         return Loss._of("in_batch_softmax", locals())
 

@@ -22,7 +22,7 @@ class Optimizer(Setting):
     _checks: ClassVar[Checks] = {
         **dict.fromkeys(["learning_rate", "weight_decay", "epsilon"], real),
         **dict.fromkeys(["momentum", "dampening", "alpha"], real),
-        **dict.fromkeys(["nesterov", "centered"], flag),
+        **dict.fromkeys(["nesterov", "centered", "row_wise"], flag),
         "betas": pair,
     }
 
@@ -80,3 +80,14 @@ def rms_prop(
 ) -> Optimizer:
     """RMSprop, with an alpha of 0.99 and no momentum unless given."""
     return Optimizer._of("rms_prop", locals(), takes=1)
+
+
+def adagrad(
+    learning_rate: float,
+    *,
+    epsilon: float | None = None,
+    weight_decay: float | None = None,
+    row_wise: bool | None = None,
+) -> Optimizer:
+    """Adagrad. With ``row_wise``, it keeps one number for each row of a table."""
+    return Optimizer._of("adagrad", locals(), takes=1)

@@ -10,8 +10,11 @@ from kindling.spark.ml._models import (
 )
 from kindling.spark.ml._pretrained import Embedder, TextGenerator
 from kindling.spark.ml._scoring import NetworkTransformer, register
+from kindling.spark.ml._ranking import Ranking, RankingQuality
+from kindling.spark.ml._two_towers import TwoTowerModel, TwoTowerRecommender
 
 __all__ = [
+"Ranking","RankingQuality","TwoTowerModel","TwoTowerRecommender",
     "Embedder",
     "Network",
     "NetworkTransformer",

@@ -19,7 +19,7 @@ from kindling.nn._network import Location, Network
 from kindling.spark.ml import _connect
 from kindling.spark.ml._models import (
     NeuralClassificationModel,
-    NeuralModel,
+    FittedModel,
     NeuralRegressionModel,
 )
 from kindling.spark.ml._params import ClassifierParams, RegressorParams
@@ -30,23 +30,10 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
     from typing_extensions import Self
 
-M = TypeVar("M", bound=NeuralModel)
+M = TypeVar("M", bound=FittedModel)
 
 
-class NeuralEstimator(RebuiltStage, JavaEstimator[M], Generic[M]):
-    def _start(self, keywords: dict[str, Any]) -> None:
-        self._wrap(self.uid, keywords)
-        if keywords["initialModel"] is not None:
-            self.setInitialModel(keywords["initialModel"])
-
-    def setInitialModel(self, network: Network) -> Self:
-        """Goes on from a copy of this network, in place of new layers."""
-        refuse_remote("initialModel", "give a saved model as initialModelPath")
-        self._java.setInitialModel(network._java_obj)
-        # The default now says whether this network standardizes.
-        default = self._java.getDefault(self._java.standardization()).get()
-        return self._setDefault(standardization=default)
-
+class ReportingEstimator(RebuiltStage, JavaEstimator[M], Generic[M]):
     def _fit(self, dataset: DataFrame) -> M:
         # A session's settings are the one channel that Spark Connect also has.
         settings, key = dataset.sparkSession.conf, f"kindling.fit.{uuid.uuid4()}"
@@ -82,9 +69,24 @@ class NeuralEstimator(RebuiltStage, JavaEstimator[M], Generic[M]):
             dataset.sparkSession, lambda: JavaEstimator._fit(request, dataset), poll
         )
         model._leave_empty_lists_to_server()
-        if self.isSet("hiddenLayers") and not self.getOrDefault("hiddenLayers"):
+        if self.hasParam("hiddenLayers") and self.isSet("hiddenLayers") and not self.getOrDefault("hiddenLayers"):
             model._setDefault(hiddenLayers=[])
         return model
+
+
+class NeuralEstimator(ReportingEstimator[M]):
+    def _start(self, keywords: dict[str, Any]) -> None:
+        self._wrap(self.uid, keywords)
+        if keywords["initialModel"] is not None:
+            self.setInitialModel(keywords["initialModel"])
+
+    def setInitialModel(self, network: Network) -> Self:
+        """Goes on from a copy of this network, in place of new layers."""
+        refuse_remote("initialModel", "give a saved model as initialModelPath")
+        self._java.setInitialModel(network._java_obj)
+        # The default now says whether this network standardizes.
+        default = self._java.getDefault(self._java.standardization()).get()
+        return self._setDefault(standardization=default)
 
 
 def _forget(settings: Any, key: str) -> None:

@@ -51,7 +51,7 @@ class TrainingSummary(History):
     toPandas = History.to_pandas
 
 
-class NeuralModel(Stage, JavaModel):
+class FittedModel(Stage, JavaModel):
     notes: tuple[str, ...] = ()
     """What the fit had to say, such as which columns it left out."""
 
@@ -87,23 +87,6 @@ class NeuralModel(Stage, JavaModel):
                 self._defaultParamMap[param] = self._paramMap.pop(param)
 
     @property
-    def network(self) -> Network:
-        """A copy of the network, with its standardization."""
-        refuse_remote("model.network", "save the model, and give that as a modelPath")
-        return Network(self._java.network())
-
-    def savePretrained(self, folder: str | os.PathLike[str]) -> None:
-        """Writes a fine-tuned model as a folder that transformers loads.
-
-        The folder is a path on the driver, or a URI.
-        """
-        if is_remote():
-            # The server lets a client call no such method, so it is a writer's option.
-            self.write().option("for_transformers", "true").save(os.fspath(folder))
-        else:
-            call(self._java, "savePretrained", os.fspath(folder))
-
-    @property
     def hasSummary(self) -> bool:
         """As in MLlib, a model that was loaded has none."""
         return self._summary_fields is not None or (
@@ -120,6 +103,25 @@ class NeuralModel(Stage, JavaModel):
             fields = json.loads(encoder.of(self._java.summary()).toString())
             return TrainingSummary._of(fields)
         return TrainingSummary._of(self._summary_fields)
+
+
+class NeuralModel(FittedModel):
+    @property
+    def network(self) -> Network:
+        """A copy of the network, with its standardization."""
+        refuse_remote("model.network", "save the model, and give that as a modelPath")
+        return Network(self._java.network())
+
+    def savePretrained(self, folder: str | os.PathLike[str]) -> None:
+        """Writes a fine-tuned model as a folder that transformers loads.
+
+        The folder is a path on the driver, or a URI.
+        """
+        if is_remote():
+            # The server lets a client call no such method, so it is a writer's option.
+            self.write().option("for_transformers", "true").save(os.fspath(folder))
+        else:
+            call(self._java, "savePretrained", os.fspath(folder))
 
     def _width(self) -> int:
         # Spark Connect lets a client call no method of ours but toString.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pyspark.ml.param import Param
 from pyspark.ml.util import JavaMLReadable, JavaMLWritable, MLReader
@@ -22,6 +22,8 @@ _PACKAGE = "kindling.spark.ml"
 
 
 class Stage(JavaParams, JavaMLWritable):
+    _defaults: ClassVar[dict[str, Any]] = DEFAULTS
+
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         # Spark finds the Java class by this name.
@@ -30,8 +32,8 @@ class Stage(JavaParams, JavaMLWritable):
 
     def _set_defaults(self) -> None:
         errors.install()
-        names = [param.name for param in self.params if param.name in DEFAULTS]
-        self._setDefault(**{name: DEFAULTS[name] for name in names})
+        names = [param.name for param in self.params if param.name in self._defaults]
+        self._setDefault(**{name: self._defaults[name] for name in names})
 
     def _transfer_params_from_java(self) -> None:
         # PySpark would keep a new stage's defaults, and a loaded one has its own.

@@ -1,5 +1,8 @@
 package kindling.nn;
 
+import kindling.nn.internal.layers.CrossNetwork;
+import kindling.nn.internal.layers.FieldInteraction;
+
 import java.util.Collections;
 import java.util.Map;
 import java.util.TreeMap;
@@ -48,6 +51,10 @@ final class BuiltInTypes {
     add(IdDropout.TYPE, IdDropout.class, IdDropout::read);
     add(PiecewiseLinear.TYPE, PiecewiseLinear.class, PiecewiseLinear::read);
     TYPES.put(BatchEnsemble.TYPE, new BuiltInType(BatchEnsemble.class, BatchEnsemble::read));
+    add(CrossNetwork.TYPE, CrossNetwork.class, CrossNetwork::read);
+    for (boolean summed : new boolean[] {false, true}) {
+      add(FieldInteraction.type(summed), FieldInteraction.class, json -> FieldInteraction.read(summed, json));
+    }
     add(Positions.TYPE, Positions.class, Positions::read);
     add(Attention.TYPE, Attention.class, Attention::read);
     add(TransformerBlock.TYPE, TransformerBlock.class, TransformerBlock::read);

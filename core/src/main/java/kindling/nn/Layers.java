@@ -1,5 +1,8 @@
 package kindling.nn;
 
+import kindling.nn.internal.layers.CrossNetwork;
+import kindling.nn.internal.layers.FieldInteraction;
+
 import com.google.gson.JsonObject;
 import kindling.backend.Cell;
 import kindling.nn.internal.format.CustomTypes;
@@ -372,6 +375,32 @@ public final class Layers {
   /** Adds a learned vector to each step of {@code [rows, steps, width]}, for up to length steps. */
   public static Positions positions(long length, long width) {
     return Positions.of(length, width);
+  }
+
+  /** Scales each vector along the last dimension to length one, so that dot products are cosines. */
+  public static Layer normalize() {
+    return Stateless.NORMALIZE;
+  }
+
+  /**
+   * The dot product of each pair of a row's vectors, as in DLRM. It takes {@code [rows, fields *
+   * width]} or {@code [rows, fields, width]}, and gives the pairs (1, 0), (2, 0), (2, 1) and so on.
+   */
+  public static Layer dotProducts(long fields, long width) {
+    return new FieldInteraction(false, fields, width);
+  }
+
+  /** The sum of all {@link #dotProducts} as {@code [rows, 1]}, at a cost that is linear in the fields. */
+  public static Layer factorizationMachine(long fields, long width) {
+    return new FieldInteraction(true, fields, width);
+  }
+
+  /**
+   * The cross network of DCN v2 on {@code [rows, width]}. Each layer gives {@code x0 * linear(x) + x},
+   * where {@code x0} is the input of the first.
+   */
+  public static Layer crossNetwork(long width, long layers) {
+    return new CrossNetwork(width, layers);
   }
 
   /** Elman's recurrent layer with tanh. */

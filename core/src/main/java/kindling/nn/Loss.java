@@ -128,6 +128,6 @@ public interface Loss extends Serializable {
    * Labels that are all 1 are clicks, and count as none.
    */
   static InBatchSoftmax inBatchSoftmax() {
-    return new InBatchSoftmax(1, false);
+    return new InBatchSoftmax(1, false, false);
   }
 }

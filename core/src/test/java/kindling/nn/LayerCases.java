@@ -95,6 +95,11 @@ final class LayerCases {
         "piecewiseLinear",
         new PiecewiseLinear(new float[][] {{-2, -0.5f, 0.25f, 2}, {0, 1}, {0.5f}}, 2));
     ALL.put("batchEnsembleRandom", new BatchEnsemble(3, 4, 5, 2, linear(4, 5)));
+    ALL.put("normalize", normalize());
+    ALL.put("dotProduct", dotProducts(2, 3));
+    ALL.put("dotProducts", dotProducts(4, 3));
+    ALL.put("factorizationMachine", factorizationMachine(4, 3));
+    ALL.put("crossNetwork", crossNetwork(4, 3));
     ALL.put("positions", positions(7, 4));
     ALL.put("rnn", rnn(4, 3));
     ALL.put("rnnRelu", rnnRelu(4, 3).layers(2).bidirectional(true).lengths("length"));

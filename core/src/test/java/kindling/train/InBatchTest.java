@@ -1,5 +1,7 @@
 package kindling.train;
 
+import kindling.nn.InBatchSoftmax;
+
 import static kindling.nn.Layers.identity;
 import static kindling.nn.Layers.linear;
 import static kindling.train.Toy.assertRefused;
@@ -46,6 +48,29 @@ class InBatchTest {
         assertRefused("takes item ids", () -> training.trainStep(rows));
       }
     }
+  }
+
+  @Test
+  void logQTakesTheLogarithmOfEachItemsCountFromItsScores() {
+    // Equal scores, less log 1 and log 3, give the two items the chances 3/4 and 1/4.
+    Tensor output = Tensor.of(new float[] {0, 0, 1, 0, 0, 3}, 2, 3);
+    InBatchSoftmax loss = Loss.inBatchSoftmax().logQ(true);
+    assertArrayEquals(
+        new double[] {-Math.log(0.75), -Math.log(0.25)},
+        loss.perExample(output, Tensor.of(new long[] {7, 8})).toDoubleArray(),
+        1e-6);
+    Evaluation inShards =
+        Trainer.of(loss, Optimizer.sgd(0.1))
+            .evaluate(Network.of(1, identity()), NamedTensors.of("features", output));
+    assertEquals(-Math.log(0.75 * 0.25) / 2, inShards.loss(), 1e-6);
+    assertRefused("[rows, 2 * width + 1]", () -> loss.mean(PAIRS));
+    assertRefused("must be above zero, not 0", () -> loss.mean(Tensor.zeros(2, 3)));
+  }
+
+  @Test
+  void logQIsInTheNameThatCheckpointsCompareOnlyWhenItIsOn() {
+    assertEquals("inBatchSoftmax(temperature 1.0, normalize false)", Loss.inBatchSoftmax().logQ(false).toString());
+    assertEquals("inBatchSoftmax(temperature 1.0, normalize false, logQ true)", Loss.inBatchSoftmax().logQ(true).toString());
   }
 
   @Test

@@ -35,7 +35,7 @@ public final class TwoTowers {
             concat(
                 named("user", input("userId"), embedding(users, 16)),
                 named("item", input("itemId"), embedding(ITEMS, 16))));
-    // Each row's own item must outscore the other items of its shard, so no negative clicks are
+    // Each row's own item must outscore the other items of its batch, so no negative clicks are
     // needed.
     Trainer trainer =
         Trainer.of(Loss.inBatchSoftmax().normalize(true).temperature(0.2), Optimizer.adam(0.05))

@@ -1,5 +1,8 @@
 package kindling.nn.internal;
 
+import java.util.Collection;
+import java.util.Set;
+
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -91,6 +94,9 @@ public interface Plan extends Serializable {
         .forEach(name -> ranks.put(name, batch.get(name).dim() - 1));
     return sequences(ranks);
   }
+
+  /** Those of a batch's inputs that may hold strings, since only hashed embeddings read them. */
+  Set<String> hashedInputs(Collection<String> inputs);
 
   /** Whether any layer makes a row's output depend on other rows. */
   boolean couplesRows();

@@ -64,13 +64,18 @@ final class EstimatorChecks {
     try {
       StageColumns.requireNumbers(schema, StageColumns.inputs(stage));
     } catch (DataException notNumbers) {
-      // Only now are the layers built, or a saved model read, to see whether they take raw values.
+      // Only now are the layers built, or a saved model read, to see whether they take raw values or string ids.
       Network saved =
           initial != null || stage.getInitialModelPath().isEmpty()
               ? initial
               : StageFolder.networkAt(stage.getInitialModelPath(), SparkSession.active());
-      RawInput.Kind kind = StartingPoint.of(stage, saved).kind().orElseThrow(() -> notNumbers);
-      Column unused = RawValueColumns.select(stage, kind, schema);
-    }
+      StartingPoint start = StartingPoint.of(stage, saved);
+      Network given = start.given();
+      if (start.kind().isEmpty() && given != null) {
+        StageColumns.requireNumbersOrIds(schema, stage, given);
+      } else {
+        Column unused = RawValueColumns.select(stage, start.kind().orElseThrow(() -> notNumbers), schema);
+      }
+}
   }
 }

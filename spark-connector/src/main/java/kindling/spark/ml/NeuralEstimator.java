@@ -267,10 +267,11 @@ public abstract sealed class NeuralEstimator<
   /** Sets {@link #layers} to these layers, one after another, with their first values. */
   @CanIgnoreReturnValue
   public E setLayers(Layer first, Layer... others) {
-    return setLayers(
-        Layers.toJson(
-            Layers.sequential(
-                Stream.concat(Stream.of(first), Arrays.stream(others)).toArray(Layer[]::new))));
+    return setLayers(toJson(first, others));
+  }
+
+  static String toJson(Layer first, Layer... others) {
+    return Layers.toJson(Layers.sequential(Stream.concat(Stream.of(first), Arrays.stream(others)).toArray(Layer[]::new)));
   }
 
   /**

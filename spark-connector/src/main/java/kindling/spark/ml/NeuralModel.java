@@ -120,7 +120,7 @@ public abstract sealed class NeuralModel<M extends NeuralModel<M>> extends Model
           RawColumns.struct(
               NetworkAccess.NETWORKS.preparation(state.required()).orElseThrow(), schema);
     } else {
-      StageColumns.requireNumbers(schema, StageColumns.inputs(this));
+      StageColumns.requireNumbersOrIds(schema, this, state.required());
     }
   }
 

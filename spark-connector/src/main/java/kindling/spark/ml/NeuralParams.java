@@ -94,15 +94,8 @@ public interface NeuralParams extends ScoringParams {
   }
 
   default Param<String> optimizer() {
-    return TextParams.of(
-        this,
-        "optimizer",
-        "adam, adamw, sgd (with momentum 0.9) or rmsprop",
-        "adam",
-        "adamw",
-        "sgd",
-        "rmsprop");
-  }
+    return StageTrainer.optimizerParam(this);
+}
 
   default String getOptimizer() {
     return getOrDefault(optimizer());

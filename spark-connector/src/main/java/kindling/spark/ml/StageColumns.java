@@ -1,5 +1,7 @@
 package kindling.spark.ml;
 
+import java.util.Set;
+
 import static kindling.spark.internal.rows.FrameColumns.find;
 import static kindling.spark.internal.rows.FrameColumns.named;
 
@@ -48,6 +50,35 @@ final class StageColumns {
     }
   }
 
+  /** Refuses a stage's input that holds no numbers, unless it holds strings that the network hashes. */
+  static void requireNumbersOrIds(StructType schema, ScoringParams stage, Network network) {
+    boolean named = stage.getInputCols().length > 0;
+    Set<String> hashed =
+        NetworkAccess.NETWORKS
+            .plan(network)
+            .hashedInputs(named ? inputs(stage) : List.of(NamedTensors.FEATURES));
+    for (String name : inputs(stage)) {
+      boolean takesStrings = hashed.contains(named ? name : NamedTensors.FEATURES);
+      CellEncoder unused = new CellEncoder(name, find(schema, name), DType.F32, takesStrings);
+    }
+  }
+
+  /** The schema with ids in place of strings. */
+  static StructType withIds(StructType schema) {
+    StructType ids = new StructType();
+    for (StructField field : schema.fields()) {
+      ids = ids.add(field.name(), withIds(field.dataType()));
+    }
+    return ids;
+  }
+
+  private static DataType withIds(DataType type) {
+    if (type instanceof ArrayType array) {
+      return DataTypes.createArrayType(withIds(array.elementType()));
+    }
+    return CellEncoder.holdsStrings(type) ? DataTypes.LongType : type;
+  }
+
   static Column output(Dataset<?> frame, NeuralParams stage, Network network) {
     RawInput raw = network.rawInput().orElse(null);
     if (raw != null) {
@@ -91,7 +122,10 @@ final class StageColumns {
   }
 
   static Device device(NetworkParams stage) {
-    String given = stage.getDevice();
+    return device(stage.getDevice());
+}
+
+static Device device(String given) {
     String name = given.toLowerCase(Locale.ROOT);
     if (!name.matches("cpu|cuda(:\\d{1,4})?")) {
       throw new DeviceException("device must be cpu, cuda or cuda:N, not \"" + given + "\"");

@@ -10,6 +10,8 @@ import kindling.spark.io.internal.SparkPath;
 import kindling.spark.table.prepare.FineTuning;
 import kindling.spark.table.prepare.Recipe;
 import kindling.train.Trainer;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.Params;
 import org.apache.spark.sql.SparkSession;
 
 /** Turns a stage's params into a trainer. */
@@ -21,7 +23,8 @@ final class StageTrainer {
 
   static Trainer of(
       NeuralParams stage, Recipe recipe, Network network, Loss loss, SparkSession spark) {
-    Trainer trainer = Trainer.of(loss, optimizer(stage)).device(StageColumns.device(stage));
+    Optimizer optimizer = optimizer(stage.getOptimizer(), stage.getLearningRate(), stage.getWeightDecay());
+Trainer trainer = Trainer.of(loss, optimizer).device(StageColumns.device(stage));
     if (stage.getShards() > 0) {
       trainer = trainer.shards(stage.getShards());
     } else if (stage.getBatchSize() > 0 && !NetworkAccess.NETWORKS.plan(network).couplesRows()) {
@@ -44,13 +47,18 @@ final class StageTrainer {
         : trainer;
   }
 
-  private static Optimizer optimizer(NeuralParams stage) {
-    double rate = stage.getLearningRate();
-    double decay = stage.getWeightDecay();
-    return switch (stage.getOptimizer().toLowerCase(Locale.ROOT)) {
-      case "sgd" -> Optimizer.sgd(rate).momentum(MOMENTUM).weightDecay(decay);
+  static Param<String> optimizerParam(Params stage) {
+    return TextParams.of(stage, "optimizer", "adam, adamw, sgd (with momentum 0.9), rmsprop, adagrad or rowwise_adagrad",
+        "adam", "adamw", "sgd", "rmsprop", "adagrad", "rowwise_adagrad");
+  }
+
+  static Optimizer optimizer(String name, double rate, double decay) {
+    return switch (name.toLowerCase(Locale.ROOT)) {
+case "sgd" -> Optimizer.sgd(rate).momentum(MOMENTUM).weightDecay(decay);
       case "rmsprop" -> Optimizer.rmsProp(rate).weightDecay(decay);
-      case "adamw" -> Optimizer.adamW(rate).weightDecay(decay);
+      case "adagrad" -> Optimizer.adagrad(rate).weightDecay(decay);
+case "rowwise_adagrad" -> Optimizer.adagrad(rate).rowWise(true).weightDecay(decay);
+case "adamw" -> Optimizer.adamW(rate).weightDecay(decay);
       default -> Optimizer.adam(rate).weightDecay(decay);
     };
   }

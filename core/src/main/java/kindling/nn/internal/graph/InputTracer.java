@@ -59,6 +59,11 @@ public final class InputTracer {
   private final Map<String, Integer> ranks;
   private final Map<String, Reading> readings = new HashMap<>();
   private final Set<String> asked = new HashSet<>();
+  private final Set<String> hashed = new HashSet<>();
+
+  /** The inputs that a built-in layer reads without hashing them. */
+  private final Set<String> notHashed = new HashSet<>();
+
   private boolean custom;
 
   private InputTracer(Map<String, Integer> ranks) {
@@ -86,7 +91,7 @@ public final class InputTracer {
       uses.put(
           input,
           new InputUse(
-              reading.kind(), reading.axis(), tracer.asked.contains(input), input.equals(first)));
+              reading.kind(), reading.axis(), tracer.asked.contains(input), input.equals(first), tracer.hashed.contains(input) && !tracer.notHashed.contains(input)));
     }
     return uses;
   }
@@ -145,9 +150,15 @@ public final class InputTracer {
         note(settings.string(padding), Kind.IDS, InputUse.EVERY_PLACE);
       }
     }
-    boolean ids =
-        layer instanceof Embedding
-            || layer instanceof HashedEmbedding
+    if (layer instanceof HashedEmbedding) {
+      for (Trace trace : given) {
+        hashed.add(trace.input());
+        merge(trace.input(), new Reading(Kind.IDS, axis(layer, trace)));
+      }
+      return List.of();
+    }
+    boolean ids = layer instanceof Embedding
+            
             || layer instanceof EmbeddingBag
             || layer instanceof IdDropout;
     given.forEach(trace -> note(trace.input(), ids ? Kind.IDS : Kind.AMOUNTS, axis(layer, trace)));
@@ -221,9 +232,14 @@ public final class InputTracer {
   }
 
   private void note(String input, Kind kind, int axis) {
-    readings.merge(
-        input,
-        new Reading(kind, axis),
+    if (kind != Kind.UNKNOWN) {
+      notHashed.add(input);
+    }
+    merge(input, new Reading(kind, axis));
+  }
+
+  private void merge(String input, Reading reading) {
+    readings.merge(input, reading,
         (earlier, later) -> later.kind().compareTo(earlier.kind()) > 0 ? later : earlier);
   }
 }

@@ -276,6 +276,19 @@ public final class NetworkGraph implements Plan {
   }
 
   @Override
+  public Set<String> hashedInputs(Collection<String> inputs) {
+    if (prepares()) {
+      return Set.of();
+    }
+    Map<String, Integer> anyRanks = new HashMap<>();
+    inputs.forEach(name -> anyRanks.put(name, 0));
+    return InputTracer.trace(layer(), anyRanks).entrySet().stream()
+        .filter(input -> input.getValue().hashed())
+        .map(Map.Entry::getKey)
+        .collect(Collectors.toSet());
+  }
+
+  @Override
   public boolean couplesRows() {
     return root.all().anyMatch(node -> node.layer.couplesRows());
   }

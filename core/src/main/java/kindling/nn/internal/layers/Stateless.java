@@ -1,5 +1,7 @@
 package kindling.nn.internal.layers;
 
+import kindling.DType;
+
 import java.util.Optional;
 import kindling.nn.Layer;
 import kindling.nn.Pass;
@@ -19,8 +21,12 @@ public enum Stateless implements Layer {
   SILU("silu"),
   GELU("gelu"),
   GELU_TANH("geluTanh"),
+  NORMALIZE("normalize"),
   GLOBAL_AVG_POOL("globalAvgPool"),
   GLOBAL_MAX_POOL("globalMaxPool");
+
+  /** As in PyTorch's {@code normalize}. */
+  public static final double LEAST_NORM = 1e-12;
 
   private final String type;
 
@@ -43,9 +49,21 @@ public enum Stateless implements Layer {
       case SILU -> x.silu();
       case GELU -> x.gelu();
       case GELU_TANH -> x.geluTanh();
+      case NORMALIZE -> unitLength(x);
       case GLOBAL_AVG_POOL -> LayerChecks.floating(channels(x)).mean(2);
       case GLOBAL_MAX_POOL -> channels(x).max(2).values();
     };
+  }
+
+  /** What {@link #NORMALIZE} computes. */
+ public static Tensor unitLength(Tensor x) {
+    if (x.dim() < 2) {
+      throw LayerChecks.mismatch(NORMALIZE.type, "[rows, ..., width]", x);
+    }
+    // The least norm is zero in F16.
+    Tensor wide = x.to(DType.promote(x.dtype(), DType.F32));
+    Tensor unit = wide.div(wide.norm(2, new int[] {-1}, true).clampMin(LEAST_NORM));
+    return x.dtype().isFloatingPoint() ? unit.to(x.dtype()) : unit;
   }
 
   /** As {@code [rows, channels, positions]}. */

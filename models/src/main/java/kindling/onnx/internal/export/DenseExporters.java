@@ -1,5 +1,7 @@
 package kindling.onnx.internal.export;
 
+import kindling.nn.internal.layers.FieldInteraction;
+
 import java.util.Map;
 import kindling.nn.internal.layers.BatchEnsemble;
 import kindling.nn.internal.layers.PiecewiseLinear;
@@ -56,5 +58,29 @@ final class DenseExporters {
             .reshape(-1, layer.members() * layer.bodyFeatures());
     GraphValue heads = site.weight("weight").permute(1, 0, 2).op("Flatten");
     return linear(hidden, heads, site.weight("bias").reduce("ReduceSum", 0)).div(layer.members());
+  }
+
+
+  static GraphValue crossNetwork(LayerSite site, GraphValue x) {
+    GraphValue weight = site.weight("weight");
+    GraphValue bias = site.weight("bias");
+    GraphValue first = x.to(site.dtype());
+    GraphValue crossed = first;
+    for (long i = 0; i < site.settings().integer("layers"); i++) {
+      crossed = first.mul(linear(crossed, weight.select(0, i), bias.select(0, i))).add(crossed);
+    }
+    return crossed;
+  }
+
+  static GraphValue fieldInteraction(LayerSite site, GraphValue x) {
+    FieldInteraction layer = (FieldInteraction) site.layer();
+    GraphValue vectors = x.floating().reshape(0, layer.fields(), layer.width());
+    if (!layer.summed()) {
+      GraphValue products = vectors.op("MatMul", vectors.permute(0, 2, 1)).op("Flatten");
+      return products.gather(1, products.graph().wholes(layer.pairs().toLongArray()));
+    }
+    GraphValue sum = vectors.reduce("ReduceSum", 1);
+    GraphValue squares = vectors.mul(vectors).reduce("ReduceSum", 1);
+    return sum.mul(sum).sub(squares).reduce("ReduceSum", 1).mul(0.5).unsqueeze(1);
   }
 }

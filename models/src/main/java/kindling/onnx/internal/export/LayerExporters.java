@@ -39,6 +39,10 @@ final class LayerExporters {
 
     add("linear", (site, x) -> DenseExporters.linear(site, "", x.rank() == 1 ? x.unsqueeze(1) : x));
     add("piecewiseLinear", DenseExporters::piecewiseLinear);
+    add("crossNetwork", DenseExporters::crossNetwork);
+    add("dotProducts", DenseExporters::fieldInteraction);
+    add("factorizationMachine", DenseExporters::fieldInteraction);
+    add("normalize", (site, x) -> NormExporters.normalize(x));
     add("batchEnsemble", DenseExporters::batchEnsemble);
 
     for (String axes : List.of("1d", "2d", "3d")) {

@@ -1,5 +1,7 @@
 package kindling.onnx.internal.export;
 
+import kindling.nn.internal.layers.Stateless;
+
 import java.util.Map;
 import java.util.stream.LongStream;
 import kindling.DType;
@@ -78,5 +80,13 @@ final class NormExporters {
 
   private static GraphValue operand(LayerSite site, GraphValue x) {
     return site.settings().flag("affine") ? x.to(site.dtype()) : x.floating();
+  }
+
+
+  static GraphValue normalize(GraphValue x) {
+    GraphValue given = x.floating();
+    GraphValue wide = given.to(DType.promote(given.dtype(), DType.F32));
+    GraphValue norm = wide.mul(wide).reduce("ReduceSum", x.rank() - 1).op("Sqrt");
+    return wide.div(norm.op("Max", Stateless.LEAST_NORM).trailing(1)).to(given.dtype());
   }
 }

@@ -1,5 +1,7 @@
 package kindling.spark.internal.rows;
 
+import kindling.nn.StringIds;
+
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -17,6 +19,7 @@ import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
 
 /**
@@ -39,8 +42,7 @@ public final class CellEncoder implements Serializable {
     LONG,
     FLOAT,
     DOUBLE,
-    DECIMAL
-  }
+    DECIMAL, STRING }
 
   private final RowFormat.Field field;
   private final boolean weights;
@@ -51,6 +53,11 @@ public final class CellEncoder implements Serializable {
 
   /** {@code floating} is the precision in which the network takes this input. */
   public CellEncoder(String input, StructField column, DType floating) {
+    this(input, column, floating, false);
+  }
+
+  /** With {@code takesStrings}, a string is written as its id from {@link StringIds}. */
+  public CellEncoder(String input, StructField column, DType floating, boolean takesStrings) {
     weights = input.equals(NamedTensors.EXAMPLE_WEIGHT);
     DataType inner = column.dataType();
     vector =
@@ -62,12 +69,12 @@ public final class CellEncoder implements Serializable {
     }
     rank = vector ? 1 : depth;
     type = vector ? DataTypes.DoubleType : inner;
-    element = element(column, type);
+    element = takesStrings && type instanceof StringType ? Element.STRING : element(column, type);
     DType dtype =
         switch (element) {
           case BOOLEAN -> DType.BOOL;
           case BYTE, SHORT, INT -> DType.I32;
-          case LONG -> DType.I64;
+          case LONG, STRING -> DType.I64;
           case FLOAT -> DType.F32;
           case DOUBLE, DECIMAL -> DType.promote(floating, DType.F32);
         };
@@ -81,6 +88,11 @@ public final class CellEncoder implements Serializable {
     rank = original.rank;
     type = original.type;
     element = original.element;
+  }
+
+  /** Whether the cells are strings, or arrays of them. */
+  public static boolean holdsStrings(DataType type) {
+    return type instanceof ArrayType array ? holdsStrings(array.elementType()) : type instanceof StringType;
   }
 
   /** Whether the cells are arrays, which alone can be sequences. */
@@ -123,7 +135,8 @@ public final class CellEncoder implements Serializable {
                   + column.name()
                   + "\" is "
                   + column.dataType().simpleString()
-                  + "; it must be a number, an ML vector or an array of numbers");
+                  + "; it must be a number, an ML vector or an array of numbers"
+ + (type instanceof StringType ? ", unless only hashedEmbedding reads it" : ""));
     };
   }
 
@@ -227,7 +240,8 @@ public final class CellEncoder implements Serializable {
       case SHORT -> writeWhole(holder.getShort(at), out);
       case INT -> writeWhole(holder.getInt(at), out);
       case LONG -> writeWhole(holder.getLong(at), out);
-      case FLOAT -> writeReal(holder.getFloat(at), index, out);
+      case STRING -> out.putLong(StringIds.ofUtf8(holder.getUTF8String(at).getBytes()));
+ case FLOAT -> writeReal(holder.getFloat(at), index, out);
       case DOUBLE -> writeReal(holder.getDouble(at), index, out);
       case DECIMAL -> {
         DecimalType decimal = (DecimalType) type;

@@ -1,5 +1,9 @@
 package kindling.spark.train.internal.data;
 
+import java.util.HashSet;
+import java.util.Set;
+import kindling.nn.InBatchSoftmax;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -62,10 +66,11 @@ public final class FrameRows {
       ranks.put(NamedTensors.FEATURES, 1);
     }
     List<CellEncoder> encoders = new ArrayList<>();
+ Set<String> withStrings = withStrings(frame.schema(), columns, use);
     columns.forEach(
         (input, column) -> {
           if (layer == null || !Names.isInput(input)) {
-            add(FrameColumns.find(frame.schema(), column), input, plan, selected, encoders);
+            add(FrameColumns.find(frame.schema(), column), input, withStrings.contains(input), plan, selected, encoders);
           }
         });
     encoders.stream()
@@ -74,7 +79,7 @@ public final class FrameRows {
     SequenceColumns sequences = new SequenceColumns(plan, use.terms(), ranks);
     String lengths = sequences.lengths();
     if (layer == null && lengths != null && !columns.containsKey(lengths) && has(frame, lengths)) {
-      add(FrameColumns.find(frame.schema(), lengths), lengths, plan, selected, encoders);
+      add(FrameColumns.find(frame.schema(), lengths), lengths, false, plan, selected, encoders);
     }
     Dataset<Row> chosen = frame.select(selected.toArray(Column[]::new));
     FrameRecords.Readers readers =
@@ -88,6 +93,19 @@ public final class FrameRows {
         readers.fields(),
         rows.mapPartitions(partition -> new FrameRecords(partition, readers)),
         () -> {});
+  }
+
+  /** The inputs whose strings are ids: those of hashed embeddings, and an in-batch loss's label. */
+  private static Set<String> withStrings(StructType schema, Map<String, String> columns, Use use) {
+    Set<String> inputs = new HashSet<>();
+    if (columns.values().stream()
+        .anyMatch(column -> CellEncoder.holdsStrings(FrameColumns.find(schema, column).dataType()))) {
+      inputs.addAll(use.plan().hashedInputs(columns.keySet()));
+      if (use.terms().list().stream().allMatch(term -> term.loss() instanceof InBatchSoftmax)) {
+        inputs.add(NamedTensors.LABEL);
+      }
+    }
+    return inputs;
   }
 
   private static boolean areEncoded(StructType schema, List<String> inputs) {
@@ -110,8 +128,7 @@ public final class FrameRows {
 
   private static void add(
       StructField field,
-      String input,
-      Plan plan,
+      String input, boolean takesStrings, Plan plan,
       List<Column> selected,
       List<CellEncoder> encoders) {
     Column values = FrameColumns.named(field.name());
@@ -129,6 +146,6 @@ public final class FrameRows {
               floating));
     }
     selected.add(values);
-    encoders.add(new CellEncoder(input, field, floating));
+    encoders.add(new CellEncoder(input, field, floating, takesStrings));
   }
 }
