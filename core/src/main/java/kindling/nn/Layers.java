@@ -352,7 +352,7 @@ public final class Layers {
   }
 
   /**
-   * As {@link #embedding}, for any 64-bit ids. Ids that hash to one row share its vector:
+   * As {@link #embedding}, for any 64-bit ids, or for {@linkplain StringIds strings}. Ids that hash to one row share its vector:
    *
    * <pre>{@code
    * long a = id * 0x9E3779B97F4A7C15L;

@@ -1,5 +1,7 @@
 package kindling.nn;
 
+import kindling.ShapeException;
+
 import static kindling.nn.Layers.*;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -171,5 +173,16 @@ class LayerErrorsTest {
     assertRefused(
         name + " has no second derivative",
         () -> Autograd.grad(out.sum(), List.of(x), GradOptions.defaults().createGraph(true)));
+  }
+
+
+  @Test
+  void interactionsNameTheShapeThatTheyTake() {
+    assertRefused("[rows, 6] or [rows, 3, 2]", dotProducts(3, 2), Tensor.zeros(1, 2, 3));
+    assertRefused("[rows, 4]", crossNetwork(4, 1), Tensor.zeros(1, 5));
+    assertRefused("[rows, ..., width]", normalize(), Tensor.zeros(3));
+    assertEquals(
+        "factorizationMachine: fields must be at least 2 to make a pair, not 1",
+        assertThrows(ShapeException.class, () -> factorizationMachine(1, 4)).getMessage());
   }
 }

@@ -51,7 +51,7 @@ class SavedLayersTest {
 
   /** It has a branch for each case, which reads the input of that name and is then flattened. */
   @ParameterizedTest
-  @ValueSource(strings = {"every-layer", "table-layers", "vision-layers"})
+  @ValueSource(strings = {"every-layer", "table-layers", "vision-layers", "interaction-layers"})
   void theSavedModelsOfEveryTypeGivePyTorchsOutputs(String folder) throws URISyntaxException {
     Network network = fixture(folder);
     NamedTensors inputs = LayerCase.all().get(0).inputs();
@@ -85,7 +85,8 @@ class SavedLayersTest {
     types(fixture("table-layers").layer()).forEach(missing::remove);
     types(fixture("graph-layers").layer()).forEach(missing::remove);
     types(fixture("vision-layers").layer()).forEach(missing::remove);
-    // A container saves a named layer under that name, and not as a layer of its own.
+    types(fixture("interaction-layers").layer()).forEach(missing::remove);
+// A container saves a named layer under that name, and not as a layer of its own.
     assertEquals(Set.of(Named.TYPE), missing);
   }
 

@@ -6,7 +6,7 @@ import kindling.spark.ml.Ranking;
 import kindling.spark.ml.TwoTowerModel;
 import kindling.spark.ml.TwoTowerRecommender;
 
-import static kindling.nn.Layers.hashedEmbedding;
+import static kindling.nn.Layers.embedding;
 import static kindling.nn.Layers.normalize;
 import static org.apache.spark.sql.functions.expr;
 
@@ -62,8 +62,8 @@ public final class MovieLens {
               .setItemCol("movieId")
               .setRatingCol("")
               .setRank(32)
-              .setAlpha(3)
-              .setRegParam(0.3)
+              .setAlpha(1)
+              .setRegParam(0.03)
               .setMaxIter(arguments.quick() ? 1 : 15)
               .setNumBlocks(2)
               .setSeed(0)
@@ -75,18 +75,17 @@ public final class MovieLens {
               als.itemFactors().toDF("movieId", "itemEmbedding"),
               training));
 
-      // Many more buckets than ids, so that few ids share a vector.
-      long buckets = arguments.quick() ? 1 << 12 : 1 << 18;
-      TwoTowerModel towers =
+      Row counts = likes.selectExpr("max(userId) + 1", "max(movieId) + 1").head();
+TwoTowerModel towers =
           new TwoTowerRecommender()
               .setUserCols(new String[] {"userId"})
-              .setUserLayers(hashedEmbedding(buckets, 64).sparse(true), normalize())
+              .setUserLayers(embedding(counts.getInt(0), 128).sparse(true), normalize())
               .setItemCols(new String[] {"movieId"})
-              .setItemLayers(hashedEmbedding(buckets, 64).sparse(true), normalize())
-              .setTemperature(0.2)
+              .setItemLayers(embedding(counts.getInt(1), 128).sparse(true), normalize())
+              .setTemperature(0.17)
               .setOptimizer("adagrad")
-              .setLearningRate(0.02)
-              .setEpochs(10)
+              .setLearningRate(0.01)
+              .setEpochs(16)
               .setShards(2)
               .fit(training);
       report.accept("two towers", TOP_20.recommend(towers.transform(users), towers.transform(movies), training));

@@ -1,5 +1,7 @@
 package kindling.spark.ml;
 
+import java.util.Arrays;
+
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -91,10 +93,10 @@ class RankingTest {
             org.apache.spark.api.java.JavaSparkContext.fromSparkContext(spark.sparkContext())
                 .parallelize(
                     List.of(
-                        new Tuple2<>(List.of(5, 6, 7, 8), List.of(7, 8, 5, 2)),
-                        new Tuple2<>(List.of(9, 5), List.of(5)),
-                        new Tuple2<>(List.<Integer>of(), List.of(1)))));
-    Ranking.Quality quality = TOP_3.evaluate(lists, heldOut);
+                        new Tuple2<>(Arrays.asList(5, 6, 7, 8), Arrays.asList(7, 8, 5, 2)),
+new Tuple2<>(Arrays.asList(9, 5), Arrays.asList(5)),
+new Tuple2<>(Arrays.<Integer>asList(), Arrays.asList(1)))));
+Ranking.Quality quality = TOP_3.evaluate(lists, heldOut);
     assertEquals((2.0 / 4 + 1 + 0) / 3, quality.recall(), 1e-12);
     assertEquals(mllib.ndcgAt(3), quality.ndcg(), 1e-12);
     assertEquals(3, quality.users());

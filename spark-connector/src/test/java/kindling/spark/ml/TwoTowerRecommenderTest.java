@@ -1,5 +1,7 @@
 package kindling.spark.ml;
 
+import kindling.nn.NamedTensors;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -59,8 +61,8 @@ class TwoTowerRecommenderTest {
   void aLoadedModelPredictsTheDotProductOfItsTowers(@TempDir Path folder) throws IOException {
     String path = folder.resolve("model").toString();
     model.save(path);
-    Tensor user = model.userTower().predict(StringIds.of("u00"));
-    Tensor item = model.itemTower().predict(StringIds.of("i00"));
+    Tensor user = model.userTower().predict(NamedTensors.of("user", StringIds.of("u00")));
+    Tensor item = model.itemTower().predict(NamedTensors.of("item", StringIds.of("i00")));
     double prediction = TwoTowerModel.load(path).transform(clicks).head().getAs("prediction");
     assertEquals(user.mul(item).sum().item(), prediction, 1e-6);
   }
@@ -68,8 +70,8 @@ class TwoTowerRecommenderTest {
   @Test
   void theWeightsDoNotFollowThePartitions() {
     assertArrayEquals(
-        model.itemTower().predict(StringIds.of("i00")).toFloatArray(),
-        recommender().fit(clicks.repartition(3)).itemTower().predict(StringIds.of("i00")).toFloatArray());
+        model.itemTower().predict(NamedTensors.of("item", StringIds.of("i00"))).toFloatArray(),
+        recommender().fit(clicks.repartition(3)).itemTower().predict(NamedTensors.of("item", StringIds.of("i00"))).toFloatArray());
   }
 
   @Test
