@@ -245,7 +245,14 @@ def test_each_option_of_a_setting_reaches_java():
 
 @pytest.mark.parametrize(
     "kind",
-    [NeuralClassifier, NeuralRegressor, NetworkTransformer, Embedder, TextGenerator, TwoTowerRecommender],
+    [
+        NeuralClassifier,
+        NeuralRegressor,
+        NetworkTransformer,
+        Embedder,
+        TextGenerator,
+        TwoTowerRecommender,
+    ],
 )
 def test_a_stage_has_javas_parameters_texts_and_defaults(kind):
     stage = kind()

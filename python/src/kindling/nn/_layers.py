@@ -193,7 +193,11 @@ def embedding(
 
 
 def hashed_embedding(
-    buckets: int, width: int, *, sparse: bool | None = None, weight_init: Init | None = None
+    buckets: int,
+    width: int,
+    *,
+    sparse: bool | None = None,
+    weight_init: Init | None = None,
 ) -> Layer:
     """As :func:`embedding`, for any 64-bit ids, or a frame's strings.
 

@@ -107,7 +107,10 @@ class Loss(Setting):
 
     @staticmethod
     def in_batch_softmax(
-        *, temperature: float | None = None, normalize: bool | None = None, log_q: bool | None = None
+        *,
+        temperature: float | None = None,
+        normalize: bool | None = None,
+        log_q: bool | None = None,
     ) -> Loss:
         """For two towers, whose embeddings lie side by side in the output.
 

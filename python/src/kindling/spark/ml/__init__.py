@@ -9,12 +9,11 @@ from kindling.spark.ml._models import (
     TrainingSummary,
 )
 from kindling.spark.ml._pretrained import Embedder, TextGenerator
-from kindling.spark.ml._scoring import NetworkTransformer, register
 from kindling.spark.ml._ranking import Ranking, RankingQuality
+from kindling.spark.ml._scoring import NetworkTransformer, register
 from kindling.spark.ml._two_towers import TwoTowerModel, TwoTowerRecommender
 
 __all__ = [
-"Ranking","RankingQuality","TwoTowerModel","TwoTowerRecommender",
     "Embedder",
     "Network",
     "NetworkTransformer",
@@ -22,8 +21,12 @@ __all__ = [
     "NeuralClassifier",
     "NeuralRegressionModel",
     "NeuralRegressor",
+    "Ranking",
+    "RankingQuality",
     "TextGenerator",
     "TrainingSummary",
+    "TwoTowerModel",
+    "TwoTowerRecommender",
     "register",
 ]
 

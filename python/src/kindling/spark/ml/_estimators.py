@@ -18,8 +18,8 @@ from kindling.nn._containers import Layers
 from kindling.nn._network import Location, Network
 from kindling.spark.ml import _connect
 from kindling.spark.ml._models import (
-    NeuralClassificationModel,
     FittedModel,
+    NeuralClassificationModel,
     NeuralRegressionModel,
 )
 from kindling.spark.ml._params import ClassifierParams, RegressorParams
@@ -69,7 +69,11 @@ class ReportingEstimator(RebuiltStage, JavaEstimator[M], Generic[M]):
             dataset.sparkSession, lambda: JavaEstimator._fit(request, dataset), poll
         )
         model._leave_empty_lists_to_server()
-        if self.hasParam("hiddenLayers") and self.isSet("hiddenLayers") and not self.getOrDefault("hiddenLayers"):
+        if (
+            self.hasParam("hiddenLayers")
+            and self.isSet("hiddenLayers")
+            and not self.getOrDefault("hiddenLayers")
+        ):
             model._setDefault(hiddenLayers=[])
         return model
 

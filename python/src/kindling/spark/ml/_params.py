@@ -169,7 +169,10 @@ class NeuralParams(ScoringParams):
         "with an initial model, the default is whether it does",
     )
     optimizer: Param[str] = _param(
-        "optimizer", _text, "adam", "adam, adamw, sgd (with momentum 0.9), rmsprop, adagrad or rowwise_adagrad"
+        "optimizer",
+        _text,
+        "adam",
+        "adam, adamw, sgd (with momentum 0.9), rmsprop, adagrad or rowwise_adagrad",
     )
     learningRate: Param[float] = _param(
         "learningRate", _float, 0.004, "the optimizer's step size (> 0)"

@@ -56,9 +56,13 @@ class Ranking:
         left_out = {} if seen is None else {"seen": seen}
         return self._call(users=users, items=items, **left_out)
 
-    def evaluate(self, recommendations: DataFrame, held_out: DataFrame) -> RankingQuality:
+    def evaluate(
+        self, recommendations: DataFrame, held_out: DataFrame
+    ) -> RankingQuality:
         """Measures the lists against pairs that the model has not learned from."""
-        return RankingQuality(*self._call(lists=recommendations, heldOut=held_out).collect()[0])
+        return RankingQuality(
+            *self._call(lists=recommendations, heldOut=held_out).collect()[0]
+        )
 
     def _call(self, **frames: DataFrame) -> DataFrame:
         settings = {camel_case(name): value for name, value in asdict(self).items()}

@@ -29,22 +29,72 @@ def _own(name: str, convert: Callable[[Any], T], default: T, doc: str) -> Param[
 
 
 class TwoTowerParams(Params):
-    userCols: Param[list[str]] = _own("userCols", _list_of(_text), [], "the columns that the user's tower reads; its first layer gets the first")
-    itemCols: Param[list[str]] = _own("itemCols", _list_of(_text), [], "the columns that the item's tower reads; the first is the item's id, which " "its first layer gets")
-    userLayers: Param[str] = _own("userLayers", to_json, '', "a JSON description of the user's tower")
-    itemLayers: Param[str] = _own("itemLayers", to_json, '', "a JSON description of the item's tower")
-    temperature: Param[float] = _own("temperature", _float, 1.0, "what the loss divides the scores by (> 0)")
-    logQ: Param[bool] = _own("logQ", _bool, True, "whether the loss corrects for popular items")
-    weightCol: Param[str] = _own("weightCol", _text, '', "how much each row counts; empty for one each")
-    optimizer: Param[str] = _own("optimizer", _text, 'adam', "adam, adamw, sgd (with momentum 0.9), rmsprop, adagrad or rowwise_adagrad")
-    learningRate: Param[float] = _own("learningRate", _float, 0.004, "the optimizer's step size (> 0)")
+    userCols: Param[list[str]] = _own(
+        "userCols",
+        _list_of(_text),
+        [],
+        "the columns that the user's tower reads; its first layer gets the first",
+    )
+    itemCols: Param[list[str]] = _own(
+        "itemCols",
+        _list_of(_text),
+        [],
+        "the columns that the item's tower reads; the first is the item's id, which "
+        "its first layer gets",
+    )
+    userLayers: Param[str] = _own(
+        "userLayers", to_json, "", "a JSON description of the user's tower"
+    )
+    itemLayers: Param[str] = _own(
+        "itemLayers", to_json, "", "a JSON description of the item's tower"
+    )
+    temperature: Param[float] = _own(
+        "temperature", _float, 1.0, "what the loss divides the scores by (> 0)"
+    )
+    logQ: Param[bool] = _own(
+        "logQ", _bool, True, "whether the loss corrects for popular items"
+    )
+    weightCol: Param[str] = _own(
+        "weightCol", _text, "", "how much each row counts; empty for one each"
+    )
+    optimizer: Param[str] = _own(
+        "optimizer",
+        _text,
+        "adam",
+        "adam, adamw, sgd (with momentum 0.9), rmsprop, adagrad or rowwise_adagrad",
+    )
+    learningRate: Param[float] = _own(
+        "learningRate", _float, 0.004, "the optimizer's step size (> 0)"
+    )
     epochs: Param[int] = _own("epochs", _int, 10, "passes over all rows (>= 1)")
-    batchSize: Param[int] = _own("batchSize", _int, 512, "rows to a step, whose items are each other's negatives (>= 2)")
-    shards: Param[int] = _own("shards", _int, 0, "parts of a batch that are computed side by side; 0 to follow the batch size")
-    checkpointDir: Param[str] = _own("checkpointDir", _text, '', "a folder for the fit's state, from which the same fit goes on; empty for " "none")
-    checkpointInterval: Param[int] = _own("checkpointInterval", _int, 1000, "steps between checkpoints (>= 1)")
+    batchSize: Param[int] = _own(
+        "batchSize",
+        _int,
+        512,
+        "rows to a step, whose items are each other's negatives (>= 2)",
+    )
+    shards: Param[int] = _own(
+        "shards",
+        _int,
+        0,
+        "parts of a batch that are computed side by side; 0 to follow the batch size",
+    )
+    checkpointDir: Param[str] = _own(
+        "checkpointDir",
+        _text,
+        "",
+        "a folder for the fit's state, from which the same fit goes on; empty for none",
+    )
+    checkpointInterval: Param[int] = _own(
+        "checkpointInterval", _int, 1000, "steps between checkpoints (>= 1)"
+    )
     seed: Param[int] = _own("seed", _int, 0, "draws the first weights and the batches")
-    device: Param[str] = _own("device", _text, 'cpu', "cpu, cuda or cuda:N; a GPU that Spark assigns to a task goes before N")
+    device: Param[str] = _own(
+        "device",
+        _text,
+        "cpu",
+        "cpu, cuda or cuda:N; a GPU that Spark assigns to a task goes before N",
+    )
 
     def getUserCols(self) -> list[str]:
         return self.getOrDefault(self.userCols)
@@ -166,7 +216,9 @@ class TwoTowerModel(FittedModel, TwoTowerParams, JavaMLReadable["TwoTowerModel"]
 
 
 class TwoTowerRecommender(
-    ReportingEstimator[TwoTowerModel], TwoTowerParams, JavaMLReadable["TwoTowerRecommender"]
+    ReportingEstimator[TwoTowerModel],
+    TwoTowerParams,
+    JavaMLReadable["TwoTowerRecommender"],
 ):
     """Learns embeddings of users and items from pairs that match, such as clicks.
 

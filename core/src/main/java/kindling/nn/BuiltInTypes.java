@@ -1,8 +1,5 @@
 package kindling.nn;
 
-import kindling.nn.internal.layers.CrossNetwork;
-import kindling.nn.internal.layers.FieldInteraction;
-
 import java.util.Collections;
 import java.util.Map;
 import java.util.TreeMap;
@@ -13,8 +10,10 @@ import kindling.nn.internal.layers.AdaptivePool;
 import kindling.nn.internal.layers.BatchEnsemble;
 import kindling.nn.internal.layers.BuiltInType;
 import kindling.nn.internal.layers.Containers;
+import kindling.nn.internal.layers.CrossNetwork;
 import kindling.nn.internal.layers.Dropout;
 import kindling.nn.internal.layers.Elu;
+import kindling.nn.internal.layers.FieldInteraction;
 import kindling.nn.internal.layers.IdDropout;
 import kindling.nn.internal.layers.LeakyRelu;
 import kindling.nn.internal.layers.PiecewiseLinear;
@@ -53,7 +52,10 @@ final class BuiltInTypes {
     TYPES.put(BatchEnsemble.TYPE, new BuiltInType(BatchEnsemble.class, BatchEnsemble::read));
     add(CrossNetwork.TYPE, CrossNetwork.class, CrossNetwork::read);
     for (boolean summed : new boolean[] {false, true}) {
-      add(FieldInteraction.type(summed), FieldInteraction.class, json -> FieldInteraction.read(summed, json));
+      add(
+          FieldInteraction.type(summed),
+          FieldInteraction.class,
+          json -> FieldInteraction.read(summed, json));
     }
     add(Positions.TYPE, Positions.class, Positions::read);
     add(Attention.TYPE, Attention.class, Attention::read);

@@ -1,15 +1,14 @@
 package kindling.nn;
 
-import kindling.DataException;
-import kindling.internal.Numbers;
-import kindling.nn.internal.layers.Stateless;
-
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.Arrays;
 import java.util.List;
 import kindling.DType;
+import kindling.DataException;
 import kindling.KindlingException;
 import kindling.ShapeException;
+import kindling.internal.Numbers;
+import kindling.nn.internal.layers.Stateless;
 import kindling.nn.internal.losses.Targets;
 import kindling.tensor.Tensor;
 
@@ -20,7 +19,7 @@ public final class InBatchSoftmax implements Loss {
 
   private final double temperature;
   private final boolean normalize;
- private final boolean logQ;
+  private final boolean logQ;
 
   InBatchSoftmax(double temperature, boolean normalize, boolean logQ) {
     if (!(temperature > 0 && Double.isFinite(temperature))) {
@@ -29,7 +28,7 @@ public final class InBatchSoftmax implements Loss {
     }
     this.temperature = temperature;
     this.normalize = normalize;
- this.logQ = logQ;
+    this.logQ = logQ;
   }
 
   /** What the dot products are divided by; at first one. */
@@ -45,9 +44,9 @@ public final class InBatchSoftmax implements Loss {
   }
 
   /**
-   * Whether to correct for popular items, which are negatives more often than others (Yi and others,
-   * 2019). The output then has one more column, its last: how often the row's item occurs in the
-   * data, as a count or a share. Its logarithm is taken from each score for that item.
+   * Whether to correct for popular items, which are negatives more often than others (Yi and
+   * others, 2019). The output then has one more column, its last: how often the row's item occurs
+   * in the data, as a count or a share. Its logarithm is taken from each score for that item.
    */
   @CheckReturnValue
   public InBatchSoftmax logQ(boolean logQ) {
@@ -86,7 +85,9 @@ public final class InBatchSoftmax implements Loss {
           NAME
               + ": output "
               + Arrays.toString(output.shape())
-              + (logQ ? ": with logQ it must be [rows, 2 * width + 1], two embeddings of one width and then the item's count" : ": it must be [rows, 2 * width], two embeddings of one width side by side"));
+              + (logQ
+                  ? ": with logQ it must be [rows, 2 * width + 1], two embeddings of one width and then the item's count"
+                  : ": it must be [rows, 2 * width], two embeddings of one width side by side"));
     }
     long rows = output.size(0);
     Tensor ids = Targets.withoutUnitAxis(target).detach().to(output.device());
@@ -113,7 +114,8 @@ public final class InBatchSoftmax implements Loss {
   }
 
   private static Tensor logCounts(Tensor counts) {
-    // Reading a GPU's values would stall its step. There the loss is not finite, which ends the fit.
+    // Reading a GPU's values would stall its step. There the loss is not finite, which ends the
+    // fit.
     if (!counts.device().isCuda() && counts.le(0).any().item() != 0) {
       throw new DataException(
           NAME
@@ -125,10 +127,15 @@ public final class InBatchSoftmax implements Loss {
 
   private Tensor scaled(Tensor embeddings) {
     return normalize ? Stateless.unitLength(embeddings) : embeddings;
-}
+  }
 
   @Override
   public String toString() {
-    return NAME + "(temperature " + temperature + ", normalize " + normalize + (logQ ? ", logQ true)" : ")");
+    return NAME
+        + "(temperature "
+        + temperature
+        + ", normalize "
+        + normalize
+        + (logQ ? ", logQ true)" : ")");
   }
 }

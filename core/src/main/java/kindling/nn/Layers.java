@@ -1,8 +1,5 @@
 package kindling.nn;
 
-import kindling.nn.internal.layers.CrossNetwork;
-import kindling.nn.internal.layers.FieldInteraction;
-
 import com.google.gson.JsonObject;
 import kindling.backend.Cell;
 import kindling.nn.internal.format.CustomTypes;
@@ -11,8 +8,10 @@ import kindling.nn.internal.format.LayerJson;
 import kindling.nn.internal.format.ShortLayerJson;
 import kindling.nn.internal.layers.AdaptivePool;
 import kindling.nn.internal.layers.Containers;
+import kindling.nn.internal.layers.CrossNetwork;
 import kindling.nn.internal.layers.Dropout;
 import kindling.nn.internal.layers.Elu;
+import kindling.nn.internal.layers.FieldInteraction;
 import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LeakyRelu;
 import kindling.nn.internal.layers.MultiHeadAttention;
@@ -352,7 +351,8 @@ public final class Layers {
   }
 
   /**
-   * As {@link #embedding}, for any 64-bit ids, or for {@linkplain StringIds strings}. Ids that hash to one row share its vector:
+   * As {@link #embedding}, for any 64-bit ids, or for {@linkplain StringIds strings}. Ids that hash
+   * to one row share its vector:
    *
    * <pre>{@code
    * long a = id * 0x9E3779B97F4A7C15L;
@@ -377,7 +377,9 @@ public final class Layers {
     return Positions.of(length, width);
   }
 
-  /** Scales each vector along the last dimension to length one, so that dot products are cosines. */
+  /**
+   * Scales each vector along the last dimension to length one, so that dot products are cosines.
+   */
   public static Layer normalize() {
     return Stateless.NORMALIZE;
   }
@@ -390,14 +392,17 @@ public final class Layers {
     return new FieldInteraction(false, fields, width);
   }
 
-  /** The sum of all {@link #dotProducts} as {@code [rows, 1]}, at a cost that is linear in the fields. */
+  /**
+   * The sum of all {@link #dotProducts} as {@code [rows, 1]}, at a cost that is linear in the
+   * fields.
+   */
   public static Layer factorizationMachine(long fields, long width) {
     return new FieldInteraction(true, fields, width);
   }
 
   /**
-   * The cross network of DCN v2 on {@code [rows, width]}. Each layer gives {@code x0 * linear(x) + x},
-   * where {@code x0} is the input of the first.
+   * The cross network of DCN v2 on {@code [rows, width]}. Each layer gives {@code x0 * linear(x) +
+   * x}, where {@code x0} is the input of the first.
    */
   public static Layer crossNetwork(long width, long layers) {
     return new CrossNetwork(width, layers);

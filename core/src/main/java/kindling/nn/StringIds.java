@@ -1,19 +1,19 @@
 package kindling.nn;
 
-import java.util.Arrays;
-import kindling.DataException;
-import kindling.tensor.Tensor;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
+import kindling.DataException;
+import kindling.tensor.Tensor;
 
 /**
- * Turns strings into ids for {@link Layers#hashedEmbedding}. On Spark, a column of strings that only
- * such layers read is turned into ids by this class.
+ * Turns strings into ids for {@link Layers#hashedEmbedding}. On Spark, a column of strings that
+ * only such layers read is turned into ids by this class.
  *
- * <p>An id is XXH64 of the string's UTF-8 bytes with seed 42, which is Spark SQL's {@code xxhash64}.
- * Saved models depend on it, so it will not change.
+ * <p>An id is XXH64 of the string's UTF-8 bytes with seed 42, which is Spark SQL's {@code
+ * xxhash64}. Saved models depend on it, so it will not change.
  */
 public final class StringIds {
   private static final long SEED = 42;

@@ -1,7 +1,5 @@
 package kindling.nn;
 
-import kindling.ShapeException;
-
 import static kindling.nn.Layers.*;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -12,6 +10,7 @@ import java.util.List;
 import java.util.stream.DoubleStream;
 import kindling.DType;
 import kindling.KindlingException;
+import kindling.ShapeException;
 import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Autograd;
 import kindling.tensor.Conv;
@@ -174,7 +173,6 @@ class LayerErrorsTest {
         name + " has no second derivative",
         () -> Autograd.grad(out.sum(), List.of(x), GradOptions.defaults().createGraph(true)));
   }
-
 
   @Test
   void interactionsNameTheShapeThatTheyTake() {

@@ -91,7 +91,8 @@ class NamedOutputsTest {
     Map<String, InputUse> uses =
         NetworkAccess.NETWORKS.inputUses(
             sequential(new Both(List.of("a", "b"))), Map.of("a", 1, "b", 1, "c", 1));
-    assertEquals(new InputUse(InputUse.Kind.IDS, InputUse.EVERY_PLACE, true, false, false), uses.get("b"));
+    assertEquals(
+        new InputUse(InputUse.Kind.IDS, InputUse.EVERY_PLACE, true, false, false), uses.get("b"));
     assertEquals(InputUse.Kind.UNUSED, uses.get("c").kind());
     uses =
         NetworkAccess.NETWORKS.inputUses(

@@ -86,7 +86,7 @@ class SavedLayersTest {
     types(fixture("graph-layers").layer()).forEach(missing::remove);
     types(fixture("vision-layers").layer()).forEach(missing::remove);
     types(fixture("interaction-layers").layer()).forEach(missing::remove);
-// A container saves a named layer under that name, and not as a layer of its own.
+    // A container saves a named layer under that name, and not as a layer of its own.
     assertEquals(Set.of(Named.TYPE), missing);
   }
 

@@ -1,7 +1,5 @@
 package kindling.train;
 
-import kindling.nn.InBatchSoftmax;
-
 import static kindling.nn.Layers.identity;
 import static kindling.nn.Layers.linear;
 import static kindling.train.Toy.assertRefused;
@@ -9,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.List;
+import kindling.nn.InBatchSoftmax;
 import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
@@ -69,8 +68,12 @@ class InBatchTest {
 
   @Test
   void logQIsInTheNameThatCheckpointsCompareOnlyWhenItIsOn() {
-    assertEquals("inBatchSoftmax(temperature 1.0, normalize false)", Loss.inBatchSoftmax().logQ(false).toString());
-    assertEquals("inBatchSoftmax(temperature 1.0, normalize false, logQ true)", Loss.inBatchSoftmax().logQ(true).toString());
+    assertEquals(
+        "inBatchSoftmax(temperature 1.0, normalize false)",
+        Loss.inBatchSoftmax().logQ(false).toString());
+    assertEquals(
+        "inBatchSoftmax(temperature 1.0, normalize false, logQ true)",
+        Loss.inBatchSoftmax().logQ(true).toString());
   }
 
   @Test

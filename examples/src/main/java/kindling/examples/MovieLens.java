@@ -1,15 +1,15 @@
 package kindling.examples;
 
+import static kindling.nn.Layers.embedding;
+import static kindling.nn.Layers.normalize;
+import static org.apache.spark.sql.functions.expr;
+
+import java.io.IOException;
 import java.util.Locale;
 import java.util.function.BiConsumer;
 import kindling.spark.ml.Ranking;
 import kindling.spark.ml.TwoTowerModel;
 import kindling.spark.ml.TwoTowerRecommender;
-
-import static kindling.nn.Layers.embedding;
-import static kindling.nn.Layers.normalize;
-import static org.apache.spark.sql.functions.expr;
-
 import org.apache.spark.ml.recommendation.ALS;
 import org.apache.spark.ml.recommendation.ALSModel;
 import org.apache.spark.sql.Dataset;
@@ -25,16 +25,24 @@ public final class MovieLens {
 
   private MovieLens() {}
 
-  public static void main(String[] args) {
+  public static void main(String[] args) throws IOException {
     Arguments arguments = Arguments.of(args, "RATINGS_CSV");
-    try (SparkSession spark = SparkSession.builder().appName("MovieLens").config("spark.sql.shuffle.partitions", 2).getOrCreate()) {
+    try (SparkSession spark =
+        SparkSession.builder()
+            .appName("MovieLens")
+            .config("spark.sql.shuffle.partitions", 2)
+            .getOrCreate()) {
       Dataset<Row> likes =
           spark
               .read()
               .option("header", true)
               .csv(arguments.get(0))
               .where("double(rating) >= 4")
-              .selectExpr("int(userId) userId", "int(movieId) movieId", "crc32(concat(userId, ' ', movieId)) % 10 tenth")
+              .selectExpr(
+                  "1 liked",
+                  "int(userId) userId",
+                  "int(movieId) movieId",
+                  "crc32(concat(userId, ' ', movieId)) % 10 tenth")
               .cache();
       // The settings of both models were chosen on tenth 2, with tenths 0 and 1 left out.
       Dataset<Row> training = likes.where("tenth >= 2");
@@ -45,7 +53,12 @@ public final class MovieLens {
       BiConsumer<String, Dataset<Row>> report =
           (name, lists) -> {
             Ranking.Quality quality = TOP_20.evaluate(lists, test);
-            System.out.printf(Locale.ROOT, "%s: recall@20 %.3f, NDCG@20 %.3f%n", name, quality.recall(), quality.ndcg());
+            System.out.printf(
+                Locale.ROOT,
+                "%s: recall@20 %.3f, NDCG@20 %.3f%n",
+                name,
+                quality.recall(),
+                quality.ndcg());
           };
 
       report.accept(
@@ -60,10 +73,10 @@ public final class MovieLens {
               .setImplicitPrefs(true)
               .setUserCol("userId")
               .setItemCol("movieId")
-              .setRatingCol("")
+              .setRatingCol("liked")
               .setRank(32)
-              .setAlpha(1)
-              .setRegParam(0.03)
+              .setAlpha(2)
+              .setRegParam(0.1)
               .setMaxIter(arguments.quick() ? 1 : 15)
               .setNumBlocks(2)
               .setSeed(0)
@@ -76,7 +89,7 @@ public final class MovieLens {
               training));
 
       Row counts = likes.selectExpr("max(userId) + 1", "max(movieId) + 1").head();
-TwoTowerModel towers =
+      TwoTowerModel towers =
           new TwoTowerRecommender()
               .setUserCols(new String[] {"userId"})
               .setUserLayers(embedding(counts.getInt(0), 128).sparse(true), normalize())
@@ -88,7 +101,9 @@ TwoTowerModel towers =
               .setEpochs(16)
               .setShards(2)
               .fit(training);
-      report.accept("two towers", TOP_20.recommend(towers.transform(users), towers.transform(movies), training));
+      report.accept(
+          "two towers",
+          TOP_20.recommend(towers.transform(users), towers.transform(movies), training));
     }
   }
 }

@@ -135,9 +135,14 @@ class ExamplesTest {
     // Each user likes most movies of one of eight genres, and no others.
     Stream<String> ratings =
         IntStream.range(0, 64 * 20).mapToObj(i -> i / 20 + "," + (i % 20 * 8 + i / 20 % 8) + ",5");
-    Files.write(folder.resolve("ratings.csv"), Stream.concat(Stream.of("userId,movieId,rating"), ratings).toList());
+    Files.write(
+        folder.resolve("ratings.csv"),
+        Stream.concat(Stream.of("userId,movieId,rating"), ratings).toList());
     List<double[]> lines =
-        printed(() -> MovieLens.main(new String[] {path("ratings.csv"), "--quick"})).lines().map(ExamplesTest::numbers).toList();
+        printed(() -> MovieLens.main(new String[] {path("ratings.csv"), "--quick"}))
+            .lines()
+            .map(ExamplesTest::numbers)
+            .toList();
     assertTrue(lines.get(0)[1] < 0.5, "most popular");
     assertTrue(lines.get(2)[1] > 0.9, "two towers");
   }

@@ -58,7 +58,7 @@ class SparkManualTest {
           120,
           run(spark, folder, "spark-ml.md", "Network net = Network.of(7, linear(8, 3));", scored));
       assertEquals(1, run(spark, folder, "recommenders.md", "", "quality.recall()"));
-String exported =
+      String exported =
           "String path = \"%s\"; Tensor x = Tensor.ones(2, 4); OnnxModel.of(Network.of(7, linear(4, 512)), NamedTensors.of(\"x\", x)).write(path);"
               .formatted(folder.resolve("model.onnx").toUri());
       assertEquals(6, run(spark, folder, "onnx.md", exported, "tuned.predict(x).numel()"));

@@ -7,7 +7,8 @@ package kindling.nn.internal;
  *     #EVERY_PLACE} or {@link #NO_AXIS}
  * @param asked whether a layer asks for the input by name
  * @param first whether the input is what the first layer gets
- * @param hashed whether hashed embeddings read it, and no other built-in layer, so that it may hold strings
+ * @param hashed whether hashed embeddings read it, and no other built-in layer, so that it may hold
+ *     strings
  */
 public record InputUse(Kind kind, int axis, boolean asked, boolean first, boolean hashed) {
   /** Each value of a row is a feature of its own. */

@@ -1,14 +1,13 @@
 package kindling.nn.internal;
 
-import java.util.Collection;
-import java.util.Set;
-
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import kindling.DType;
 import kindling.KindlingException;

@@ -4,7 +4,6 @@ import java.util.List;
 import kindling.DataException;
 import kindling.KindlingException;
 import kindling.nn.Network;
-import kindling.nn.RawInput;
 import kindling.nn.internal.NetworkAccess;
 import kindling.spark.internal.rows.FrameColumns;
 import org.apache.spark.sql.Column;
@@ -64,7 +63,8 @@ final class EstimatorChecks {
     try {
       StageColumns.requireNumbers(schema, StageColumns.inputs(stage));
     } catch (DataException notNumbers) {
-      // Only now are the layers built, or a saved model read, to see whether they take raw values or string ids.
+      // Only now are the layers built, or a saved model read, to see whether they take raw values
+      // or string ids.
       Network saved =
           initial != null || stage.getInitialModelPath().isEmpty()
               ? initial
@@ -74,8 +74,9 @@ final class EstimatorChecks {
       if (start.kind().isEmpty() && given != null) {
         StageColumns.requireNumbersOrIds(schema, stage, given);
       } else {
-        Column unused = RawValueColumns.select(stage, start.kind().orElseThrow(() -> notNumbers), schema);
+        Column unused =
+            RawValueColumns.select(stage, start.kind().orElseThrow(() -> notNumbers), schema);
       }
-}
+    }
   }
 }

@@ -84,7 +84,8 @@ final class EstimatorFit {
     if (columns.table == null && start.kind().isEmpty()) {
       // A default network takes each value as a feature, so a flatten layer can stand in for it.
       Standardizer candidate =
-          new Standardizer(StageColumns.withIds(schema),
+          new Standardizer(
+              StageColumns.withIds(schema),
               columns.featuresCol(),
               given == null ? List.of() : List.of(stage.getInputCols()),
               given == null ? Layers.flatten() : given.layer());

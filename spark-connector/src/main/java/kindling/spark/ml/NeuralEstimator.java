@@ -271,7 +271,9 @@ public abstract sealed class NeuralEstimator<
   }
 
   static String toJson(Layer first, Layer... others) {
-    return Layers.toJson(Layers.sequential(Stream.concat(Stream.of(first), Arrays.stream(others)).toArray(Layer[]::new)));
+    return Layers.toJson(
+        Layers.sequential(
+            Stream.concat(Stream.of(first), Arrays.stream(others)).toArray(Layer[]::new)));
   }
 
   /**

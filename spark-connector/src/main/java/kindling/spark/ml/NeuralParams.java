@@ -95,7 +95,7 @@ public interface NeuralParams extends ScoringParams {
 
   default Param<String> optimizer() {
     return StageTrainer.optimizerParam(this);
-}
+  }
 
   default String getOptimizer() {
     return getOrDefault(optimizer());

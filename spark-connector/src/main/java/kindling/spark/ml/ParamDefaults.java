@@ -77,25 +77,25 @@ final class ParamDefaults {
   }
 
   static void twoTowers(TwoTowerParams stage) {
-stage.setDefault(stage.userCols(), new String[0]);
-stage.setDefault(stage.itemCols(), new String[0]);
-stage.setDefault(stage.userLayers(), "");
-stage.setDefault(stage.itemLayers(), "");
-stage.setDefault(stage.temperature(), 1.0);
-stage.setDefault(stage.logQ(), true);
-stage.setDefault(stage.weightCol(), "");
-stage.setDefault(stage.optimizer(), "adam");
-stage.setDefault(stage.learningRate(), 0.004);
-stage.setDefault(stage.epochs(), 10);
-stage.setDefault(stage.batchSize(), 512);
-stage.setDefault(stage.shards(), 0);
-stage.setDefault(stage.checkpointDir(), "");
-stage.setDefault(stage.checkpointInterval(), 1000);
-stage.setDefault(stage.seed(), 0L);
-stage.setDefault(stage.device(), "cpu");
-}
+    stage.setDefault(stage.userCols(), new String[0]);
+    stage.setDefault(stage.itemCols(), new String[0]);
+    stage.setDefault(stage.userLayers(), "");
+    stage.setDefault(stage.itemLayers(), "");
+    stage.setDefault(stage.temperature(), 1.0);
+    stage.setDefault(stage.logQ(), true);
+    stage.setDefault(stage.weightCol(), "");
+    stage.setDefault(stage.optimizer(), "adam");
+    stage.setDefault(stage.learningRate(), 0.004);
+    stage.setDefault(stage.epochs(), 10);
+    stage.setDefault(stage.batchSize(), 512);
+    stage.setDefault(stage.shards(), 0);
+    stage.setDefault(stage.checkpointDir(), "");
+    stage.setDefault(stage.checkpointInterval(), 1000);
+    stage.setDefault(stage.seed(), 0L);
+    stage.setDefault(stage.device(), "cpu");
+  }
 
-static void initialModel(NeuralParams stage, Network initial) {
+  static void initialModel(NeuralParams stage, Network initial) {
     stage.setDefault(
         stage.standardization(), NetworkAccess.NETWORKS.preparation(initial).isPresent());
   }

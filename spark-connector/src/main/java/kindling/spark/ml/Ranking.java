@@ -1,6 +1,7 @@
 package kindling.spark.ml;
 
-import kindling.spark.internal.JobErrors;
+import static kindling.spark.internal.rows.FrameColumns.find;
+import static kindling.spark.internal.rows.FrameColumns.named;
 
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.List;
@@ -8,12 +9,9 @@ import java.util.Set;
 import kindling.DType;
 import kindling.DataException;
 import kindling.KindlingException;
+import kindling.spark.internal.JobErrors;
 import kindling.spark.internal.rows.CellEncoder;
 import kindling.spark.ml.internal.TopItems;
-
-import static kindling.spark.internal.rows.FrameColumns.find;
-import static kindling.spark.internal.rows.FrameColumns.named;
-
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -48,7 +46,8 @@ public final class Ranking {
   private final String userEmbeddingCol;
   private final String itemEmbeddingCol;
 
-  private Ranking(int k, String userCol, String itemCol, String userEmbeddingCol, String itemEmbeddingCol) {
+  private Ranking(
+      int k, String userCol, String itemCol, String userEmbeddingCol, String itemEmbeddingCol) {
     this.k = k;
     this.userCol = userCol;
     this.itemCol = itemCol;
@@ -78,8 +77,11 @@ public final class Ranking {
    */
   public Dataset<Row> recommend(Dataset<Row> users, Dataset<Row> items) {
     StructType pairs =
-        new StructType().add("user", id(users, userCol).dataType()).add("item", id(items, itemCol).dataType());
-    return recommend(users, items, users.sparkSession().createDataFrame(List.<Row>of(), pairs), "user", "item");
+        new StructType()
+            .add("user", id(users, userCol).dataType())
+            .add("item", id(items, itemCol).dataType());
+    return recommend(
+        users, items, users.sparkSession().createDataFrame(List.<Row>of(), pairs), "user", "item");
   }
 
   /** The same, without the items that {@code seen} pairs with the user. */
@@ -100,7 +102,8 @@ public final class Ranking {
             k,
             withSeen.withColumnRenamed("user", "id"),
             items.select(key(item).as("id"), embedding(items, itemEmbeddingCol)));
-    StructType entry = new StructType().add(item.name(), item.dataType()).add("score", DataTypes.FloatType);
+    StructType entry =
+        new StructType().add(item.name(), item.dataType()).add("score", DataTypes.FloatType);
     return lists.select(
         named("id").cast(user.dataType()).as(user.name()),
         named("best").cast(DataTypes.createArrayType(entry)).as(RECOMMENDATIONS));
@@ -111,7 +114,8 @@ public final class Ranking {
    * learned from. A user without a list counts as zero. It also takes the lists of MLlib's ALS.
    */
   public Quality evaluate(Dataset<Row> recommendations, Dataset<Row> heldOut) {
-    Row means = JobErrors.during("measuring the lists", () -> quality(recommendations, heldOut).head());
+    Row means =
+        JobErrors.during("measuring the lists", () -> quality(recommendations, heldOut).head());
     return new Quality(means.getDouble(0), means.getDouble(1), means.getLong(2));
   }
 
@@ -119,20 +123,37 @@ public final class Ranking {
   Dataset<Row> quality(Dataset<Row> recommendations, Dataset<Row> heldOut) {
     StructField user = id(recommendations, userCol);
     StructField lists = find(recommendations.schema(), RECOMMENDATIONS);
-    if (!(lists.dataType() instanceof ArrayType array && array.elementType() instanceof StructType entry)) {
+    if (!(lists.dataType() instanceof ArrayType array
+        && array.elementType() instanceof StructType entry)) {
       throw new DataException(
-          "column \"" + lists.name() + "\" is " + lists.dataType().simpleString()
-              + "; it must be an array of structs that have the field \"" + itemCol + "\"");
+          "column \""
+              + lists.name()
+              + "\" is "
+              + lists.dataType().simpleString()
+              + "; it must be an array of structs that have the field \""
+              + itemCol
+              + "\"");
     }
     StructField item = id(find(entry, itemCol));
     Column firstK =
-        functions.slice(named(lists.name()).getField(item.name()), 1, k).cast(DataTypes.createArrayType(keyType(item)));
+        functions
+            .slice(named(lists.name()).getField(item.name()), 1, k)
+            .cast(DataTypes.createArrayType(keyType(item)));
     Dataset<Row> joined =
         itemsByUser(heldOut, userCol, user, itemCol, item)
-            .join(recommendations.select(key(user).as("user"), firstK.as("listed")), new String[] {"user"}, "left");
+            .join(
+                recommendations.select(key(user).as("user"), firstK.as("listed")),
+                new String[] {"user"},
+                "left");
     String hits = "array_intersect(coalesce(listed, array()), items)";
-    String gain = "aggregate(" + hits + ", 0D, (sum, hit) -> sum + 1 / log2(1 + array_position(listed, hit)))";
-    String most = "aggregate(sequence(1, least(size(items), " + k + ")), 0D, (sum, place) -> sum + 1 / log2(1 + place))";
+    String gain =
+        "aggregate("
+            + hits
+            + ", 0D, (sum, hit) -> sum + 1 / log2(1 + array_position(listed, hit)))";
+    String most =
+        "aggregate(sequence(1, least(size(items), "
+            + k
+            + ")), 0D, (sum, place) -> sum + 1 / log2(1 + place))";
     return joined.selectExpr(
         mean("size(" + hits + ") / size(items)") + " AS recall",
         mean(gain + " / " + most) + " AS ndcg",
@@ -141,14 +162,20 @@ public final class Ranking {
 
   /** Decimals add exactly, so the mean does not depend on the partitions. */
   private static String mean(String value) {
-    return "coalesce(double(sum(CAST(" + value + " AS DECIMAL(18, 16)))) / nullif(count(*), 0), double('NaN'))";
+    return "coalesce(double(sum(CAST("
+        + value
+        + " AS DECIMAL(18, 16)))) / nullif(count(*), 0), double('NaN'))";
   }
 
-  /** The columns {@code user} and {@code items}, from pairs whose ids must be of the given kinds. */
+  /**
+   * The columns {@code user} and {@code items}, from pairs whose ids must be of the given kinds.
+   */
   private static Dataset<Row> itemsByUser(
       Dataset<Row> pairs, String userName, StructField user, String itemName, StructField item) {
     return pairs
-        .select(keyLike(id(pairs, userName), user).as("user"), keyLike(id(pairs, itemName), item).as("item"))
+        .select(
+            keyLike(id(pairs, userName), user).as("user"),
+            keyLike(id(pairs, itemName), item).as("item"))
         .where("user IS NOT NULL AND item IS NOT NULL")
         .groupBy("user")
         .agg(functions.collect_set("item").as("items"));
@@ -161,7 +188,10 @@ public final class Ranking {
   static StructField id(StructField field) {
     if (!(field.dataType() instanceof StringType || WHOLE_NUMBERS.contains(field.dataType()))) {
       throw new DataException(
-          "column \"" + field.name() + "\" is " + field.dataType().simpleString()
+          "column \""
+              + field.name()
+              + "\" is "
+              + field.dataType().simpleString()
               + "; an id must be a whole number or a string");
     }
     return field;
@@ -178,8 +208,13 @@ public final class Ranking {
   private static Column keyLike(StructField id, StructField other) {
     if (!keyType(id).equals(keyType(other))) {
       throw new DataException(
-          "column \"" + id.name() + "\" is " + id.dataType().simpleString() + " in one frame and "
-              + other.dataType().simpleString() + " in another; cast one of them");
+          "column \""
+              + id.name()
+              + "\" is "
+              + id.dataType().simpleString()
+              + " in one frame and "
+              + other.dataType().simpleString()
+              + " in another; cast one of them");
     }
     return key(id);
   }
@@ -188,7 +223,10 @@ public final class Ranking {
     StructField field = find(frame.schema(), name);
     if (new CellEncoder(name, field, DType.F32).rank() != 1) {
       throw new DataException(
-          "column \"" + field.name() + "\" is " + field.dataType().simpleString()
+          "column \""
+              + field.name()
+              + "\" is "
+              + field.dataType().simpleString()
               + "; an embedding must be an ML vector or a flat array of numbers");
     }
     return StageColumns.doubles(field).cast("array<float>").as("embedding");

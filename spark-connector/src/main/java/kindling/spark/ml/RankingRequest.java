@@ -4,7 +4,6 @@ import java.util.List;
 import kindling.io.internal.Fields;
 import kindling.io.internal.Json;
 import kindling.spark.internal.rows.FrameColumns;
-
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
@@ -14,9 +13,9 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * How the Python package calls {@link Ranking}, since a Spark Connect client can run no code of ours
- * but a stage's. A stage takes one frame, so each row holds a row of one of the arguments, as a
- * struct under that argument's name, and the column {@code argument} says which.
+ * How the Python package calls {@link Ranking}, since a Spark Connect client can run no code of
+ * ours but a stage's. A stage takes one frame, so each row holds a row of one of the arguments, as
+ * a struct under that argument's name, and the column {@code argument} says which.
  */
 public final class RankingRequest extends Transformer {
   private static final long serialVersionUID = 1;
@@ -29,7 +28,7 @@ public final class RankingRequest extends Transformer {
 
   public RankingRequest(String uid) {
     this.uid = uid;
-setDefault(settings(), "");
+    setDefault(settings(), "");
   }
 
   @Override
@@ -45,14 +44,16 @@ setDefault(settings(), "");
   public Dataset<Row> transform(Dataset<?> data) {
     Fields json = Json.parse(getOrDefault(settings()), "a ranking's settings");
     Ranking ranking =
-        Ranking.top(Math.toIntExact(json.integer("k")), json.string("userCol"), json.string("itemCol"))
+        Ranking.top(
+                Math.toIntExact(json.integer("k")), json.string("userCol"), json.string("itemCol"))
             .embeddingCols(json.string("userEmbeddingCol"), json.string("itemEmbeddingCol"));
     List<String> given = List.of(data.columns());
     if (given.contains("heldOut")) {
       return ranking.quality(argument(data, "lists"), argument(data, "heldOut"));
     }
     return given.contains("seen")
-        ? ranking.recommend(argument(data, "users"), argument(data, "items"), argument(data, "seen"))
+        ? ranking.recommend(
+            argument(data, "users"), argument(data, "items"), argument(data, "seen"))
         : ranking.recommend(argument(data, "users"), argument(data, "items"));
   }
 

@@ -1,7 +1,5 @@
 package kindling.spark.ml;
 
-import java.util.Set;
-
 import static kindling.spark.internal.rows.FrameColumns.find;
 import static kindling.spark.internal.rows.FrameColumns.named;
 
@@ -11,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import kindling.DType;
 import kindling.DataException;
@@ -50,7 +49,9 @@ final class StageColumns {
     }
   }
 
-  /** Refuses a stage's input that holds no numbers, unless it holds strings that the network hashes. */
+  /**
+   * Refuses a stage's input that holds no numbers, unless it holds strings that the network hashes.
+   */
   static void requireNumbersOrIds(StructType schema, ScoringParams stage, Network network) {
     boolean named = stage.getInputCols().length > 0;
     Set<String> hashed =
@@ -123,9 +124,9 @@ final class StageColumns {
 
   static Device device(NetworkParams stage) {
     return device(stage.getDevice());
-}
+  }
 
-static Device device(String given) {
+  static Device device(String given) {
     String name = given.toLowerCase(Locale.ROOT);
     if (!name.matches("cpu|cuda(:\\d{1,4})?")) {
       throw new DeviceException("device must be cpu, cuda or cuda:N, not \"" + given + "\"");

@@ -23,8 +23,9 @@ final class StageTrainer {
 
   static Trainer of(
       NeuralParams stage, Recipe recipe, Network network, Loss loss, SparkSession spark) {
-    Optimizer optimizer = optimizer(stage.getOptimizer(), stage.getLearningRate(), stage.getWeightDecay());
-Trainer trainer = Trainer.of(loss, optimizer).device(StageColumns.device(stage));
+    Optimizer optimizer =
+        optimizer(stage.getOptimizer(), stage.getLearningRate(), stage.getWeightDecay());
+    Trainer trainer = Trainer.of(loss, optimizer).device(StageColumns.device(stage));
     if (stage.getShards() > 0) {
       trainer = trainer.shards(stage.getShards());
     } else if (stage.getBatchSize() > 0 && !NetworkAccess.NETWORKS.plan(network).couplesRows()) {
@@ -48,17 +49,25 @@ Trainer trainer = Trainer.of(loss, optimizer).device(StageColumns.device(stage))
   }
 
   static Param<String> optimizerParam(Params stage) {
-    return TextParams.of(stage, "optimizer", "adam, adamw, sgd (with momentum 0.9), rmsprop, adagrad or rowwise_adagrad",
-        "adam", "adamw", "sgd", "rmsprop", "adagrad", "rowwise_adagrad");
+    return TextParams.of(
+        stage,
+        "optimizer",
+        "adam, adamw, sgd (with momentum 0.9), rmsprop, adagrad or rowwise_adagrad",
+        "adam",
+        "adamw",
+        "sgd",
+        "rmsprop",
+        "adagrad",
+        "rowwise_adagrad");
   }
 
   static Optimizer optimizer(String name, double rate, double decay) {
     return switch (name.toLowerCase(Locale.ROOT)) {
-case "sgd" -> Optimizer.sgd(rate).momentum(MOMENTUM).weightDecay(decay);
+      case "sgd" -> Optimizer.sgd(rate).momentum(MOMENTUM).weightDecay(decay);
       case "rmsprop" -> Optimizer.rmsProp(rate).weightDecay(decay);
       case "adagrad" -> Optimizer.adagrad(rate).weightDecay(decay);
-case "rowwise_adagrad" -> Optimizer.adagrad(rate).rowWise(true).weightDecay(decay);
-case "adamw" -> Optimizer.adamW(rate).weightDecay(decay);
+      case "rowwise_adagrad" -> Optimizer.adagrad(rate).rowWise(true).weightDecay(decay);
+      case "adamw" -> Optimizer.adamW(rate).weightDecay(decay);
       default -> Optimizer.adam(rate).weightDecay(decay);
     };
   }

@@ -1,5 +1,8 @@
 package kindling.spark.ml;
 
+import static kindling.spark.internal.rows.FrameColumns.find;
+import static kindling.spark.internal.rows.FrameColumns.named;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,7 +22,7 @@ import kindling.spark.train.SparkTrainer;
 import kindling.spark.train.internal.jobs.CancellationWatch;
 import kindling.train.History;
 import kindling.train.Trainer;
-
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsWritable;
@@ -30,26 +33,24 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
-import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.StructField;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.Metadata;
-import static kindling.spark.internal.rows.FrameColumns.find;
-import static kindling.spark.internal.rows.FrameColumns.named;
-import org.apache.spark.ml.Estimator;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * Learns embeddings of users and items from pairs that match, such as clicks, with {@link
  * Loss#inBatchSoftmax}. A user's score for an item is the dot product of the two towers' outputs.
  */
-public final class TwoTowerRecommender extends Estimator<TwoTowerModel> implements TwoTowerParams, DefaultParamsWritable {
+public final class TwoTowerRecommender extends Estimator<TwoTowerModel>
+    implements TwoTowerParams, DefaultParamsWritable {
   private static final long serialVersionUID = 1;
   private static final String COUNT = "(item's count)";
   private static final String LABEL = "(item's id)";
 
   private final String uid;
 
-  public TwoTowerRecommender() { this(ParamDefaults.uid("twoTowerRecommender")); }
+  public TwoTowerRecommender() {
+    this(ParamDefaults.uid("twoTowerRecommender"));
+  }
 
   public TwoTowerRecommender(String uid) {
     this.uid = uid;
@@ -57,68 +58,126 @@ public final class TwoTowerRecommender extends Estimator<TwoTowerModel> implemen
   }
 
   @Override
-  public String uid() { return uid; }
+  public String uid() {
+    return uid;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setUserCols(String[] value) { set(userCols(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setUserCols(String[] value) {
+    set(userCols(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setItemCols(String[] value) { set(itemCols(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setItemCols(String[] value) {
+    set(itemCols(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setUserLayers(String value) { set(userLayers(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setUserLayers(String value) {
+    set(userLayers(), value);
+    return this;
+  }
 
-/** These layers, one after another, with their first values. */
-@CanIgnoreReturnValue
-public TwoTowerRecommender setUserLayers(Layer first, Layer... others) { return setUserLayers(NeuralEstimator.toJson(first, others)); }
+  /** These layers, one after another, with their first values. */
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setUserLayers(Layer first, Layer... others) {
+    return setUserLayers(NeuralEstimator.toJson(first, others));
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setItemLayers(String value) { set(itemLayers(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setItemLayers(String value) {
+    set(itemLayers(), value);
+    return this;
+  }
 
-/** These layers, one after another, with their first values. */
-@CanIgnoreReturnValue
-public TwoTowerRecommender setItemLayers(Layer first, Layer... others) { return setItemLayers(NeuralEstimator.toJson(first, others)); }
+  /** These layers, one after another, with their first values. */
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setItemLayers(Layer first, Layer... others) {
+    return setItemLayers(NeuralEstimator.toJson(first, others));
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setTemperature(double value) { set(temperature(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setTemperature(double value) {
+    set(temperature(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setLogQ(boolean value) { set(logQ(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setLogQ(boolean value) {
+    set(logQ(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setWeightCol(String value) { set(weightCol(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setWeightCol(String value) {
+    set(weightCol(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setOptimizer(String value) { set(optimizer(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setOptimizer(String value) {
+    set(optimizer(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setLearningRate(double value) { set(learningRate(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setLearningRate(double value) {
+    set(learningRate(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setEpochs(int value) { set(epochs(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setEpochs(int value) {
+    set(epochs(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setBatchSize(int value) { set(batchSize(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setBatchSize(int value) {
+    set(batchSize(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setShards(int value) { set(shards(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setShards(int value) {
+    set(shards(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setCheckpointDir(String value) { set(checkpointDir(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setCheckpointDir(String value) {
+    set(checkpointDir(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setCheckpointInterval(int value) { set(checkpointInterval(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setCheckpointInterval(int value) {
+    set(checkpointInterval(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setSeed(long value) { set(seed(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setSeed(long value) {
+    set(seed(), value);
+    return this;
+  }
 
-@CanIgnoreReturnValue
-public TwoTowerRecommender setDevice(String value) { set(device(), value); return this; }
+  @CanIgnoreReturnValue
+  public TwoTowerRecommender setDevice(String value) {
+    set(device(), value);
+    return this;
+  }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    if (getUserCols().length == 0 || getItemCols().length == 0 || getUserLayers().isEmpty() || getItemLayers().isEmpty()) {
-      throw new KindlingException("a TwoTowerRecommender needs userCols, itemCols, userLayers and itemLayers");
+    if (getUserCols().length == 0
+        || getItemCols().length == 0
+        || getUserLayers().isEmpty()
+        || getItemLayers().isEmpty()) {
+      throw new KindlingException(
+          "a TwoTowerRecommender needs userCols, itemCols, userLayers and itemLayers");
     }
     inputs().forEach(name -> find(schema, name));
     StructField unused = Ranking.id(find(schema, getItemCols()[0]));
@@ -137,25 +196,37 @@ public TwoTowerRecommender setDevice(String value) { set(device(), value); retur
     TwoTowerRecommender stage = restored();
     stage.transformSchema(data.schema());
     if (data.isStreaming()) {
-      throw new DataException("a streaming frame has no last row; train on a batch of it, as in foreachBatch");
+      throw new DataException(
+          "a streaming frame has no last row; train on a batch of it, as in foreachBatch");
     }
     SparkSession spark = data.sparkSession();
     String key = ClientParams.get(this, ClientParams.REPORT_KEY);
     Trainer trainer = stage.trainer(spark);
     SparkTrainer onSpark =
-        SparkTrainer.of(key.isEmpty() ? trainer : FitJson.reporting(trainer, json -> spark.conf().set(key, json)));
+        SparkTrainer.of(
+            key.isEmpty()
+                ? trainer
+                : FitJson.reporting(trainer, json -> spark.conf().set(key, json)));
     Network network = stage.network();
-    History history = CancellationWatch.over(spark.sparkContext(), () -> stage.train(onSpark, network, data.toDF()));
+    History history =
+        CancellationWatch.over(
+            spark.sparkContext(), () -> stage.train(onSpark, network, data.toDF()));
     if (!key.isEmpty()) {
       spark.conf().set(key + ".summary", FitJson.of(history, List.of()).toString());
     }
-    return stage.copyValues(new TwoTowerModel(uid, network, history), ParamMap.empty()).setParent(this);
+    return stage
+        .copyValues(new TwoTowerModel(uid, network, history), ParamMap.empty())
+        .setParent(this);
   }
 
   private Network network() {
     List<Layer> branches = new ArrayList<>();
-    branches.add(Layers.named(TwoTowerModel.USER, Layers.input(getUserCols()[0]), Layers.fromJson(getUserLayers())));
-    branches.add(Layers.named(TwoTowerModel.ITEM, Layers.input(getItemCols()[0]), Layers.fromJson(getItemLayers())));
+    branches.add(
+        Layers.named(
+            TwoTowerModel.USER, Layers.input(getUserCols()[0]), Layers.fromJson(getUserLayers())));
+    branches.add(
+        Layers.named(
+            TwoTowerModel.ITEM, Layers.input(getItemCols()[0]), Layers.fromJson(getItemLayers())));
     if (getLogQ()) {
       branches.add(Layers.input(COUNT));
     }
@@ -176,7 +247,8 @@ public TwoTowerRecommender setDevice(String value) { set(device(), value); retur
     }
     return getCheckpointDir().isEmpty()
         ? trainer
-        : trainer.checkpoints(SparkPath.of(getCheckpointDir(), spark).locationText(), getCheckpointInterval());
+        : trainer.checkpoints(
+            SparkPath.of(getCheckpointDir(), spark).locationText(), getCheckpointInterval());
   }
 
   private History train(SparkTrainer onSpark, Network network, Dataset<Row> frame) {
@@ -186,7 +258,10 @@ public TwoTowerRecommender setDevice(String value) { set(device(), value); retur
     }
     // Only the columns that the stage names: the trainer would take an exampleWeight unasked.
     Dataset<Row> rows =
-        frame.select(used.stream().map(name -> named(find(frame.schema(), name).name()).as(name)).toArray(Column[]::new));
+        frame.select(
+            used.stream()
+                .map(name -> named(find(frame.schema(), name).name()).as(name))
+                .toArray(Column[]::new));
     requireOneWidth(network, rows);
     Column item = named(getItemCols()[0]);
     List<String> inputs = new ArrayList<>(inputs());
@@ -201,7 +276,8 @@ public TwoTowerRecommender setDevice(String value) { set(device(), value); retur
     // Hashed, since the loss takes some ids, such as only 0 and 1, for a mistake.
     Dataset<Row> labelled = rows.withColumn(LABEL, functions.xxhash64(item));
     SparkTrainer reading = onSpark.inputCols(inputs.toArray(String[]::new)).labelCol(LABEL);
-    return (getWeightCol().isEmpty() ? reading : reading.weightCol(getWeightCol())).fit(network, labelled);
+    return (getWeightCol().isEmpty() ? reading : reading.weightCol(getWeightCol()))
+        .fit(network, labelled);
   }
 
   /** The loss cuts the output in the middle, so it cannot see that two towers differ in width. */
@@ -210,13 +286,22 @@ public TwoTowerRecommender setDevice(String value) { set(device(), value); retur
     List<Row> widths =
         first
             .select(
-                functions.size(TwoTowerModel.embedding(first, network.part(TwoTowerModel.USER), getUserCols(), Device.CPU)),
-                functions.size(TwoTowerModel.embedding(first, network.part(TwoTowerModel.ITEM), getItemCols(), Device.CPU)))
+                functions.size(
+                    TwoTowerModel.embedding(
+                        first, network.part(TwoTowerModel.USER), getUserCols(), Device.CPU)),
+                functions.size(
+                    TwoTowerModel.embedding(
+                        first, network.part(TwoTowerModel.ITEM), getItemCols(), Device.CPU)))
             .collectAsList();
     for (Row row : widths) {
-      if (!row.anyNull() && Math.min(row.getInt(0), row.getInt(1)) > 0 && row.getInt(0) != row.getInt(1)) {
+      if (!row.anyNull()
+          && Math.min(row.getInt(0), row.getInt(1)) > 0
+          && row.getInt(0) != row.getInt(1)) {
         throw new ShapeException(
-            "userLayers give " + row.getInt(0) + " values for a row, and itemLayers give " + row.getInt(1)
+            "userLayers give "
+                + row.getInt(0)
+                + " values for a row, and itemLayers give "
+                + row.getInt(1)
                 + "; both towers must end in the same width");
       }
     }
@@ -237,7 +322,9 @@ public TwoTowerRecommender setDevice(String value) { set(device(), value); retur
   }
 
   @Override
-  public TwoTowerRecommender copy(ParamMap extra) { return defaultCopy(extra); }
+  public TwoTowerRecommender copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
 
   @Override
   public MLWriter write() {
@@ -248,5 +335,7 @@ public TwoTowerRecommender setDevice(String value) { set(device(), value); retur
     return StageFolder.reader(TwoTowerRecommender.class, (stage, state) -> {});
   }
 
-  public static TwoTowerRecommender load(String path) { return read().load(path); }
+  public static TwoTowerRecommender load(String path) {
+    return read().load(path);
+  }
 }

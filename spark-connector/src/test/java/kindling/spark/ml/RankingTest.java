@@ -1,23 +1,22 @@
 package kindling.spark.ml;
 
-import java.util.Arrays;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import kindling.DataException;
 import kindling.spark.Sessions;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Test;
-import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTrue;
-
 import org.apache.spark.SparkException;
 import org.apache.spark.mllib.evaluation.RankingMetrics;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import scala.Tuple2;
 
@@ -43,18 +42,30 @@ class RankingTest {
 
   @Test
   void theListsAreThoseOfAFullSortWithTiesByTheLowerId() {
-    Dataset<Row> users = spark.range(0, 7, 1, 2).selectExpr("int(id) user", "array(id - 3, id % 2) userEmbedding");
+    Dataset<Row> users =
+        spark.range(0, 7, 1, 2).selectExpr("int(id) user", "array(id - 3, id % 2) userEmbedding");
     Dataset<Row> items =
-        spark.range(0, 2500, 1, 1).selectExpr("2499 - id item", "array(hash(id) % 9, id % 4) itemEmbedding");
+        spark
+            .range(0, 2500, 1, 1)
+            .selectExpr("2499 - id item", "array(hash(id) % 9, id % 4) itemEmbedding");
     Dataset<Row> seen = users.crossJoin(items).where("(user + item) % 3 = 0 AND user > 0");
     Dataset<Row> sorted =
         users
             .crossJoin(items)
             .where("(user + item) % 3 != 0 OR user = 0")
-            .selectExpr("user", "item", "userEmbedding[0] * itemEmbedding[0] + userEmbedding[1] * itemEmbedding[1] score")
+            .selectExpr(
+                "user",
+                "item",
+                "userEmbedding[0] * itemEmbedding[0] + userEmbedding[1] * itemEmbedding[1] score")
             .groupBy("user")
-            .agg(org.apache.spark.sql.functions.expr(
-                "transform(slice(array_sort(collect_list(struct(-score AS loss, item))), 1, 3), x -> struct(x.item, float(-x.loss)))").as("recommendations"));
+            .agg(
+                org.apache
+                    .spark
+                    .sql
+                    .functions
+                    .expr(
+                        "transform(slice(array_sort(collect_list(struct(-score AS loss, item))), 1, 3), x -> struct(x.item, float(-x.loss)))")
+                    .as("recommendations"));
     assertEquals(listed(sorted), listed(TOP_3.recommend(users, items, seen)));
   }
 
@@ -65,7 +76,9 @@ class RankingTest {
     Ranking all = Ranking.top(9, "user", "item");
     List<List<String>> found =
         Stream.of(1, 9)
-            .map(parts -> spark.range(0, 9, 1, parts).selectExpr("id item", vector + " itemEmbedding"))
+            .map(
+                parts ->
+                    spark.range(0, 9, 1, parts).selectExpr("id item", vector + " itemEmbedding"))
             .map(items -> listed(all.recommend(users, items)))
             .toList();
     assertEquals(found.get(0), found.get(1));
@@ -74,7 +87,8 @@ class RankingTest {
   @Test
   void aUserWithFewItemsLeftGetsAShortList() {
     Dataset<Row> users = values("('ann', array(1)), ('bob', array(2))", "user, userEmbedding");
-    Dataset<Row> items = values("('y', array(5)), ('x', array(5)), ('x', array(5))", "item, itemEmbedding");
+    Dataset<Row> items =
+        values("('y', array(5)), ('x', array(5)), ('x', array(5))", "item, itemEmbedding");
     assertEquals(
         List.of("ann [{x, 5.0}, {y, 5.0}]", "bob []"),
         listed(TOP_3.recommend(users, items, values("('bob', 'x'), ('bob', 'y')", "user, item"))));
@@ -94,13 +108,14 @@ class RankingTest {
                 .parallelize(
                     List.of(
                         new Tuple2<>(Arrays.asList(5, 6, 7, 8), Arrays.asList(7, 8, 5, 2)),
-new Tuple2<>(Arrays.asList(9, 5), Arrays.asList(5)),
-new Tuple2<>(Arrays.<Integer>asList(), Arrays.asList(1)))));
-Ranking.Quality quality = TOP_3.evaluate(lists, heldOut);
+                        new Tuple2<>(Arrays.asList(9, 5), Arrays.asList(5)),
+                        new Tuple2<>(Arrays.<Integer>asList(), Arrays.asList(1)))));
+    Ranking.Quality quality = TOP_3.evaluate(lists, heldOut);
     assertEquals((2.0 / 4 + 1 + 0) / 3, quality.recall(), 1e-12);
     assertEquals(mllib.ndcgAt(3), quality.ndcg(), 1e-12);
     assertEquals(3, quality.users());
-    assertEquals(new Ranking.Quality(Double.NaN, Double.NaN, 0), TOP_3.evaluate(lists, heldOut.limit(0)));
+    assertEquals(
+        new Ranking.Quality(Double.NaN, Double.NaN, 0), TOP_3.evaluate(lists, heldOut.limit(0)));
   }
 
   private static void assertRefused(Class<? extends Exception> type, String part, Executable call) {
@@ -112,13 +127,23 @@ Ranking.Quality quality = TOP_3.evaluate(lists, heldOut);
   void badIdsAndEmbeddingsAreNamed() {
     Dataset<Row> users = values("(1, array(1, 2))", "user, userEmbedding");
     Function<String, Dataset<Row>> items = row -> values(row, "item, itemEmbedding");
-    assertRefused(SparkException.class, "user 1 has 2 values, and that of item 4 has 1",
+    assertRefused(
+        SparkException.class,
+        "user 1 has 2 values, and that of item 4 has 1",
         () -> TOP_3.recommend(users, items.apply("(4, array(1))")).count());
-    assertRefused(SparkException.class, "the embedding of item 4 holds NaN",
+    assertRefused(
+        SparkException.class,
+        "the embedding of item 4 holds NaN",
         () -> TOP_3.recommend(users, items.apply("(4, array(1, double('NaN')))")).count());
-    assertRefused(DataException.class, "an id must be a whole number or a string",
+    assertRefused(
+        DataException.class,
+        "an id must be a whole number or a string",
         () -> TOP_3.recommend(users, items.apply("(4.5, array(1, 2))")));
-    assertRefused(DataException.class, "\"item\" is string in one frame and int in another",
-        () -> TOP_3.recommend(users, items.apply("(4, array(1, 2))"), values("(1, '4')", "user, item")));
+    assertRefused(
+        DataException.class,
+        "\"item\" is string in one frame and int in another",
+        () ->
+            TOP_3.recommend(
+                users, items.apply("(4, array(1, 2))"), values("(1, '4')", "user, item")));
   }
 }

@@ -1,27 +1,25 @@
 package kindling.spark.ml;
 
-import kindling.nn.NamedTensors;
-
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.Map;
-import kindling.KindlingException;
-import kindling.nn.StringIds;
-import kindling.spark.Sessions;
-import kindling.tensor.Tensor;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
+import static kindling.nn.Layers.*;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import static kindling.nn.Layers.*;
-
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import kindling.KindlingException;
+import kindling.nn.NamedTensors;
+import kindling.nn.StringIds;
+import kindling.spark.Sessions;
+import kindling.tensor.Tensor;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class TwoTowerRecommenderTest {
   private static SparkSession spark;
@@ -32,7 +30,11 @@ class TwoTowerRecommenderTest {
   @BeforeAll
   static void fit() {
     spark = Sessions.shared(Sessions.KRYO);
-    clicks = spark.range(0, 96, 1, 1).selectExpr("concat('u', id % 12 DIV 4, id % 4) user", "concat('i', id DIV 48, id % 4) item");
+    clicks =
+        spark
+            .range(0, 96, 1, 1)
+            .selectExpr(
+                "concat('u', id % 12 DIV 4, id % 4) user", "concat('i', id DIV 48, id % 4) item");
     model = recommender().fit(clicks);
   }
 
@@ -53,7 +55,9 @@ class TwoTowerRecommenderTest {
   void eachUserIsRecommendedTheItemsOfItsKind() {
     Ranking top = Ranking.top(2, "user", "item");
     Dataset<Row> lists =
-        top.recommend(model.transform(clicks.select("user").distinct()), model.transform(clicks.select("item").distinct()));
+        top.recommend(
+            model.transform(clicks.select("user").distinct()),
+            model.transform(clicks.select("item").distinct()));
     assertEquals(new Ranking.Quality(1, 1, 12), top.evaluate(lists, clicks));
   }
 
@@ -71,7 +75,11 @@ class TwoTowerRecommenderTest {
   void theWeightsDoNotFollowThePartitions() {
     assertArrayEquals(
         model.itemTower().predict(NamedTensors.of("item", StringIds.of("i00"))).toFloatArray(),
-        recommender().fit(clicks.repartition(3)).itemTower().predict(NamedTensors.of("item", StringIds.of("i00"))).toFloatArray());
+        recommender()
+            .fit(clicks.repartition(3))
+            .itemTower()
+            .predict(NamedTensors.of("item", StringIds.of("i00")))
+            .toFloatArray());
   }
 
   @Test
@@ -79,9 +87,12 @@ class TwoTowerRecommenderTest {
     Map<String, org.junit.jupiter.api.function.Executable> mistakes =
         Map.of(
             "needs userCols, itemCols", () -> new TwoTowerRecommender().fit(clicks),
-            "userLayers give 8 values for a row, and itemLayers give 4", () -> recommender().setItemLayers(hashedEmbedding(9, 4)).fit(clicks),
-            "column \"item\" holds null", () -> recommender().fit(clicks.selectExpr("user", "nullif(item, 'i11') item")),
-            "needs the user's columns [user] or the item's [item]", () -> model.transform(spark.range(1)));
+            "userLayers give 8 values for a row, and itemLayers give 4",
+                () -> recommender().setItemLayers(hashedEmbedding(9, 4)).fit(clicks),
+            "column \"item\" holds null",
+                () -> recommender().fit(clicks.selectExpr("user", "nullif(item, 'i11') item")),
+            "needs the user's columns [user] or the item's [item]",
+                () -> model.transform(spark.range(1)));
     mistakes.forEach(
         (part, call) -> {
           String message = assertThrows(KindlingException.class, call).getMessage();

@@ -91,7 +91,11 @@ public final class InputTracer {
       uses.put(
           input,
           new InputUse(
-              reading.kind(), reading.axis(), tracer.asked.contains(input), input.equals(first), tracer.hashed.contains(input) && !tracer.notHashed.contains(input)));
+              reading.kind(),
+              reading.axis(),
+              tracer.asked.contains(input),
+              input.equals(first),
+              tracer.hashed.contains(input) && !tracer.notHashed.contains(input)));
     }
     return uses;
   }
@@ -157,10 +161,9 @@ public final class InputTracer {
       }
       return List.of();
     }
-    boolean ids = layer instanceof Embedding
-            
-            || layer instanceof EmbeddingBag
-            || layer instanceof IdDropout;
+    boolean ids =
+        layer instanceof Embedding || layer instanceof EmbeddingBag || layer instanceof IdDropout;
+
     given.forEach(trace -> note(trace.input(), ids ? Kind.IDS : Kind.AMOUNTS, axis(layer, trace)));
     return List.of();
   }
@@ -239,7 +242,9 @@ public final class InputTracer {
   }
 
   private void merge(String input, Reading reading) {
-    readings.merge(input, reading,
+    readings.merge(
+        input,
+        reading,
         (earlier, later) -> later.kind().compareTo(earlier.kind()) > 0 ? later : earlier);
   }
 }

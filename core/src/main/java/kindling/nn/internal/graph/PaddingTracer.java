@@ -333,7 +333,9 @@ final class PaddingTracer {
   /** Whether a layer computes each step by itself, in a tensor with this many axes. */
   private static boolean leavesStepsApart(Layer layer, int axes) {
     if (layer instanceof Stateless) {
-      return layer == Stateless.NORMALIZE ? axes > 2 : layer != Stateless.FLATTEN && !needsPositions(layer);
+      return layer == Stateless.NORMALIZE
+          ? axes > 2
+          : layer != Stateless.FLATTEN && !needsPositions(layer);
     }
     if (layer instanceof Softmax softmax) {
       return !isSteps(softmax.dim(), axes);

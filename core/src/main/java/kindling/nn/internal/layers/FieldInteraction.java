@@ -35,7 +35,9 @@ public record FieldInteraction(boolean summed, long fields, long width) implemen
     long rows = x.size(0);
     if (!x.layout().hasShape(rows, fields * width) && !x.layout().hasShape(rows, fields, width)) {
       throw LayerChecks.mismatch(
-          type(summed), "[rows, " + fields * width + "] or [rows, " + fields + ", " + width + "]", x);
+          type(summed),
+          "[rows, " + fields * width + "] or [rows, " + fields + ", " + width + "]",
+          x);
     }
     Tensor vectors = LayerChecks.floating(x).reshape(rows, fields, width);
     if (summed) {
@@ -44,7 +46,10 @@ public record FieldInteraction(boolean summed, long fields, long width) implemen
     if (fields == 2) {
       return vectors.select(1, 0).mul(vectors.select(1, 1)).sum(1).unsqueeze(1);
     }
-    return vectors.matmul(vectors.transpose(1, 2)).flatten(1).indexSelect(1, pairs().to(x.device()));
+    return vectors
+        .matmul(vectors.transpose(1, 2))
+        .flatten(1)
+        .indexSelect(1, pairs().to(x.device()));
   }
 
   /** The places below the diagonal of a flattened {@code [fields, fields]}, row by row. */

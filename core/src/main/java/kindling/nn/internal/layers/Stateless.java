@@ -1,8 +1,7 @@
 package kindling.nn.internal.layers;
 
-import kindling.DType;
-
 import java.util.Optional;
+import kindling.DType;
 import kindling.nn.Layer;
 import kindling.nn.Pass;
 import kindling.tensor.Tensor;
@@ -56,7 +55,7 @@ public enum Stateless implements Layer {
   }
 
   /** What {@link #NORMALIZE} computes. */
- public static Tensor unitLength(Tensor x) {
+  public static Tensor unitLength(Tensor x) {
     if (x.dim() < 2) {
       throw LayerChecks.mismatch(NORMALIZE.type, "[rows, ..., width]", x);
     }

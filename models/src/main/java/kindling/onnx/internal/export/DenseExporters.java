@@ -1,9 +1,8 @@
 package kindling.onnx.internal.export;
 
-import kindling.nn.internal.layers.FieldInteraction;
-
 import java.util.Map;
 import kindling.nn.internal.layers.BatchEnsemble;
+import kindling.nn.internal.layers.FieldInteraction;
 import kindling.nn.internal.layers.PiecewiseLinear;
 import org.jspecify.annotations.Nullable;
 
@@ -59,7 +58,6 @@ final class DenseExporters {
     GraphValue heads = site.weight("weight").permute(1, 0, 2).op("Flatten");
     return linear(hidden, heads, site.weight("bias").reduce("ReduceSum", 0)).div(layer.members());
   }
-
 
   static GraphValue crossNetwork(LayerSite site, GraphValue x) {
     GraphValue weight = site.weight("weight");

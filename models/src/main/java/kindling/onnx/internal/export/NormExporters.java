@@ -1,11 +1,10 @@
 package kindling.onnx.internal.export;
 
-import kindling.nn.internal.layers.Stateless;
-
 import java.util.Map;
 import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Stateless;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -81,7 +80,6 @@ final class NormExporters {
   private static GraphValue operand(LayerSite site, GraphValue x) {
     return site.settings().flag("affine") ? x.to(site.dtype()) : x.floating();
   }
-
 
   static GraphValue normalize(GraphValue x) {
     GraphValue given = x.floating();

@@ -1,7 +1,5 @@
 package kindling.spark.internal.rows;
 
-import kindling.nn.StringIds;
-
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -9,6 +7,7 @@ import kindling.DType;
 import kindling.DataException;
 import kindling.Layout;
 import kindling.nn.NamedTensors;
+import kindling.nn.StringIds;
 import kindling.train.internal.Finite;
 import kindling.train.internal.Objective;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -42,7 +41,9 @@ public final class CellEncoder implements Serializable {
     LONG,
     FLOAT,
     DOUBLE,
-    DECIMAL, STRING }
+    DECIMAL,
+    STRING
+  }
 
   private final RowFormat.Field field;
   private final boolean weights;
@@ -92,7 +93,9 @@ public final class CellEncoder implements Serializable {
 
   /** Whether the cells are strings, or arrays of them. */
   public static boolean holdsStrings(DataType type) {
-    return type instanceof ArrayType array ? holdsStrings(array.elementType()) : type instanceof StringType;
+    return type instanceof ArrayType array
+        ? holdsStrings(array.elementType())
+        : type instanceof StringType;
   }
 
   /** Whether the cells are arrays, which alone can be sequences. */
@@ -136,7 +139,7 @@ public final class CellEncoder implements Serializable {
                   + "\" is "
                   + column.dataType().simpleString()
                   + "; it must be a number, an ML vector or an array of numbers"
- + (type instanceof StringType ? ", unless only hashedEmbedding reads it" : ""));
+                  + (type instanceof StringType ? ", unless only hashedEmbedding reads it" : ""));
     };
   }
 
@@ -241,7 +244,7 @@ public final class CellEncoder implements Serializable {
       case INT -> writeWhole(holder.getInt(at), out);
       case LONG -> writeWhole(holder.getLong(at), out);
       case STRING -> out.putLong(StringIds.ofUtf8(holder.getUTF8String(at).getBytes()));
- case FLOAT -> writeReal(holder.getFloat(at), index, out);
+      case FLOAT -> writeReal(holder.getFloat(at), index, out);
       case DOUBLE -> writeReal(holder.getDouble(at), index, out);
       case DECIMAL -> {
         DecimalType decimal = (DecimalType) type;

@@ -60,7 +60,7 @@ final class TensorInputBatch implements InputBatch {
             .map(column -> struct ? column.name() : NamedTensors.FEATURES)
             .toList();
     Set<String> read = read(network, names);
- Set<String> hashed = NetworkAccess.NETWORKS.plan(network).hashedInputs(names);
+    Set<String> hashed = NetworkAccess.NETWORKS.plan(network).hashedInputs(names);
     for (int place = 0; place < columns.length; place++) {
       String input = names.get(place);
       if (names.indexOf(input) < place) {
@@ -74,7 +74,10 @@ final class TensorInputBatch implements InputBatch {
                 : columns[place];
         encoders.add(
             new CellEncoder(
-                input, column, NetworkAccess.NETWORKS.plan(network).floatingType(input), hashed.contains(input)));
+                input,
+                column,
+                NetworkAccess.NETWORKS.plan(network).floatingType(input),
+                hashed.contains(input)));
         places.add(place);
       } else {
         unread.add(input);

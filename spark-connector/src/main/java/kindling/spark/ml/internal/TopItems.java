@@ -1,24 +1,20 @@
 package kindling.spark.ml.internal;
 
 import java.util.ArrayDeque;
-import java.util.Deque;
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.PriorityQueue;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import kindling.DataException;
 import kindling.spark.tensor.internal.TaskThreads;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
-
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
@@ -26,12 +22,14 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
 /**
  * The best items for every user. Each task meets one partition of the users with one of the items,
  * multiplies them block by block, and keeps k items for each user. A shuffle then merges those
- * lists. Items are ordered by score and then by id, so the result does not depend on the partitions.
+ * lists. Items are ordered by score and then by id, so the result does not depend on the
+ * partitions.
  *
  * <p>What Spark moves is arrays and tuples, which every serializer takes.
  */
@@ -58,7 +56,10 @@ public final class TopItems {
     // Each user gets an empty list too, which is the result if there are no items.
     JavaPairRDD<Object, List<Tuple2<Object, Float>>> empty =
         userBlocks.flatMapToPair(
-            block -> Arrays.stream(Block.of(block).ids()).map(id -> list(id, Stream.empty())).iterator());
+            block ->
+                Arrays.stream(Block.of(block).ids())
+                    .map(id -> list(id, Stream.empty()))
+                    .iterator());
     JavaRDD<Row> lists =
         userBlocks
             .cartesian(itemBlocks)
@@ -69,9 +70,13 @@ public final class TopItems {
                 list ->
                     RowFactory.create(
                         list._1(),
-                        list._2().stream().map(item -> RowFactory.create(item._1(), item._2())).toArray(Row[]::new)));
+                        list._2().stream()
+                            .map(item -> RowFactory.create(item._1(), item._2()))
+                            .toArray(Row[]::new)));
     StructType entry =
-        new StructType().add("id", items.schema().apply("id").dataType()).add("score", DataTypes.FloatType);
+        new StructType()
+            .add("id", items.schema().apply("id").dataType())
+            .add("score", DataTypes.FloatType);
     return users
         .sparkSession()
         .createDataFrame(
@@ -100,7 +105,9 @@ public final class TopItems {
   private static JavaRDD<Object[]> blocks(Dataset<Row> frame, String kind, int size) {
     int partitions = frame.sparkSession().sparkContext().defaultParallelism();
     // There is a task for each pair of partitions, so neither side has more than there are cores.
-    return frame.javaRDD().mapPartitions(
+    return frame
+        .javaRDD()
+        .mapPartitions(
             each ->
                 Stream.generate(() -> nextBlock(each, kind, size))
                     .takeWhile(block -> ((Object[]) block[0]).length > 0)
@@ -126,12 +133,14 @@ public final class TopItems {
         width = embedding.size();
         values = new float[Math.multiplyExact(size, width)];
       } else if (embedding.size() != width) {
-        throw widthsDiffer(kind + " " + ids.get(0), width, kind + " " + row.get(0), embedding.size());
+        throw widthsDiffer(
+            kind + " " + ids.get(0), width, kind + " " + row.get(0), embedding.size());
       }
       int at = ids.size() * width;
       for (Float value : embedding) {
         if (value == null || !Float.isFinite(value)) {
-          throw new DataException("the embedding of " + kind + " " + row.get(0) + " holds " + value);
+          throw new DataException(
+              "the embedding of " + kind + " " + row.get(0) + " holds " + value);
         }
         values[at++] = value;
       }
@@ -145,11 +154,21 @@ public final class TopItems {
 
   private static DataException widthsDiffer(String one, int width, String other, int otherWidth) {
     return new DataException(
-        "the embedding of " + one + " has " + width + " values, and that of " + other + " has " + otherWidth);
+        "the embedding of "
+            + one
+            + " has "
+            + width
+            + " values, and that of "
+            + other
+            + " has "
+            + otherWidth);
   }
 
-  /** One task's lists. A block of users keeps its lists for as long as the pairs repeat that block. */
-  private static final class Search implements Iterator<Tuple2<Object, List<Tuple2<Object, Float>>>> {
+  /**
+   * One task's lists. A block of users keeps its lists for as long as the pairs repeat that block.
+   */
+  private static final class Search
+      implements Iterator<Tuple2<Object, List<Tuple2<Object, Float>>>> {
     private final int k;
     private final Iterator<Tuple2<Object[], Object[]>> pairs;
     private final Deque<BestItems> finished = new ArrayDeque<>();
@@ -184,7 +203,8 @@ public final class TopItems {
       while (waiting != null && waiting._1() == packed) {
         Block items = Block.of(waiting._2());
         if (users.width() != items.width()) {
-          throw widthsDiffer("user " + users.ids()[0], users.width(), "item " + items.ids()[0], items.width());
+          throw widthsDiffer(
+              "user " + users.ids()[0], users.width(), "item " + items.ids()[0], items.width());
         }
         float[] scores = embeddings.matmul(items.embeddings().t()).toFloatArray();
         for (int user = 0; user < lists.length; user++) {
@@ -226,12 +246,14 @@ public final class TopItems {
     }
   }
 
-  private static Tuple2<Object, List<Tuple2<Object, Float>>> list(Object user, Stream<Tuple2<Object, Float>> items) {
+  private static Tuple2<Object, List<Tuple2<Object, Float>>> list(
+      Object user, Stream<Tuple2<Object, Float>> items) {
     return new Tuple2<>(user, items.collect(Collectors.toCollection(ArrayList::new)));
   }
 
   /** An item that is in both lists is kept once. */
-  private static List<Tuple2<Object, Float>> merged(int k, List<Tuple2<Object, Float>> a, List<Tuple2<Object, Float>> b) {
+  private static List<Tuple2<Object, Float>> merged(
+      int k, List<Tuple2<Object, Float>> a, List<Tuple2<Object, Float>> b) {
     Set<Object> taken = new HashSet<>();
     return Stream.concat(a.stream(), b.stream())
         .sorted(ORDER)
@@ -241,6 +263,8 @@ public final class TopItems {
   }
 
   private static int compareIds(Object a, Object b) {
-    return a instanceof Long number ? number.compareTo((Long) b) : ((String) a).compareTo((String) b);
+    return a instanceof Long number
+        ? number.compareTo((Long) b)
+        : ((String) a).compareTo((String) b);
   }
 }

@@ -1,16 +1,15 @@
 package kindling.spark.train.internal.data;
 
-import java.util.HashSet;
-import java.util.Set;
-import kindling.nn.InBatchSoftmax;
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import kindling.DType;
 import kindling.DataException;
+import kindling.nn.InBatchSoftmax;
 import kindling.nn.NamedTensors;
 import kindling.nn.RawInput;
 import kindling.nn.internal.Names;
@@ -66,11 +65,17 @@ public final class FrameRows {
       ranks.put(NamedTensors.FEATURES, 1);
     }
     List<CellEncoder> encoders = new ArrayList<>();
- Set<String> withStrings = withStrings(frame.schema(), columns, use);
+    Set<String> withStrings = withStrings(frame.schema(), columns, use);
     columns.forEach(
         (input, column) -> {
           if (layer == null || !Names.isInput(input)) {
-            add(FrameColumns.find(frame.schema(), column), input, withStrings.contains(input), plan, selected, encoders);
+            add(
+                FrameColumns.find(frame.schema(), column),
+                input,
+                withStrings.contains(input),
+                plan,
+                selected,
+                encoders);
           }
         });
     encoders.stream()
@@ -99,7 +104,8 @@ public final class FrameRows {
   private static Set<String> withStrings(StructType schema, Map<String, String> columns, Use use) {
     Set<String> inputs = new HashSet<>();
     if (columns.values().stream()
-        .anyMatch(column -> CellEncoder.holdsStrings(FrameColumns.find(schema, column).dataType()))) {
+        .anyMatch(
+            column -> CellEncoder.holdsStrings(FrameColumns.find(schema, column).dataType()))) {
       inputs.addAll(use.plan().hashedInputs(columns.keySet()));
       if (use.terms().list().stream().allMatch(term -> term.loss() instanceof InBatchSoftmax)) {
         inputs.add(NamedTensors.LABEL);
@@ -128,7 +134,9 @@ public final class FrameRows {
 
   private static void add(
       StructField field,
-      String input, boolean takesStrings, Plan plan,
+      String input,
+      boolean takesStrings,
+      Plan plan,
       List<Column> selected,
       List<CellEncoder> encoders) {
     Column values = FrameColumns.named(field.name());
