@@ -168,7 +168,7 @@ public final class Ranking {
   }
 
   /**
-   * The columns {@code user} and {@code items}, from pairs whose ids must be of the given kinds.
+   * Each user with a set of items, from pairs whose ids must be of the given kinds.
    */
   private static Dataset<Row> itemsByUser(
       Dataset<Row> pairs, String userName, StructField user, String itemName, StructField item) {

@@ -87,6 +87,7 @@ public final class TopItems {
   }
 
   /** Some users or items, with their embeddings one after another. Items have nothing left out. */
+  @SuppressWarnings("ArrayRecordComponent") // Blocks are never compared.
   private record Block(Object[] ids, float[] values, Object[][] leftOut) {
     static Block of(Object[] packed) {
       return new Block((Object[]) packed[0], (float[]) packed[1], (Object[][]) packed[2]);
