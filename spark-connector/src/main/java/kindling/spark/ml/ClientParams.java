@@ -3,6 +3,8 @@ package kindling.spark.ml;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import kindling.spark.ml.internal.LoadedStages;
+import kindling.spark.ml.internal.TextParams;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.param.Params;

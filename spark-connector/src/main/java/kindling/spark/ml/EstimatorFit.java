@@ -16,6 +16,7 @@ import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.pretrained.Pretrained;
+import kindling.spark.ml.internal.BaselineCheck;
 import kindling.spark.ml.internal.FitJson;
 import kindling.spark.table.prepare.ColumnMoments;
 import kindling.spark.table.prepare.DefaultNetwork;

@@ -12,6 +12,7 @@ import kindling.spark.internal.rows.FrameColumns;
 import kindling.spark.internal.rows.RawCells;
 import kindling.spark.ml.internal.OutputChoice;
 import kindling.spark.ml.internal.ScoreFunction;
+import kindling.spark.ml.internal.TextParams;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;

@@ -1,6 +1,7 @@
 package kindling.spark.ml;
 
 import java.util.Arrays;
+import kindling.spark.ml.internal.TextParams;
 import org.apache.spark.ml.param.DoubleArrayParam;
 import org.apache.spark.ml.param.DoubleParam;
 import org.apache.spark.ml.param.Param;

@@ -3,6 +3,7 @@ package kindling.spark.ml;
 import java.util.Arrays;
 import kindling.DataException;
 import kindling.KindlingException;
+import kindling.spark.ml.internal.OutputColumns;
 import kindling.tensor.Tensor;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;

@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import kindling.nn.Network;
 import kindling.nn.RawInput;
 import kindling.spark.internal.rows.RawCells;
+import kindling.spark.ml.internal.TextParams;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;

@@ -167,9 +167,7 @@ public final class Ranking {
         + " AS DECIMAL(18, 16)))) / nullif(count(*), 0), double('NaN'))";
   }
 
-  /**
-   * Each user with a set of items, from pairs whose ids must be of the given kinds.
-   */
+  /** Each user with a set of items, from pairs whose ids must be of the given kinds. */
   private static Dataset<Row> itemsByUser(
       Dataset<Row> pairs, String userName, StructField user, String itemName, StructField item) {
     return pairs

@@ -4,6 +4,7 @@ import java.util.List;
 import kindling.io.internal.Fields;
 import kindling.io.internal.Json;
 import kindling.spark.internal.rows.FrameColumns;
+import kindling.spark.ml.internal.TextParams;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;

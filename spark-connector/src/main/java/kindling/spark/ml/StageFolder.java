@@ -24,6 +24,7 @@ import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.pretrained.Pretrained;
 import kindling.spark.io.internal.SparkPath;
+import kindling.spark.ml.internal.LoadedStages;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.param.Params;

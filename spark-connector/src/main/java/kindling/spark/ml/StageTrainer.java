@@ -7,6 +7,7 @@ import kindling.nn.internal.NetworkAccess;
 import kindling.optim.Optimizer;
 import kindling.optim.Schedule;
 import kindling.spark.io.internal.SparkPath;
+import kindling.spark.ml.internal.TextParams;
 import kindling.spark.table.prepare.FineTuning;
 import kindling.spark.table.prepare.Recipe;
 import kindling.train.Trainer;

@@ -10,6 +10,7 @@ import kindling.pretrained.Generator;
 import kindling.pretrained.Pretrained;
 import kindling.spark.internal.rows.FrameColumns;
 import kindling.spark.ml.internal.GeneratedRows;
+import kindling.spark.ml.internal.TextParams;
 import kindling.spark.tensor.internal.BroadcastNetwork;
 import org.apache.spark.ml.param.DoubleParam;
 import org.apache.spark.ml.param.IntParam;

@@ -1,5 +1,6 @@
 package kindling.spark.ml;
 
+import kindling.spark.ml.internal.TextParams;
 import org.apache.spark.ml.param.BooleanParam;
 import org.apache.spark.ml.param.DoubleParam;
 import org.apache.spark.ml.param.IntParam;

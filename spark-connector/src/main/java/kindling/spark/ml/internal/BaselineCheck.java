@@ -1,4 +1,4 @@
-package kindling.spark.ml;
+package kindling.spark.ml.internal;
 
 import static kindling.spark.internal.rows.FrameColumns.named;
 
@@ -18,7 +18,7 @@ import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 
 /** Compares a fit's loss with that of the best answer that ignores the inputs. */
-final class BaselineCheck {
+public final class BaselineCheck {
   /** A smaller gain than this share of the baseline's loss is within chance. */
   private static final double LEAST_GAIN = 0.01;
 
@@ -34,7 +34,7 @@ final class BaselineCheck {
    *     loss saw
    * @param weight the column of their weights, or empty
    */
-  static Optional<String> note(
+  public static Optional<String> note(
       History history, Loss loss, Dataset<Row> rows, String label, String weight) {
     boolean classes = loss instanceof CrossEntropy;
     if (!(classes || loss.equals(Loss.mse()))

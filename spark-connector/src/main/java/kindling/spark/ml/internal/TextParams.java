@@ -1,4 +1,4 @@
-package kindling.spark.ml;
+package kindling.spark.ml.internal;
 
 import java.util.Arrays;
 import org.apache.spark.ml.param.Param;
@@ -10,12 +10,12 @@ import scala.reflect.ClassTag;
  * Makes parameters that hold text. Spark 4.0.0 and its successors have no constructor for them in
  * common.
  */
-final class TextParams {
+public final class TextParams {
   private TextParams() {}
 
   /** With choices, the value must be one of them, in any letter case. */
   @SuppressWarnings("unchecked")
-  static Param<String> of(Params owner, String name, String doc, String... choices) {
+  public static Param<String> of(Params owner, String name, String doc, String... choices) {
     Function1<String, Object> valid =
         value ->
             value != null

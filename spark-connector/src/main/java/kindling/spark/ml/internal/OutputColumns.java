@@ -1,4 +1,4 @@
-package kindling.spark.ml;
+package kindling.spark.ml.internal;
 
 import java.io.Serializable;
 import java.util.Arrays;
@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
 import scala.collection.Seq;
 
 /** Columns that are made from a network's output. */
-final class OutputColumns {
-  interface Step extends Function<double[], Object>, Serializable {}
+public final class OutputColumns {
+  public interface Step extends Function<double[], Object>, Serializable {}
 
   private OutputColumns() {}
 
   /** Null stays null. */
-  static Column map(Column output, DataType type, Step step) {
+  public static Column map(Column output, DataType type, Step step) {
     UDF1<@Nullable Seq<Number>, @Nullable Object> function =
         values -> {
           if (values == null) {

@@ -1,4 +1,4 @@
-package kindling.spark.ml;
+package kindling.spark.ml.internal;
 
 import java.lang.ref.SoftReference;
 import java.nio.charset.StandardCharsets;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Connect server keeps only models. Without this cache it would read a network again for each
  * request, and could not save a Pipeline over the folder that it came from.
  */
-final class LoadedStages {
+public final class LoadedStages {
   private record Key(String folder, String save) {}
 
   private static final Map<Key, SoftReference<Params>> STAGES = new ConcurrentHashMap<>();
@@ -29,7 +29,7 @@ final class LoadedStages {
    *
    * @param metadata Spark's text for the stage, which has the time of its save
    */
-  static void remember(String folder, String metadata, Params stage, SparkSession spark) {
+  public static void remember(String folder, String metadata, Params stage, SparkSession spark) {
     String save = UUID.nameUUIDFromBytes(metadata.getBytes(StandardCharsets.UTF_8)).toString();
     STAGES.values().removeIf(entry -> entry.get() == null);
     STAGES.put(new Key(folder, save), new SoftReference<>(stage.copy(ParamMap.empty())));
@@ -37,7 +37,7 @@ final class LoadedStages {
   }
 
   /** Nobody may change the result. {@code load} must {@link #remember} what it reads. */
-  static Params find(String folder, String save, Function<String, ? extends Params> load) {
+  public static Params find(String folder, String save, Function<String, ? extends Params> load) {
     Params stage = cached(folder, save);
     if (stage == null) {
       Params unused = load.apply(folder);
