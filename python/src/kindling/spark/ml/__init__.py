@@ -9,7 +9,9 @@ from kindling.spark.ml._models import (
     TrainingSummary,
 )
 from kindling.spark.ml._pretrained import Embedder, TextGenerator
+from kindling.spark.ml._ranking import Ranking, RankingQuality
 from kindling.spark.ml._scoring import NetworkTransformer, register
+from kindling.spark.ml._two_towers import TwoTowerModel, TwoTowerRecommender
 
 __all__ = [
     "Embedder",
@@ -19,8 +21,12 @@ __all__ = [
     "NeuralClassifier",
     "NeuralRegressionModel",
     "NeuralRegressor",
+    "Ranking",
+    "RankingQuality",
     "TextGenerator",
     "TrainingSummary",
+    "TwoTowerModel",
+    "TwoTowerRecommender",
     "register",
 ]
 

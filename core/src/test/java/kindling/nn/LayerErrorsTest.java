@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.stream.DoubleStream;
 import kindling.DType;
 import kindling.KindlingException;
+import kindling.ShapeException;
 import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Autograd;
 import kindling.tensor.Conv;
@@ -171,5 +172,15 @@ class LayerErrorsTest {
     assertRefused(
         name + " has no second derivative",
         () -> Autograd.grad(out.sum(), List.of(x), GradOptions.defaults().createGraph(true)));
+  }
+
+  @Test
+  void interactionsNameTheShapeThatTheyTake() {
+    assertRefused("[rows, 6] or [rows, 3, 2]", dotProducts(3, 2), Tensor.zeros(1, 2, 3));
+    assertRefused("[rows, 4]", crossNetwork(4, 1), Tensor.zeros(1, 5));
+    assertRefused("[rows, ..., width]", normalize(), Tensor.zeros(3));
+    assertEquals(
+        "factorizationMachine: fields must be at least 2 to make a pair, not 1",
+        assertThrows(ShapeException.class, () -> factorizationMachine(1, 4)).getMessage());
   }
 }

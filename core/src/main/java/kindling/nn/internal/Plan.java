@@ -2,10 +2,12 @@ package kindling.nn.internal;
 
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import kindling.DType;
 import kindling.KindlingException;
@@ -96,6 +98,9 @@ public interface Plan extends Serializable {
    * The inputs that may differ in length by themselves, given the number of axes in a row of each.
    */
   Map<String, BagInput> bags(Map<String, Integer> ranks);
+
+  /** Those of a batch's inputs that may hold strings, since only hashed embeddings read them. */
+  Set<String> hashedInputs(Collection<String> inputs);
 
   /** Whether any layer makes a row's output depend on other rows. */
   boolean couplesRows();

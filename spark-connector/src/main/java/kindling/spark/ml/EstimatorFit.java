@@ -16,6 +16,7 @@ import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.pretrained.Pretrained;
+import kindling.spark.ml.internal.BaselineCheck;
 import kindling.spark.ml.internal.FitJson;
 import kindling.spark.table.prepare.ColumnMoments;
 import kindling.spark.table.prepare.DefaultNetwork;
@@ -88,7 +89,7 @@ final class EstimatorFit {
       // A default network takes each value as a feature, so a flatten layer can stand in for it.
       Standardizer candidate =
           new Standardizer(
-              schema,
+              StageColumns.withIds(schema),
               columns.featuresCol(),
               given == null ? List.of() : List.of(stage.getInputCols()),
               given == null ? Layers.flatten() : given.layer());

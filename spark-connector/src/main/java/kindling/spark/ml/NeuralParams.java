@@ -1,6 +1,7 @@
 package kindling.spark.ml;
 
 import java.util.Arrays;
+import kindling.spark.ml.internal.TextParams;
 import org.apache.spark.ml.param.BooleanParam;
 import org.apache.spark.ml.param.DoubleParam;
 import org.apache.spark.ml.param.IntArrayParam;
@@ -94,14 +95,7 @@ public interface NeuralParams extends ScoringParams {
   }
 
   default Param<String> optimizer() {
-    return TextParams.of(
-        this,
-        "optimizer",
-        "adam, adamw, sgd (with momentum 0.9) or rmsprop",
-        "adam",
-        "adamw",
-        "sgd",
-        "rmsprop");
+    return StageTrainer.optimizerParam(this);
   }
 
   default String getOptimizer() {

@@ -9,10 +9,13 @@ import kindling.nn.internal.NetworkAccess;
 import kindling.optim.Optimizer;
 import kindling.optim.Schedule;
 import kindling.spark.io.internal.SparkPath;
+import kindling.spark.ml.internal.TextParams;
 import kindling.spark.table.prepare.FineTuning;
 import kindling.spark.table.prepare.Recipe;
 import kindling.train.Trainer;
 import kindling.train.internal.TrainerAccess;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.Params;
 import org.apache.spark.sql.SparkSession;
 
 /** Turns a stage's params into a trainer. */
@@ -24,7 +27,9 @@ final class StageTrainer {
 
   static Trainer of(
       NeuralParams stage, Recipe recipe, Network network, Loss loss, SparkSession spark) {
-    Trainer trainer = Trainer.of(loss, optimizer(stage)).device(StageColumns.device(stage));
+    Optimizer optimizer =
+        optimizer(stage.getOptimizer(), stage.getLearningRate(), stage.getWeightDecay());
+    Trainer trainer = Trainer.of(loss, optimizer).device(StageColumns.device(stage));
     if (stage.getShards() > 0) {
       trainer = trainer.shards(stage.getShards());
     } else if (stage.getBatchSize() > 0 && !NetworkAccess.NETWORKS.plan(network).couplesRows()) {
@@ -63,12 +68,25 @@ final class StageTrainer {
                 each -> each.startsWith("sparseLinear ") || each.contains("\"sparse\":true"));
   }
 
-  private static Optimizer optimizer(NeuralParams stage) {
-    double rate = stage.getLearningRate();
-    double decay = stage.getWeightDecay();
-    return switch (stage.getOptimizer().toLowerCase(Locale.ROOT)) {
+  static Param<String> optimizerParam(Params stage) {
+    return TextParams.of(
+        stage,
+        "optimizer",
+        "adam, adamw, sgd (with momentum 0.9), rmsprop, adagrad or rowwise_adagrad",
+        "adam",
+        "adamw",
+        "sgd",
+        "rmsprop",
+        "adagrad",
+        "rowwise_adagrad");
+  }
+
+  static Optimizer optimizer(String name, double rate, double decay) {
+    return switch (name.toLowerCase(Locale.ROOT)) {
       case "sgd" -> Optimizer.sgd(rate).momentum(MOMENTUM).weightDecay(decay);
       case "rmsprop" -> Optimizer.rmsProp(rate).weightDecay(decay);
+      case "adagrad" -> Optimizer.adagrad(rate).weightDecay(decay);
+      case "rowwise_adagrad" -> Optimizer.adagrad(rate).rowWise(true).weightDecay(decay);
       case "adamw" -> Optimizer.adamW(rate).weightDecay(decay);
       default -> Optimizer.adam(rate).weightDecay(decay);
     };

@@ -67,6 +67,11 @@ public final class InputTracer {
   private final Set<String> notBags = new HashSet<>();
 
   private final String first;
+  private final Set<String> hashed = new HashSet<>();
+
+  /** The inputs that a built-in layer reads without hashing them. */
+  private final Set<String> notHashed = new HashSet<>();
+
   private boolean custom;
 
   private InputTracer(Layer root, Map<String, Integer> ranks) {
@@ -109,7 +114,8 @@ public final class InputTracer {
               reading.kind(),
               reading.axis(),
               tracer.asked.contains(input),
-              input.equals(tracer.first)));
+              input.equals(tracer.first),
+              tracer.hashed.contains(input) && !tracer.notHashed.contains(input)));
     }
     return uses;
   }
@@ -187,10 +193,16 @@ public final class InputTracer {
       }
       return List.of();
     }
+    if (layer instanceof HashedEmbedding) {
+      for (Trace trace : given) {
+        hashed.add(trace.input());
+        notBags.add(trace.input());
+ merge(trace.input(), new Reading(Kind.IDS, axis(layer, trace)));
+      }
+      return List.of();
+    }
     boolean ids =
-        layer instanceof Embedding
-            || layer instanceof HashedEmbedding
-            || layer instanceof IdDropout;
+        layer instanceof Embedding || layer instanceof IdDropout;
     given.forEach(trace -> note(trace.input(), ids ? Kind.IDS : Kind.AMOUNTS, axis(layer, trace)));
     return List.of();
   }
@@ -279,9 +291,16 @@ public final class InputTracer {
   }
 
   private void noteReading(String input, Kind kind, int axis) {
+    if (kind != Kind.UNKNOWN) {
+      notHashed.add(input);
+    }
+    merge(input, new Reading(kind, axis));
+  }
+
+  private void merge(String input, Reading reading) {
     readings.merge(
         input,
-        new Reading(kind, axis),
+        reading,
         (earlier, later) -> later.kind().compareTo(earlier.kind()) > 0 ? later : earlier);
   }
 }

@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.io.internal.Fields;
+import kindling.nn.internal.layers.Stateless;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -78,5 +79,12 @@ final class NormExporters {
 
   private static GraphValue operand(LayerSite site, GraphValue x) {
     return site.settings().flag("affine") ? x.to(site.dtype()) : x.floating();
+  }
+
+  static GraphValue normalize(GraphValue x) {
+    GraphValue given = x.floating();
+    GraphValue wide = given.to(DType.promote(given.dtype(), DType.F32));
+    GraphValue norm = wide.mul(wide).reduce("ReduceSum", x.rank() - 1).op("Sqrt");
+    return wide.div(norm.op("Max", Stateless.LEAST_NORM).trailing(1)).to(given.dtype());
   }
 }
