@@ -197,12 +197,11 @@ public final class InputTracer {
       for (Trace trace : given) {
         hashed.add(trace.input());
         notBags.add(trace.input());
- merge(trace.input(), new Reading(Kind.IDS, axis(layer, trace)));
+        merge(trace.input(), new Reading(Kind.IDS, axis(layer, trace)));
       }
       return List.of();
     }
-    boolean ids =
-        layer instanceof Embedding || layer instanceof IdDropout;
+    boolean ids = layer instanceof Embedding || layer instanceof IdDropout;
     given.forEach(trace -> note(trace.input(), ids ? Kind.IDS : Kind.AMOUNTS, axis(layer, trace)));
     return List.of();
   }

@@ -377,7 +377,7 @@ final class Aggregator implements AutoCloseable {
         noteProgress(true);
       }
     } else if (request instanceof FetchRows fetch) {
-      call.reply(rowsFor(fetch, weights));
+      call.reply(rowsFor(fetch, goal.weights()));
       noteProgress(current.awaited().contains(call.worker()));
     } else if (request instanceof PushRows push) {
       gradientBytes += push.rows().bytes();
