@@ -124,7 +124,10 @@ def trained(make: Callable[..., Any], cycle: bool) -> list[float]:
     both = [torch.tensor([1, -2, 0.5]), torch.tensor([0.25, 3])]
     optimizer = make(both)
     rates = [group["lr"] for group in optimizer.param_groups]
-    schedule = lr.OneCycleLR(optimizer, rates, STEPS) if cycle else None
+    moves = not isinstance(optimizer, optim.Adagrad)
+    schedule = (
+        lr.OneCycleLR(optimizer, rates, STEPS, cycle_momentum=moves) if cycle else None
+    )
     for step in range(STEPS):
         for weight in both:
             weight.grad = weight / 2 + (step + torch.arange(len(weight))).double().sin()
@@ -158,11 +161,41 @@ def optimizers() -> dict[str, Any]:
         "rmsProp everything": partial(
             rms, alpha=0.9, eps=1e-3, momentum=0.8, centered=True, weight_decay=0.1
         ),
+        "adagrad": partial(optim.Adagrad, lr=0.1),
+        "adagrad everything": partial(
+            optim.Adagrad, lr=0.1, eps=1e-3, weight_decay=0.1
+        ),
     }
     return {
         name: {"steady": trained(make, False), "cycled": trained(make, True)}
         for name, make in cases.items()
     }
+
+
+def sparse_tables() -> dict[str, Any]:
+    """A table of 12 rows after six batches of four rows, each of which sums two vectors."""
+    cases: dict[str, Callable[..., Any]] = {
+        "sgd": partial(optim.SGD, lr=0.1),
+        "adam": partial(optim.SparseAdam, lr=0.1),
+        "adam everything": partial(
+            optim.SparseAdam, lr=0.1, betas=(0.8, 0.9), eps=1e-2
+        ),
+        "adagrad": partial(optim.Adagrad, lr=0.1),
+    }
+    ids = (torch.arange(48) ** 2 // 7 % 11).reshape(6, 4, 2)
+    labels = torch.arange(48.0).sin().reshape(6, 4, 2)
+    answers = {}
+    for name, make in cases.items():
+        table = torch.nn.Embedding.from_pretrained(
+            torch.arange(24.0).cos().reshape(12, 2), freeze=False, sparse=True
+        )
+        optimizer = make(list(table.parameters()))
+        for x, y in zip(ids, labels, strict=True):
+            optimizer.zero_grad()
+            F.mse_loss(table(x).sum(1), y).backward()
+            optimizer.step()
+        answers[name] = {"table": table.weight.flatten().tolist()}
+    return answers
 
 
 def schedules() -> dict[str, Any]:
@@ -224,3 +257,4 @@ if __name__ == "__main__":
     write("nn/losses.json", losses())
     write("optim/optimizers.json", optimizers())
     write("optim/schedules.json", schedules())
+    write("train/sparse-tables.json", sparse_tables())

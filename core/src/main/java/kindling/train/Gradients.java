@@ -96,6 +96,8 @@ public final class Gradients {
         sums.add(tensor.detach().to(device).to(plan.dtype()).copy());
       }
     }
+    // The place of the totals, which have been read already.
+    sums.add(factory.zeros(0));
     return new StepSums(
         new Sums(sums, sparse), rows, terms, totals, totals.hasWeight() ? 1 : 0, List.of());
   }

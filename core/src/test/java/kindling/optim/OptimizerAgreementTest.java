@@ -40,6 +40,8 @@ class OptimizerAgreementTest {
           entry(
               "adamW groups",
               ADAM_W.weightDecay(0.2).group(ADAM_W.learningRate(0.3).weightDecay(0), "*.bias")),
+          entry("adagrad", Optimizer.adagrad(0.1)),
+          entry("adagrad everything", Optimizer.adagrad(0.1).epsilon(1e-3).weightDecay(0.1)),
           entry("rmsProp", RMS),
           entry("rmsProp momentum", RMS.momentum(0.8)),
           entry("rmsProp centered", RMS.centered(true)),

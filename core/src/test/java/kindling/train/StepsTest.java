@@ -229,4 +229,15 @@ class StepsTest {
     // The allowance is for the JVM's own tables, and is under 40 bytes a step.
     assertTrue(used.get(2000L) - used.get(200L) < 64 << 10, used.toString());
   }
+
+  @Test
+  void givenGradientsAreCheckedUpToTheLastParameter() {
+    try (Training training = Toy.trainer().start(Toy.plain())) {
+      Gradients spoiled =
+          training
+              .computeGradients(Toy.rows(1, 8))
+              .map((name, own) -> name.equals("2.bias") ? own.div(0) : own);
+      Toy.assertRefused("\"2.bias\" is not finite", () -> training.apply(spoiled));
+    }
+  }
 }

@@ -85,7 +85,8 @@ class JarIT {
         assertArrayEquals(new float[] {7, 10, 15, 22}, (float[]) work.call());
       }
     }
-    assertEquals(2, Calls.here(0).streams());
+    // Each loader has a stream for its work, and one for gradients on their way to the host.
+    assertEquals(4, Calls.here(0).streams());
   }
 
   /** The jar, SLF4J and these tests, above the JDK's own classes. */

@@ -6,6 +6,7 @@ import kindling.KindlingException;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.spark.internal.rows.FrameColumns;
+import kindling.spark.ml.internal.TrainedColumns;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataTypes;

@@ -14,6 +14,7 @@ import kindling.nn.internal.InputUse;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.internal.rows.FrameColumns;
+import kindling.spark.ml.internal.StageLabels;
 import kindling.spark.table.prepare.ColumnMoments;
 import kindling.spark.table.prepare.Knots;
 import kindling.spark.table.prepare.LabelEncoder;

@@ -13,6 +13,7 @@ import kindling.spark.internal.rows.RawCells;
 import kindling.spark.ml.internal.OutputChoice;
 import kindling.spark.ml.internal.ScoreFunction;
 import kindling.spark.ml.internal.TextParams;
+import kindling.spark.ml.internal.TrainedColumns;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;

@@ -7,6 +7,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import kindling.spark.ml.internal.FitJson;
 import kindling.spark.ml.internal.OutputColumns;
+import kindling.spark.ml.internal.StageLabels;
 import kindling.tensor.Tensor;
 import org.apache.spark.ml.attribute.AttributeGroup;
 import org.apache.spark.ml.attribute.NominalAttribute;

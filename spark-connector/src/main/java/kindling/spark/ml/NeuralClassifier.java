@@ -10,6 +10,7 @@ import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Preparation;
 import kindling.spark.internal.rows.FrameColumns;
+import kindling.spark.ml.internal.StageLabels;
 import kindling.spark.ml.internal.StageMetrics;
 import kindling.spark.table.prepare.LabelEncoder;
 import kindling.train.History;

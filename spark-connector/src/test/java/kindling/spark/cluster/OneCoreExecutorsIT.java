@@ -1,5 +1,9 @@
 package kindling.spark.cluster;
 
+import static kindling.nn.Layers.concat;
+import static kindling.nn.Layers.embedding;
+import static kindling.nn.Layers.input;
+import static kindling.nn.Layers.sequential;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -24,6 +28,7 @@ import javax.imageio.ImageIO;
 import kindling.DataException;
 import kindling.KindlingException;
 import kindling.nn.Loss;
+import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.nn.RawInput;
 import kindling.optim.Optimizer;
@@ -115,6 +120,34 @@ class OneCoreExecutorsIT extends SharedCluster {
             (key, value) ->
                 assertArrayEquals(
                     value.toFloatArray(), disturbed.parameters().get(key).toFloatArray(), key));
+  }
+
+  @Test
+  @Tag("quick")
+  void aKilledExecutorChangesNoBitOfSparseTowers() {
+    Dataset<Row> clicks = spark.range(0, 200, 1, 2).selectExpr("id * id % 91 user", "id % 17 item");
+    Tensor ids = Tensor.arange(200);
+    Network calm =
+        Network.of(
+            1,
+            concat(
+                sequential(input("user"), embedding(91, 4).sparse(true)),
+                sequential(input("item"), embedding(17, 4).sparse(true))));
+    Network disturbed = calm.copy();
+    Trainer trainer =
+        Trainer.of(Loss.inBatchSoftmax(), Optimizer.adam(0.01)).batchSize(32).shards(4);
+    trainer.fit(
+        calm, NamedTensors.of("user", ids.square().remainder(91), "item", ids.remainder(17)));
+    SparkTrainer.of(
+            trainer.onStep(
+                step -> {
+                  if (step.number() == 3) {
+                    Jvms.kill(cluster.executors().subList(0, 1));
+                  }
+                }))
+        .inputCols("user", "item")
+        .fit(disturbed, clicks);
+    assertEquals(Problem.bits(calm), Problem.bits(disturbed));
   }
 
   @Test

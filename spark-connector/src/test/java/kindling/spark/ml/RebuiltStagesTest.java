@@ -51,11 +51,14 @@ class RebuiltStagesTest {
         List.of(
             NeuralClassifier.class,
             NeuralRegressor.class,
+            TwoTowerRecommender.class,
             Embedder.class,
             NetworkTransformer.class,
             NeuralClassificationModel.class,
             NeuralRegressionModel.class,
-            TextGenerator.class),
+            RankingRequest.class,
+            TextGenerator.class,
+            TwoTowerModel.class),
         Stream.of(Estimator.class, Transformer.class)
             .flatMap(kind -> ServiceLoader.load(kind).stream())
             .map(provider -> (Object) provider.type())

@@ -25,6 +25,7 @@ import kindling.Device;
 import kindling.KindlingException;
 import kindling.backend.cuda.Cuda;
 import kindling.nn.Loss;
+import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.onnx.OnnxModel;
 import kindling.optim.Optimizer;
@@ -74,6 +75,26 @@ class GpuFitTest {
 
   private static Trainer onGpu() {
     return Fits.trainer().device(Device.cuda(0));
+  }
+
+  @Test
+  void sparseTablesAndABatchsNegativesTrainAsOnTheCpu() {
+    NamedTensors clicks = SparseTablesOnSparkTest.clicks(24);
+    Trainer trainer =
+        Trainer.of(Loss.inBatchSoftmax(), Optimizer.adagrad(0.05).epsilon(1e-3))
+            .batchSize(12)
+            .shards(2)
+            .clipNorm(0.1);
+    Network onCpu = SparseTablesOnSparkTest.towers(50, 4);
+    Network local = onCpu.copy();
+    Network onSpark = onCpu.copy();
+    trainer.fit(onCpu, clicks);
+    trainer.device(Device.cuda(0)).fit(local, clicks);
+    SparkTrainer.of(trainer.device(Device.cuda(0)))
+        .inputCols("user", "item")
+        .fit(onSpark, Fits.frame(spark, clicks, 2));
+    assertArrayEquals(Fits.weights(onCpu), Fits.weights(local), 1e-5f);
+    assertArrayEquals(Fits.weights(onCpu), Fits.weights(onSpark), 1e-5f);
   }
 
   @Test

@@ -12,6 +12,7 @@ import kindling.KindlingException;
 import kindling.spark.train.internal.jobs.Failures;
 import kindling.spark.train.internal.jobs.FitConfig;
 import kindling.spark.train.internal.protocol.DriverReply;
+import kindling.spark.train.internal.protocol.Payload;
 import kindling.spark.train.internal.protocol.WorkerRequest;
 import kindling.spark.train.internal.protocol.WorkerRequest.PushMeasures;
 import kindling.spark.train.internal.protocol.WorkerRequest.ReportError;
@@ -53,8 +54,16 @@ public final class DriverClient {
       traffic.sent().add((long) Double.BYTES * push.values().length);
     }
     CompletableFuture<DriverReply> reply = new CompletableFuture<>();
-    connection.ask(request, reply::complete, reply::completeExceptionally);
+    connection.ask(
+        request, answer -> reply.complete(lasting(answer)), reply::completeExceptionally);
     return reply;
+  }
+
+  /** The network's buffer is used again once the reply has been taken. */
+  private static DriverReply lasting(DriverReply reply) {
+    return reply instanceof DriverReply.Rows rows
+        ? new DriverReply.Rows(rows.count(), new Payload.Shared(rows.values().tensors()))
+        : reply;
   }
 
   @CanIgnoreReturnValue

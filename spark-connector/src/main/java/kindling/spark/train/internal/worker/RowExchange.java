@@ -15,7 +15,6 @@ import kindling.spark.train.internal.protocol.WorkerRequest.FetchRows;
 import kindling.spark.train.internal.protocol.WorkerRequest.PushRows;
 import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.RawBytes;
 
 /**
  * A worker's traffic in rows of sparse tables during one attempt. The tables stay on the driver: a
@@ -53,12 +52,7 @@ final class RowExchange implements SparseTables.Source {
         // attempt.
         throw new KindlingException("the attempt has ended");
       }
-      Tensor piece =
-          RawBytes.allocate(
-              plan.dtype(),
-              reply.count(),
-              reply.values().bytes() / plan.dtype().bytes() / reply.count());
-      reply.values().copyTo(List.of(piece.flatten()));
+      Tensor piece = reply.values().tensors().get(0).reshape(reply.count(), -1);
       executor.received.addAndGet(piece.nbytes());
       executor.sent.addAndGet((long) Long.BYTES * wanted.length);
       pieces.add(piece);

@@ -24,6 +24,8 @@ class MessageCodecTest {
           new WorkerRequest.AwaitTicket(1, 1L << 40),
           new WorkerRequest.PushGradients(1, 2, new WorkerTimes(3, 4, 5, 6, 7), SUMS),
           new WorkerRequest.PushMeasures(1, 2, 3, 4, new double[] {5, Double.NaN}),
+          new WorkerRequest.FetchRows(1, -2, new long[] {3, 1L << 40}),
+          new WorkerRequest.PushRows(1, 2, 3, true, List.of(4, -5), SUMS),
           new WorkerRequest.Heartbeat(1),
           new WorkerRequest.ReportError(1, new byte[] {-2, 3}),
           new WorkerRequest.Leave());
@@ -40,6 +42,7 @@ class MessageCodecTest {
                   List.of(new Subtree(14, 15, 16))),
               SUMS),
           new DriverReply.WeightChunk(SUMS),
+          new DriverReply.Rows(1, SUMS),
           new DriverReply.Granted(1),
           new DriverReply.Noted(),
           new DriverReply.AskAgain(),

@@ -1,4 +1,4 @@
-package kindling.spark.ml;
+package kindling.spark.ml.internal;
 
 import java.util.Arrays;
 import java.util.List;
@@ -10,7 +10,6 @@ import kindling.io.internal.Fields;
 import kindling.nn.internal.ColumnNames;
 import kindling.nn.internal.Preparation;
 import kindling.spark.internal.rows.FrameColumns;
-import kindling.spark.ml.internal.TrainedVector;
 import kindling.spark.table.read.FrameCells;
 import org.apache.spark.ml.attribute.AttributeGroup;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -23,11 +22,11 @@ import org.apache.spark.sql.types.StructType;
  * @param raw a table's columns, as the frame spells them; or none
  * @param features the one column to score if there are no raw ones
  */
-record TrainedColumns(List<String> raw, String features) {
+public record TrainedColumns(List<String> raw, String features) {
   /**
    * Looks for the columns that the preparation names first, and for {@code otherwise} only then.
    */
-  static TrainedColumns find(Preparation preparation, StructType schema, String otherwise) {
+  public static TrainedColumns find(Preparation preparation, StructType schema, String otherwise) {
     List<String> names = TrainedVector.columnNames(preparation);
     if (names.isEmpty()) {
       return new TrainedColumns(List.of(), otherwise);
@@ -60,7 +59,7 @@ record TrainedColumns(List<String> raw, String features) {
   }
 
   /** Refuses to go on training a table's network on a vector that may hold other columns. */
-  static void requireAssembled(Preparation preparation, StructType schema, String features) {
+  public static void requireAssembled(Preparation preparation, StructType schema, String features) {
     List<String> names = TrainedVector.columnNames(preparation);
     if (!names.isEmpty()
         && TrainedVector.name(preparation).isEmpty()

@@ -1,4 +1,4 @@
-package kindling.spark.ml;
+package kindling.spark.ml.internal;
 
 import static kindling.spark.internal.rows.FrameColumns.named;
 
@@ -24,16 +24,16 @@ import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
 /** A classifier's text or boolean labels, and their way to class numbers and back. */
-final class StageLabels {
-  private StageLabels() {}
+public final class StageLabels {
+  public private StageLabels() {}
 
   /** Whether a column holds the user's own values, and not class numbers. */
-  static boolean areNamed(DataType type) {
+  public static boolean areNamed(DataType type) {
     return type instanceof StringType || type.equals(DataTypes.BooleanType);
   }
 
   /** The type of {@code predictedLabel}; null for class numbers, which need none. */
-  static @Nullable DataType type(StructField label) {
+  public static @Nullable DataType type(StructField label) {
     if (label.dataType() instanceof StringType) {
       return DataTypes.StringType;
     }
@@ -41,7 +41,7 @@ final class StageLabels {
   }
 
   /** The classes of the initial model if it has any, and else those of the frame, after a job. */
-  static LabelEncoder of(
+  public static LabelEncoder of(
       Dataset<Row> frame, StructField label, @Nullable Network initial, Consumer<String> notes) {
     List<String> known = initial == null ? List.of() : classes(initial);
     if (known.isEmpty() && label.dataType().equals(DataTypes.BooleanType)) {
@@ -61,7 +61,7 @@ final class StageLabels {
     return labels;
   }
 
-  static List<String> classes(Network network) {
+  public static List<String> classes(Network network) {
     return NetworkAccess.NETWORKS
         .preparation(network)
         .map(preparation -> preparation.target().classes())
@@ -69,7 +69,7 @@ final class StageLabels {
   }
 
   /** Each row's class number. It is null for an empty label, which the fit then names. */
-  static Column numbers(LabelEncoder labels, StructField label) {
+  public static Column numbers(LabelEncoder labels, StructField label) {
     UDF1<@Nullable Object, @Nullable Double> encode =
         cell ->
             !CellText.of(cell).isEmpty() ? Double.valueOf(labels.encode(cell, "the frame")) : null;
@@ -77,7 +77,7 @@ final class StageLabels {
   }
 
   /** The same for scoring, where a label that is none of the classes gives null. */
-  static Column knownNumbers(List<String> classes, StructField label) {
+  public static Column knownNumbers(List<String> classes, StructField label) {
     LabelEncoder labels = new LabelEncoder(label.name(), classes, DecimalMark.NONE, null);
     UDF1<@Nullable Object, @Nullable Double> encode =
         cell -> {
@@ -88,7 +88,7 @@ final class StageLabels {
   }
 
   /** The user's value for a class number. */
-  static Column values(Column numbers, List<String> classes, DataType type) {
+  public static Column values(Column numbers, List<String> classes, DataType type) {
     return functions
         .get(functions.lit(classes.toArray(String[]::new)), numbers.cast(DataTypes.IntegerType))
         .try_cast(type);
