@@ -4,6 +4,7 @@ The network is a table of width 32 and a linear layer, trained by Adam in batche
 Needs torch, and 12 GB of memory.
 """
 
+import gc
 import json
 import statistics
 import subprocess
@@ -22,6 +23,7 @@ BATCH, WIDTH, STEPS, TURNS = 512, 32, 3000, 3
 
 def fit(rows: int, data: Any, steps: int, optimizer: Any = None) -> list[Any]:
     """The steps after the first third."""
+    gc.collect()  # Py4J holds the last table until then.
     seen: list[Any] = []
     network = nn.Network.of(
         0, nn.embedding(rows, WIDTH, sparse=True), nn.linear(WIDTH, 1)
@@ -126,7 +128,7 @@ master = "local[2]" if chosen == ["speed"] else "local-cluster[2,1,1024]"
 builder = (
     SparkSession.builder.master(master)
     .config("spark.ui.enabled", False)
-    .config("spark.driver.memory", "5g")
+    .config("spark.driver.memory", "8g")
     .config("spark.executor.memory", "1g")
 )
 spark = kindling.configure(builder).getOrCreate()

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A classifier's text or boolean labels, and their way to class numbers and back. */
 public final class StageLabels {
-  public private StageLabels() {}
+  private StageLabels() {}
 
   /** Whether a column holds the user's own values, and not class numbers. */
   public static boolean areNamed(DataType type) {
