@@ -53,7 +53,9 @@ class FloatDomain extends Domain<float[]> {
 
   @Override
   final void store(float[] x, int at, DType dtype, Object stored, int to, int stride, int n) {
-    if (stored instanceof float[] out) {
+    if (stored instanceof float[] && stride == 1) {
+      System.arraycopy(x, at, stored, to, n);
+    } else if (stored instanceof float[] out) {
       for (int i = 0, p = to; i < n; i++, p += stride) out[p] = x[at + i];
     } else if (dtype == DType.F16) {
       short[] out = (short[]) stored;
