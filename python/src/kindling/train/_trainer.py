@@ -41,7 +41,9 @@ _COLUMNS = {
     "label_col": "label",
     "weight_col": "exampleWeight",
 }
-_COUNTS = "epochs max_steps batch_size accumulate seed shards validate_every"
+_COUNTS = (
+    "epochs max_steps batch_size accumulate local_steps seed shards validate_every"
+)
 
 
 def _checkpoints(name: str, value: Any) -> tuple[str, int]:
@@ -90,6 +92,7 @@ class _Recipe(Setting):
         **dict.fromkeys(["clip_norm", "clip_value", "moving_average"], real),
         "loss": _loss,
         "optimizer": instance_of(Optimizer, "optim.adam(1e-3)"),
+        "outer_optimizer": instance_of(Optimizer, "optim.sgd(1)"),
         "schedule": instance_of(Schedule, "optim.Schedule.cosine()"),
         "early_stopping": instance_of(EarlyStopping, "EarlyStopping.patience(5)"),
         "shuffle": flag,
@@ -111,6 +114,10 @@ class Trainer:
         max_steps: Ends the fit after this many steps, even within an epoch.
         batch_size: Rows to a batch, over all shards (32).
         accumulate: Batches to a step, whose gradients are added (1).
+        local_steps: Optimizer steps that each shard takes by itself between two
+            exchanges (1). Such a round counts as one step everywhere else.
+        outer_optimizer: Takes a round's mean change for its gradient; unless given,
+            SGD at 0.7 with Nesterov's momentum of 0.9.
         shuffle: Whether each epoch takes the rows in a new order (it does).
         seed: Decides that order, and the random numbers that layers draw (0).
         shards: The parts of a batch that are computed side by side; on Spark, one for
@@ -154,6 +161,8 @@ class Trainer:
         max_steps: int | None = None,
         batch_size: int | None = None,
         accumulate: int | None = None,
+        local_steps: int | None = None,
+        outer_optimizer: Optimizer | None = None,
         shuffle: bool | None = None,
         seed: int | None = None,
         shards: int | None = None,

@@ -5,6 +5,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.DoubleSupplier;
 import kindling.backend.Heap;
 import kindling.backend.Scope;
 import kindling.nn.internal.Plan;
@@ -46,13 +47,13 @@ final class BestWeights {
   }
 
   /** Runs a step that changes just these rows of the tables, by slot. */
-  void during(Map<Integer, SparseRows> gradients, Runnable step) {
+  double during(Map<Integer, SparseRows> gradients, DoubleSupplier step) {
     changes
         .entrySet()
         .removeIf(
             known ->
                 known.getValue().writes != TensorMemory.writeCount(values.get(known.getKey())));
-    step.run();
+    double result = step.getAsDouble();
     changes.forEach(
         (slot, known) -> {
           known.writes = TensorMemory.writeCount(values.get(slot));
@@ -61,6 +62,7 @@ final class BestWeights {
                 .forEach(id -> known.rows.set(Math.toIntExact(id)));
           }
         });
+    return result;
   }
 
   /** Makes the current weights the best. */

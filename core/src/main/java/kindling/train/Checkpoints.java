@@ -96,6 +96,10 @@ final class Checkpoints {
             ? "epoch"
             : Long.toString(options.validateEvery.getAsLong()));
     settings.put("earlyStopping", Objects.toString(options.earlyStopping, "none"));
+    if (options.localSteps > 1) {
+      settings.put("localSteps", Integer.toString(options.localSteps));
+      settings.put("outerOptimizer", describe(options.outerOptimizer));
+    }
     if (options.precision != DType.F32) {
       settings.put("precision", options.precision.name());
     }

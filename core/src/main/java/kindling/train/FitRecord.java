@@ -12,6 +12,7 @@ import java.util.OptionalLong;
 import kindling.io.internal.Fields;
 import kindling.train.internal.LossTerms;
 import kindling.train.internal.LossTotals;
+import kindling.train.internal.StepSums;
 import org.jspecify.annotations.Nullable;
 
 /** What a fit has done so far. It grows with epochs and validations, and not with steps. */

@@ -3,25 +3,23 @@ package kindling.train;
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
-import java.util.function.UnaryOperator;
-import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
 import kindling.ShapeException;
-import kindling.backend.Scope;
 import kindling.nn.internal.Plan;
 import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.tensor.TensorFactory;
+import kindling.train.internal.Descent;
 import kindling.train.internal.LossTerms;
 import kindling.train.internal.LossTotals;
+import kindling.train.internal.StepSums;
 import kindling.train.internal.Sums;
 
 /** The gradients of one step's mean loss, before any clipping. Frozen parameters have none. */
@@ -135,32 +133,7 @@ public final class Gradients {
 
   /** The Euclidean norm of all the gradients together. */
   public double norm() {
-    return norm(norm(tensors.values()), tables.values());
-  }
-
-  /** The norm of gradients of which the dense ones have this norm. */
-  static double norm(double dense, Collection<SparseRows> tables) {
-    return StrictMath.hypot(dense, norm(tables.stream().map(SparseRows::values).toList()));
-  }
-
-  static double norm(Collection<Tensor> gradients) {
-    if (gradients.isEmpty()) {
-      return 0;
-    }
-    try (Scope ignored = Scope.open()) {
-      double norm = normIn(gradients, UnaryOperator.identity());
-      // Squares overflow in F32 long before the norm does.
-      return Double.isFinite(norm) ? norm : normIn(gradients, x -> x.to(DType.F64));
-    }
-  }
-
-  private static double normIn(Collection<Tensor> gradients, UnaryOperator<Tensor> cast) {
-    List<Tensor> squares = gradients.stream().map(x -> cast.apply(x).square().sum()).toList();
-    double total = 0;
-    for (double square : Tensor.stack(squares, 0).toDoubleArray()) {
-      total += square;
-    }
-    return Math.sqrt(total);
+    return Descent.norm(Descent.norm(tensors.values()), tables.values());
   }
 
   /**

@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
-import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import kindling.DataException;
@@ -17,6 +16,7 @@ import kindling.nn.internal.Plan;
 import kindling.nn.internal.SparseTables;
 import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
+import kindling.train.internal.Batches;
 import kindling.train.internal.Extremes;
 import kindling.train.internal.Fingerprint;
 import kindling.train.internal.GradientSource;
@@ -47,7 +47,7 @@ final class LocalGradients implements GradientSource {
 
   private final @Nullable LocalRows validation;
 
-  /** Null unless the rows are on a GPU. */
+  /** Null unless the rows are on a GPU, and a step is one batch. */
   private final @Nullable StepReplay replay;
 
   LocalGradients(
@@ -67,23 +67,17 @@ final class LocalGradients implements GradientSource {
         .list()
         .forEach(term -> extremes.put(term.label(), Extremes.of(data.asMap(), term.label())));
     terms.requireLabels(extremes);
-    gradient = new ShardGradient(measures.objective(), lanes, extremes);
+    gradient = new ShardGradient(measures.objective(), lanes, extremes, trainer.options.rounds());
     LocalRows.check(plan, data);
     NamedTensors checked = held == null ? null : checkedValidation(data, held);
-    labels = terms.size() == 1 ? Map.of() : labelsOf(data);
+    labels = terms.size() == 1 ? Map.of() : Objective.labelsOf(data);
     rows = new LocalRows(data, device);
     validation = checked == null ? null : new LocalRows(checked, device);
     boolean resident =
         device.isCuda()
             && rows.data.asMap().values().stream().allMatch(x -> x.device().equals(device));
-    replay = resident ? new StepReplay(gradient, device) : null;
-  }
-
-  private static Map<String, Tensor> labelsOf(NamedTensors data) {
-    Map<String, Tensor> labels = new HashMap<>(data.asMap());
-    labels.keySet().removeIf(Names::isInput);
-    labels.replaceAll((name, tensor) -> tensor.detach().to(Device.CPU));
-    return labels;
+    replay =
+        resident && trainer.options.batchesPerStep() == 1 ? new StepReplay(gradient, device) : null;
   }
 
   static void checkItemIds(Objective objective, NamedTensors data) {
@@ -125,6 +119,7 @@ final class LocalGradients implements GradientSource {
       int shards,
       boolean joinsShards,
       long firstBatch,
+      Batches.Pace pace,
       NamedTensors given,
       List<Tensor> values,
       Meter meter) {
@@ -135,41 +130,40 @@ final class LocalGradients implements GradientSource {
     if (firstBatch == 0) {
       checkItemIds(objective, data);
     }
-    long size = Math.max(trainer.batchSize(), (data.rows() - 1) / trainer.options.accumulate + 1);
+    long size =
+        Math.max(trainer.batchSize(), (data.rows() - 1) / trainer.options.batchesPerStep() + 1);
     Lanes lanes = new Lanes(data.rows(), Math.toIntExact(size), shards, trainer.seed(), false);
+    int count = Math.toIntExact(lanes.stepsPerEpoch());
     List<Double> factors =
-        objective
-            .terms()
-            .factors(
-                () -> {
-                  Map<String, Tensor> labels = labelsOf(data);
-                  return LongStream.range(0, lanes.stepsPerEpoch())
-                      .mapToObj(batch -> denominators(objective, lanes, labels, batch))
-                      .reduce(Objective::add)
-                      .orElseThrow();
-                });
-    ShardGradient gradient = new ShardGradient(objective, lanes, Map.of());
-    return LongStream.range(0, lanes.stepsPerEpoch())
+        trainer.options.factors(
+            () -> {
+              Map<String, Tensor> labels = Objective.labelsOf(data);
+              return LongStream.range(0, count)
+                  .mapToObj(batch -> denominators(objective, lanes, labels, batch))
+                  .reduce(Objective::add)
+                  .orElseThrow();
+            });
+    ShardGradient gradient =
+        new ShardGradient(objective, lanes, Map.of(), trainer.options.rounds());
+    ShardGradient.Rows parts =
+        (batch, shard) -> LocalRows.part(data, lanes, batch - firstBatch, shard);
+    Batches batches =
+        new Batches(firstBatch, count, lanes.shardsIn(count - 1), factors, false, pace);
+    if (!joinsShards) {
+      return sums(gradient, batches, lanes.shardsIn(0), values, Map.of(), parts, meter);
+    }
+    return LongStream.range(firstBatch, firstBatch + count)
         .mapToObj(
             batch -> {
-              IntFunction<NamedTensors> parts = shard -> LocalRows.part(data, lanes, batch, shard);
-              int count = lanes.shardsIn(batch);
+              int own = lanes.shardsIn(batch - firstBatch);
               Map<Integer, Tensor> upstream =
-                  joinsShards
-                      ? WholeBatchLoss.upstream(
-                          objective,
-                          outputs(gradient, firstBatch + batch, count, values, parts),
-                          lanes.batchSize(),
-                          values.get(0).device())
-                      : Map.of();
+                  WholeBatchLoss.upstream(
+                      objective,
+                      outputs(gradient, batch, own, values, parts),
+                      lanes.batchSize(),
+                      values.get(0).device());
               return sums(
-                  gradient.ofStep(factors, joinsShards),
-                  firstBatch + batch,
-                  count,
-                  values,
-                  upstream,
-                  parts,
-                  meter);
+                  gradient, batches.fromUpstream(batch, own), own, values, upstream, parts, meter);
             })
         .reduce(Sums::absorb)
         .orElseThrow();
@@ -203,12 +197,7 @@ final class LocalGradients implements GradientSource {
   public Map<Integer, SparseRows> outputs(long batch, List<Tensor> values, Meter meter) {
     long start = System.nanoTime();
     Map<Integer, SparseRows> all =
-        outputs(
-            gradient,
-            batch,
-            lanes.shardsIn(batch),
-            values,
-            shard -> LocalRows.select(rows.data, lanes.rowsAt(batch, shard)));
+        outputs(gradient, batch, lanes.shardsIn(batch), values, this::rowsOf);
     meter.compute += System.nanoTime() - start;
     return all;
   }
@@ -218,7 +207,7 @@ final class LocalGradients implements GradientSource {
       long batch,
       int shards,
       List<Tensor> values,
-      IntFunction<NamedTensors> batches) {
+      ShardGradient.Rows batches) {
     TreeSum<Sums> tree = new TreeSum<>(shards, Sums::absorb, sums -> sums);
     for (int shard = 0; shard < shards; shard++) {
       tree.add(
@@ -229,49 +218,44 @@ final class LocalGradients implements GradientSource {
 
   private static Sums sums(
       ShardGradient gradient,
-      long batch,
+      Batches batches,
       int shards,
       List<Tensor> values,
       Map<Integer, Tensor> upstream,
-      IntFunction<NamedTensors> batches,
+      ShardGradient.Rows rows,
       Meter meter) {
     return SparseTables.reading(
         SparseTables.Source.of(values, upstream),
-        () -> gradient.sum(batch, 0, shards, values, batches, meter));
+        () -> gradient.sum(batches, 0, shards, values, rows, meter));
+  }
+
+  private NamedTensors rowsOf(long batch, int shard) {
+    return LocalRows.select(rows.data, lanes.rowsAt(batch, shard));
   }
 
   @Override
   public Sums sums(
-      long batch,
-      List<Double> factors,
-      List<Tensor> values,
-      Map<Integer, Tensor> upstream,
-      Meter meter) {
+      Batches batches, List<Tensor> values, Map<Integer, Tensor> upstream, Meter meter) {
+    long batch = batches.first();
     int shards = lanes.shardsIn(batch);
-    Function<IntFunction<NamedTensors>, Sums> pass =
-        batches ->
-            sums(
-                gradient.ofStep(factors, !upstream.isEmpty()),
-                batch,
-                shards,
-                values,
-                upstream,
-                batches,
-                meter);
+    Function<ShardGradient.Rows, Sums> pass =
+        parts -> sums(gradient, batches, shards, values, upstream, parts, meter);
     if (replay == null) {
-      return pass.apply(shard -> LocalRows.select(rows.data, lanes.rowsAt(batch, shard)));
+      return pass.apply(this::rowsOf);
     }
     List<long[]> numbers =
         IntStream.range(0, shards).mapToObj(shard -> lanes.rowsAt(batch, shard)).toList();
     return replay
         .sums(
             batch,
-            List.of(factors, values),
+            List.of(batches.factors(), values),
             numbers,
             meter,
             indices ->
                 List.of(
-                    pass.apply(shard -> rows.data.map(x -> x.indexSelect(0, indices.get(shard))))))
+                    pass.apply(
+                        (unused, shard) ->
+                            rows.data.map(x -> x.indexSelect(0, indices.get(shard))))))
         .get(0);
   }
 

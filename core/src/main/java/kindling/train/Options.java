@@ -7,12 +7,14 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import kindling.DType;
 import kindling.DTypeException;
 import kindling.Device;
 import kindling.nn.internal.Plan;
 import kindling.optim.Optimizer;
 import kindling.optim.Schedule;
+import kindling.train.internal.LocalSteps;
 import kindling.train.internal.LossTerms;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +26,8 @@ final class Options implements Cloneable {
   OptionalLong maxSteps = OptionalLong.empty();
   int batchSize = 32;
   int accumulate = 1;
+  int localSteps = 1;
+  Optimizer outerOptimizer = Optimizer.sgd(0.7).momentum(0.9).nesterov(true);
   boolean shuffle = true;
   long seed;
   OptionalInt shards = OptionalInt.empty();
@@ -57,6 +61,23 @@ final class Options implements Cloneable {
           "precision " + precision + " needs a network in F32, and this one is in " + plan.dtype());
     }
     return plan.training(recomputes, precision != DType.F32);
+  }
+
+  /** The batches between two updates of the network. */
+  long batchesPerStep() {
+    return (long) accumulate * localSteps;
+  }
+
+  /** A step's {@link LossTerms#factors}. Shards that take local steps count their own. */
+  List<Double> factors(Supplier<double[]> denominators) {
+    return localSteps > 1 ? List.of() : terms.factors(denominators);
+  }
+
+  /** Null for plain steps. */
+  @Nullable LocalSteps rounds() {
+    return localSteps == 1
+        ? null
+        : new LocalSteps(optimizer, accumulate, clipNorm.orElse(Double.NaN), clipValue);
   }
 
   Options copy() {

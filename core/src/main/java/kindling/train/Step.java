@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.OptionalDouble;
 import kindling.train.internal.Progress;
+import kindling.train.internal.StepSums;
 
 /** A step that has been applied to the network. */
 public final class Step {

@@ -10,27 +10,27 @@ import kindling.train.internal.Lanes;
  *
  * @param total empty where the caller's loop decides
  */
-record Timeline(long batchesPerEpoch, int accumulate, OptionalLong total) {
+record Timeline(long batchesPerEpoch, long batchesPerStep, OptionalLong total) {
   static Timeline of(Options options, Lanes lanes) {
     Timeline endless =
-        new Timeline(lanes.stepsPerEpoch(), options.accumulate, OptionalLong.empty());
+        new Timeline(lanes.stepsPerEpoch(), options.batchesPerStep(), OptionalLong.empty());
     long ofEpochs =
         options.epochs.isEmpty() && options.maxSteps.isPresent()
             ? Long.MAX_VALUE
             : Math.multiplyExact(endless.stepsPerEpoch(), options.epochs.orElse(1));
     return new Timeline(
         lanes.stepsPerEpoch(),
-        options.accumulate,
+        options.batchesPerStep(),
         OptionalLong.of(Math.min(ofEpochs, options.maxSteps.orElse(Long.MAX_VALUE))));
   }
 
   /** With no data there is one epoch, which never ends. */
   static Timeline withoutData(Options options) {
-    return new Timeline(Long.MAX_VALUE, options.accumulate, options.maxSteps);
+    return new Timeline(Long.MAX_VALUE, options.batchesPerStep(), options.maxSteps);
   }
 
   long stepsPerEpoch() {
-    return (batchesPerEpoch - 1) / accumulate + 1;
+    return (batchesPerEpoch - 1) / batchesPerStep + 1;
   }
 
   long lastStep() {
@@ -46,11 +46,11 @@ record Timeline(long batchesPerEpoch, int accumulate, OptionalLong total) {
   }
 
   long firstBatch(long step) {
-    return epochOf(step) * batchesPerEpoch + step % stepsPerEpoch() * accumulate;
+    return epochOf(step) * batchesPerEpoch + step % stepsPerEpoch() * batchesPerStep;
   }
 
   LongStream batches(long step) {
-    long left = batchesPerEpoch - step % stepsPerEpoch() * accumulate;
-    return LongStream.range(firstBatch(step), firstBatch(step) + Math.min(accumulate, left));
+    long left = batchesPerEpoch - step % stepsPerEpoch() * batchesPerStep;
+    return LongStream.range(firstBatch(step), firstBatch(step) + Math.min(batchesPerStep, left));
   }
 }

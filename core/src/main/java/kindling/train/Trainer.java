@@ -102,6 +102,27 @@ public final class Trainer {
     return with(copy -> copy.accumulate = (int) within("accumulate", batches, MAX_BATCH_SIZE));
   }
 
+  /**
+   * Has each shard take so many optimizer steps on its own copy of the weights, before the network
+   * moves by the shards' mean change. Such a round needs only one exchange, and counts as one step
+   * everywhere else: for listeners, schedules, limits and checkpoints. The optimizer starts afresh
+   * in each round. One gives plain steps.
+   */
+  @CheckReturnValue
+  public Trainer localSteps(int count) {
+    return with(copy -> copy.localSteps = (int) within("localSteps", count, MAX_BATCH_SIZE));
+  }
+
+  /**
+   * What takes the mean change of a round of {@link #localSteps} for its gradient. Unless set, it
+   * is SGD at a rate of 0.7 with Nesterov's momentum of 0.9, as in DiLoCo. {@code Optimizer.sgd(1)}
+   * just averages the shards' weights.
+   */
+  @CheckReturnValue
+  public Trainer outerOptimizer(Optimizer value) {
+    return with(copy -> copy.outerOptimizer = Objects.requireNonNull(value, "outerOptimizer"));
+  }
+
   /** Off, every epoch takes the rows in the order in which they are given. */
   @CheckReturnValue
   public Trainer shuffle(boolean on) {

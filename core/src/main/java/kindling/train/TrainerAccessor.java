@@ -7,12 +7,14 @@ import kindling.io.internal.Location;
 import kindling.nn.Network;
 import kindling.nn.internal.Plan;
 import kindling.train.internal.GradientSource;
+import kindling.train.internal.LocalSteps;
 import kindling.train.internal.LossTerms;
 import kindling.train.internal.Measures;
 import kindling.train.internal.Metrics;
 import kindling.train.internal.Objective;
 import kindling.train.internal.ShardMeasures;
 import kindling.train.internal.TrainerAccess;
+import org.jspecify.annotations.Nullable;
 
 final class TrainerAccessor implements TrainerAccess {
   @Override
@@ -29,6 +31,11 @@ final class TrainerAccessor implements TrainerAccess {
   @Override
   public LossTerms terms(Trainer trainer) {
     return trainer.options.terms;
+  }
+
+  @Override
+  public @Nullable LocalSteps localSteps(Trainer trainer) {
+    return trainer.options.rounds();
   }
 
   @Override

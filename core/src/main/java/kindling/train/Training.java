@@ -1,6 +1,7 @@
 package kindling.train;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -16,12 +17,14 @@ import kindling.nn.internal.Plan;
 import kindling.optim.Schedule;
 import kindling.tensor.Tensor;
 import kindling.train.internal.AlteredRows;
+import kindling.train.internal.Batches;
 import kindling.train.internal.GradientSource;
 import kindling.train.internal.Lanes;
 import kindling.train.internal.Meter;
 import kindling.train.internal.Objective;
 import kindling.train.internal.Progress;
 import kindling.train.internal.ShardMeasures;
+import kindling.train.internal.StepSums;
 import kindling.train.internal.Sums;
 import kindling.train.internal.TrainerAccess;
 import kindling.train.internal.WholeBatchLoss;
@@ -86,6 +89,10 @@ public final class Training implements AutoCloseable {
     options = trainer.options;
     plan = NetworkAccess.NETWORKS.plan(network);
     Weights.requireTrainable(plan);
+    if (options.localSteps > 1 && plan.trainsSparseTables()) {
+      throw new KindlingException(
+          "localSteps gives each shard a copy of all trained weights, so it cannot train a sparse table; freeze the table, or make it dense");
+    }
     measures = TrainerAccess.TRAINERS.measures(trainer, plan, Map.of());
     if (options.earlyStopping != null) {
       options.earlyStopping.requireMeasured(options.terms, options.metrics);
@@ -103,6 +110,7 @@ public final class Training implements AutoCloseable {
             : Lanes.shardCount(trainer, plan, slots);
     joinsShards =
         shards > 1
+            && options.localSteps == 1
             && WholeBatchLoss.concerns(options.terms)
             && (checkpoints == null || checkpoints.hasNegativesOfBatch());
     fitRecord = resumed == null ? new FitRecord() : resumed.fitRecord();
@@ -255,29 +263,57 @@ public final class Training implements AutoCloseable {
   private StepSums sumsOfBatches(GradientSource from, Meter meter) {
     long step = fitRecord.steps;
     List<Double> factors =
-        options.terms.factors(
+        options.factors(
             () ->
                 timeline
                     .batches(step)
                     .mapToObj(from::denominators)
                     .reduce(Objective::add)
                     .orElseThrow());
-    Sums sums = null;
-    long rows = 0;
-    for (long batch : timeline.batches(step).toArray()) {
-      Map<Integer, Tensor> upstream =
-          joinsShards
-              ? WholeBatchLoss.upstream(
-                  measures.objective(),
-                  from.outputs(batch, weights().values, meter),
-                  options.batchSize,
-                  device)
-              : Map.of();
-      Sums next = from.sums(batch, factors, weights().values, upstream, meter);
-      sums = sums == null ? next : sums.absorb(next);
-      rows += from.lanes().rowsIn(batch);
+    long[] all = timeline.batches(step).toArray();
+    Batches batches = Batches.of(from.lanes(), all[0], all.length, factors, pace());
+    long rows = Arrays.stream(all).map(from.lanes()::rowsIn).sum();
+    if (!joinsShards) {
+      return read(from.sums(batches, weights().values, Map.of(), meter), rows);
     }
-    return StepSums.read(Objects.requireNonNull(sums), rows, options.terms);
+    Sums sums = null;
+    for (long batch : all) {
+      Map<Integer, Tensor> upstream =
+          WholeBatchLoss.upstream(
+              measures.objective(),
+              from.outputs(batch, weights().values, meter),
+              options.batchSize,
+              device);
+      Sums next =
+          from.sums(
+              batches.fromUpstream(batch, from.lanes().shardsIn(batch)),
+              weights().values,
+              upstream,
+              meter);
+      sums = sums == null ? next : sums.absorb(next);
+    }
+    return read(Objects.requireNonNull(sums), rows);
+  }
+
+  private StepSums read(Sums sums, long rows) {
+    StepSums step = StepSums.read(sums, rows, options.terms);
+    return options.localSteps > 1 ? step.ofRound() : step;
+  }
+
+  private Schedule.Position position() {
+    return Schedule.Position.of(
+        fitRecord.steps, timeline.total(), timeline.stepsPerEpoch(), fitRecord.losses(validates()));
+  }
+
+  /**
+   * In a fit of local steps the schedule is for the shards' optimizer, and not for the outer one.
+   */
+  private Batches.Pace pace() {
+    Schedule schedule = options.schedule;
+    return schedule == null || options.localSteps == 1
+        ? Batches.Pace.STEADY
+        : new Batches.Pace(
+            schedule.factor(position()), schedule.momentum(position()).orElse(Double.NaN));
   }
 
   private StepSums givenSums(NamedTensors rows) {
@@ -286,11 +322,18 @@ public final class Training implements AutoCloseable {
     StepSums sums =
         timer.gradient(
             meter ->
-                StepSums.read(
+                read(
                     LocalGradients.ofGiven(
-                        trainer, plan, shards, joinsShards, batch, rows, weights().values, meter),
-                    rows.rows(),
-                    options.terms));
+                        trainer,
+                        plan,
+                        shards,
+                        joinsShards,
+                        batch,
+                        pace(),
+                        rows,
+                        weights().values,
+                        meter),
+                    rows.rows()));
     if (options.terms.fault(sums.totals()).isPresent()) {
       // Search the rows only after a failure, since checking every batch would make a GPU wait.
       LocalRows.check(plan, HeadLabels.separate(measures.objective(), rows));
@@ -303,16 +346,8 @@ public final class Training implements AutoCloseable {
     double norm;
     long start = System.nanoTime();
     try {
-      if (options.schedule != null) {
-        weights()
-            .optimizer
-            .follow(
-                options.schedule,
-                Schedule.Position.of(
-                    index,
-                    timeline.total(),
-                    timeline.stepsPerEpoch(),
-                    fitRecord.losses(validates())));
+      if (options.schedule != null && options.localSteps == 1) {
+        weights().optimizer.follow(options.schedule, position());
       }
       norm = weights().update(sums, index + 1);
     } finally {
@@ -322,13 +357,17 @@ public final class Training implements AutoCloseable {
     if (endsEpoch && !fitRecord.epoch.totals.hasWeight() && !sums.totals().hasWeight()) {
       throw new DataException("no row has any weight: all weights are zero, or all labels ignored");
     }
+    double rate =
+        options.localSteps == 1
+            ? weights().optimizer.learningRate()
+            : options.optimizer.learningRate() * pace().rateFactor();
     fitRecord.addStep(sums, endsEpoch);
     Step step =
         new Step(
             index,
             timeline,
             sums,
-            weights().optimizer.learningRate(),
+            rate,
             norm,
             fitRecord.elapsed(),
             timer.endStep(System.nanoTime() - start));

@@ -4,13 +4,9 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import kindling.DTypeException;
 import kindling.Device;
@@ -21,10 +17,11 @@ import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.Plan;
 import kindling.optim.OptimizerState;
-import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorAccess;
+import kindling.train.internal.Descent;
 import kindling.train.internal.Finite;
+import kindling.train.internal.StepSums;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,14 +29,11 @@ import org.jspecify.annotations.Nullable;
  * best weights so far.
  */
 final class Weights implements AutoCloseable {
-  /** Keeps a zero norm from dividing, as in PyTorch. */
-  private static final double NORM_EPSILON = 1e-6;
-
   final Device device;
   final List<Tensor> values;
   final OptimizerState optimizer;
   private final List<Plan.Slot> slots;
-  private final Options options;
+  private final Descent descent;
   private final DevicePlacement placement;
   private final BestWeights best;
   private @Nullable MovingAverage average;
@@ -50,16 +44,19 @@ final class Weights implements AutoCloseable {
    */
   Weights(Network network, Device device, Options options, Checkpoint.@Nullable Tensors first) {
     this.device = device;
-    this.options = options;
+
     slots = NetworkAccess.NETWORKS.plan(network).slots();
+    // Local steps are clipped where they are taken.
+    boolean inRounds = options.localSteps > 1;
+    descent =
+        inRounds
+            ? new Descent(slots, Double.NaN, Double.POSITIVE_INFINITY)
+            : new Descent(slots, options.clipNorm.orElse(Double.NaN), options.clipValue);
     placement = new DevicePlacement(network, device);
     values = placement.values;
     best = new BestWeights(values);
     try {
-      Map<String, Tensor> trained = named(values, slot -> !slot.statistic() && !slot.frozen());
-      optimizer =
-          options.optimizer.start(
-              trained, named(values, slot -> !slot.statistic() && slot.frozen()).keySet());
+      optimizer = descent.start(inRounds ? options.outerOptimizer : options.optimizer, values);
       if (first != null) {
         load(first);
       }
@@ -93,13 +90,7 @@ final class Weights implements AutoCloseable {
   }
 
   private Map<String, Tensor> named(List<Tensor> tensors, Predicate<Plan.Slot> wanted) {
-    Map<String, Tensor> named = new LinkedHashMap<>();
-    for (int slot = 0; slot < tensors.size(); slot++) {
-      if (wanted.test(slots.get(slot))) {
-        named.put(slots.get(slot).name(), tensors.get(slot));
-      }
-    }
-    return named;
+    return Descent.named(slots, tensors, wanted);
   }
 
   private void load(Checkpoint.Tensors saved) {
@@ -166,41 +157,15 @@ final class Weights implements AutoCloseable {
    * the gradients' norm, or NaN where nothing asks for it.
    */
   double update(StepSums step, long number) {
-    List<Tensor> sums = step.sums().tensors().subList(0, slots.size());
-    OptionalInt failing = step.firstFailing();
-    // Wait for the GPU to report a bad index, which may have affected neither the loss nor a
-    // gradient.
-    device.synchronize();
-    Optional<String> fault = step.terms().fault(step.totals());
-    if (fault.isPresent()) {
-      throw diverged(fault.get(), number);
+    double norm =
+        best.during(
+            step.sums().rows(),
+            () -> descent.take(step, values, optimizer, () -> "at step " + number));
+    MovingAverage kept = average;
+    if (kept != null) {
+      TensorAccess.TENSORS.data(values.get(0)).backend().together(() -> kept.update(number));
     }
-    if (failing.isPresent()) {
-      Plan.Slot slot = slots.get(failing.getAsInt());
-      throw diverged(
-          (slot.statistic() ? "the statistic \"" : "the gradient of \"")
-              + slot.name()
-              + "\" is not finite",
-          number);
-    }
-    try (Scope ignored = Scope.open()) {
-      double norm = step.scale() == 0 ? Double.NaN : descend(step, number);
-      TensorAccess.TENSORS
-          .data(values.get(0))
-          .backend()
-          .together(
-              () -> {
-                for (int slot = 0; slot < slots.size(); slot++) {
-                  if (slots.get(slot).statistic() && !slots.get(slot).frozen()) {
-                    values.get(slot).addInPlace(sums.get(slot).div(step.rows()));
-                  }
-                }
-                if (average != null) {
-                  average.update(number);
-                }
-              });
-      return norm;
-    }
+    return norm;
   }
 
   /** Runs work while the network holds the weights that a fit would end with now. */
@@ -212,57 +177,14 @@ final class Weights implements AutoCloseable {
     }
   }
 
-  private double descend(StepSums step, long number) {
-    Predicate<Plan.Slot> trained = slot -> !slot.statistic() && !slot.frozen() && !slot.sparse();
-    Map<String, SparseRows> tables = new LinkedHashMap<>();
-    step.sums().rows().forEach((slot, rows) -> tables.put(slots.get(slot).name(), rows));
-    Map<String, Tensor> gradients = named(step.sums().tensors().subList(0, slots.size()), trained);
-    double unclipped = step.scale();
-    double scale = unclipped;
-    if (Double.isFinite(options.clipValue)) {
-      UnaryOperator<Tensor> clipped =
-          sum -> sum.mul(unclipped).clamp(-options.clipValue, options.clipValue);
-      gradients.replaceAll((name, sum) -> clipped.apply(sum));
-      tables.replaceAll((name, rows) -> rows.map(clipped));
-      scale = 1;
-    }
-    double norm = Double.NaN;
-    if (options.clipNorm.isPresent()) {
-      double dense =
-          step.squares().isEmpty() || Double.isFinite(options.clipValue)
-              ? Gradients.norm(gradients.values())
-              : Math.sqrt(
-                  IntStream.range(0, slots.size())
-                      .filter(slot -> trained.test(slots.get(slot)))
-                      .mapToDouble(step.squares()::get)
-                      .sum());
-      norm = Gradients.norm(dense, tables.values()) * scale;
-      if (!Double.isFinite(norm)) {
-        throw diverged("the gradients' norm is " + norm, number);
-      }
-      scale *= Math.min(1, options.clipNorm.getAsDouble() / (norm + NORM_EPSILON));
-    }
-    double factor = scale;
-    best.during(step.sums().rows(), () -> optimizer.step(gradients, tables, factor));
-    return norm;
-  }
-
   /**
    * Throws if a weight is not finite. The next step's loss would show that, but a checkpoint or the
    * end of the fit may come first.
    */
   void requireFinite(long number) {
     if (Finite.firstFailing(values).isPresent()) {
-      throw diverged("the weights overflowed", number);
+      throw Descent.diverged("the weights overflowed", "at step " + number);
     }
-  }
-
-  private static KindlingException diverged(String finding, long number) {
-    return new KindlingException(
-        finding
-            + " at step "
-            + number
-            + "; lower the learning rate, or scale the inputs and labels");
   }
 
   boolean holdsBest() {

@@ -18,15 +18,8 @@ public interface GradientSource extends AutoCloseable {
   /** The {@link Objective#denominators} of all shards of a batch, which is counted from zero. */
   double[] denominators(long batch);
 
-  /**
-   * The sums over all shards of a batch, with its step's factors and at these values of the slots.
-   */
-  Sums sums(
-      long batch,
-      List<Double> factors,
-      List<Tensor> values,
-      Map<Integer, Tensor> upstream,
-      Meter meter);
+  /** The sums over all shards of some batches, at these values of the slots. */
+  Sums sums(Batches batches, List<Tensor> values, Map<Integer, Tensor> upstream, Meter meter);
 
   /**
    * What all shards of a batch give to a {@link WholeBatchLoss}, whose tables are then the

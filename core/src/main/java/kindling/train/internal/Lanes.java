@@ -46,10 +46,14 @@ public record Lanes(long rows, int batchSize, int shards, long seed, boolean shu
 
   /**
    * The trainer's shard count, or else {@code slots} as far as the batch size allows. Where rows
-   * are coupled the count changes what is learned, so then it does not follow the cluster.
+   * are coupled, or shards take local steps, the count changes what is learned, so then it does not
+   * follow the cluster.
    */
   public static int shardCount(Trainer trainer, Plan plan, int slots) {
-    boolean coupled = plan.couplesRows() || TrainerAccess.TRAINERS.terms(trainer).couplesRows();
+    boolean coupled =
+        plan.couplesRows()
+            || TrainerAccess.TRAINERS.terms(trainer).couplesRows()
+            || TrainerAccess.TRAINERS.localSteps(trainer) != null;
     long unset =
         coupled
             ? (trainer.batchSize() + COUPLED_ROWS - 1) / COUPLED_ROWS

@@ -5,6 +5,7 @@ import static kindling.nn.internal.layers.LayerAccess.LAYERS;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -342,5 +343,13 @@ public record Objective(Plan plan, LossTerms terms, Map<String, String> columns)
 
   private String column(String input) {
     return columns.getOrDefault(input, input);
+  }
+
+  /** All of some rows but their inputs, on the CPU. */
+  public static Map<String, Tensor> labelsOf(NamedTensors data) {
+    Map<String, Tensor> labels = new HashMap<>(data.asMap());
+    labels.keySet().removeIf(Names::isInput);
+    labels.replaceAll((name, tensor) -> tensor.detach().to(Device.CPU));
+    return labels;
   }
 }

@@ -3,13 +3,13 @@ package kindling.train.internal;
 import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.IntFunction;
 import java.util.function.ObjIntConsumer;
 import java.util.stream.IntStream;
 import kindling.KindlingException;
@@ -21,41 +21,37 @@ import kindling.nn.internal.SparseTables;
 import kindling.tensor.Autograd;
 import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The forward and backward pass over a shard's rows: the same code on one machine and on an
  * executor.
  *
  * @param extremeLabels the {@link Extremes} of each label, which the first step checks
- * @param factors the step's {@link LossTerms#factors}
- * @param hasUpstream whether a {@link WholeBatchLoss} has been computed for the step
+ * @param localSteps null for plain steps
  */
 public record ShardGradient(
     Objective objective,
     Lanes lanes,
     Map<String, List<Double>> extremeLabels,
-    List<Double> factors,
-    boolean hasUpstream)
+    @Nullable LocalSteps localSteps)
     implements Serializable {
-  /** For a fit whose steps each bring their factors. */
-  public ShardGradient(Objective objective, Lanes lanes, Map<String, List<Double>> extremeLabels) {
-    this(objective, lanes, extremeLabels, List.of(), false);
-  }
+  private static final ObjIntConsumer<Tensor> UNSEEN = (sum, slot) -> {};
 
-  public ShardGradient ofStep(List<Double> ownFactors, boolean upstream) {
-    return new ShardGradient(objective, lanes, extremeLabels, ownFactors, upstream);
+  /** Gives a shard's rows in a batch. It is asked for one shard's batches in their order. */
+  public interface Rows {
+    NamedTensors of(long batch, int shard);
   }
 
   /** What a shard gives to a {@link WholeBatchLoss}. */
-  public Map<Integer, SparseRows> outputs(
-      long step, int shard, List<Tensor> values, IntFunction<NamedTensors> batches) {
+  public Map<Integer, SparseRows> outputs(long step, int shard, List<Tensor> values, Rows rows) {
     Plan.Mode mode = mode(step, shard);
     try (Scope ignored = Scope.open()) {
       Objective.Value value =
           Autograd.noGrad(
               () ->
                   objective.at(
-                      values, batches.apply(shard), mode, step == 0 ? extremeLabels : Map.of()));
+                      values, rows.of(step, shard), mode, step == 0 ? extremeLabels : Map.of()));
       return WholeBatchLoss.outputs(objective, value, mode.firstLane());
     }
   }
@@ -64,15 +60,10 @@ public record ShardGradient(
     return new Plan.Mode(true, lanes.layerSeed(step), lanes.firstLane(shard));
   }
 
-  /** The sums over a subtree of shards. {@code batches} gives a shard's rows for this step. */
+  /** The sums over a subtree of shards. */
   public Sums sum(
-      long step,
-      int start,
-      int end,
-      List<Tensor> values,
-      IntFunction<NamedTensors> batches,
-      Meter meter) {
-    return sum(step, start, end, values, batches, meter, (sum, slot) -> {});
+      Batches batches, int start, int end, List<Tensor> values, Rows rows, Meter meter) {
+    return sum(batches, start, end, values, rows, meter, UNSEEN);
   }
 
   /**
@@ -80,34 +71,63 @@ public record ShardGradient(
    * backward pass has made it. The rest of that pass may still read it, so it must not be changed.
    */
   public Sums sum(
-      long step,
+      Batches batches,
       int start,
       int end,
       List<Tensor> values,
-      IntFunction<NamedTensors> batches,
+      Rows rows,
       Meter meter,
       ObjIntConsumer<Tensor> finished) {
     TreeSum<Sums> tree = new TreeSum<>(end, Sums::absorb, sums -> sums);
-    for (int shard = start; shard < end - 1; shard++) {
-      tree.add(
-          shard,
-          shard + 1,
-          pass(step, shard, values, batches, meter, List.of(), (sum, slot) -> {}));
+    if (localSteps != null) {
+      for (int shard = start; shard < end; shard++) {
+        tree.add(shard, shard + 1, localSteps.round(this, batches, shard, values, rows, meter));
+      }
+      IntStream.rangeClosed(0, values.size())
+          .forEach(slot -> finished.accept(tree.total().slot(slot), slot));
+      return tree.total();
     }
-    List<Sums> earlier = tree.partials();
-    Sums total = pass(step, end - 1, values, batches, meter, earlier, finished);
+    for (int shard = start; shard < end - 1; shard++) {
+      tree.add(shard, shard + 1, accumulated(batches, shard, values, rows, meter));
+    }
+    return accumulated(batches, end - 1, values, rows, meter, tree.partials(), finished);
+  }
+
+  /** The sum of one shard's batches. */
+  Sums accumulated(Batches batches, int shard, List<Tensor> values, Rows rows, Meter meter) {
+    return accumulated(batches, shard, values, rows, meter, List.of(), UNSEEN);
+  }
+
+  private Sums accumulated(
+      Batches batches,
+      int shard,
+      List<Tensor> values,
+      Rows rows,
+      Meter meter,
+      List<Sums> others,
+      ObjIntConsumer<Tensor> finished) {
+    long last = batches.end(shard) - 1;
+    List<Sums> own = List.of();
+    for (long batch = batches.first(); batch < last; batch++) {
+      own = List.of(pass(batches, batch, shard, values, rows, meter, own, UNSEEN));
+    }
+    List<Sums> earlier = new ArrayList<>(own);
+    earlier.addAll(others);
+    Sums total = pass(batches, last, shard, values, rows, meter, earlier, finished);
     earlier.stream().limit(Math.max(0, earlier.size() - 1)).forEach(Sums::release);
     return total;
   }
 
   /**
-   * One shard, added to each of the {@code earlier} sums in turn. The last of them is the result.
+   * One batch of a shard, added to each of the {@code earlier} sums in turn. The last of them is
+   * the result.
    */
   private Sums pass(
+      Batches batches,
       long step,
       int shard,
       List<Tensor> values,
-      IntFunction<NamedTensors> batches,
+      Rows source,
       Meter meter,
       List<Sums> earlier,
       ObjIntConsumer<Tensor> finished) {
@@ -115,7 +135,7 @@ public record ShardGradient(
     Map<Integer, SparseRows> rows = new TreeMap<>();
     long start = System.nanoTime();
     try (Scope scope = Scope.open()) {
-      NamedTensors batch = batches.apply(shard);
+      NamedTensors batch = source.of(step, shard);
       long assembled = System.nanoTime();
       ObjIntConsumer<Tensor> sink =
           (own, slot) -> {
@@ -128,7 +148,7 @@ public record ShardGradient(
             finished.accept(sum, slot);
           };
       SparseTables.collecting(
-          values, rows, () -> compute(values, batch, mode(step, shard), step == 0, sink));
+          values, rows, () -> compute(batches, values, batch, mode(step, shard), step == 0, sink));
       meter.data += assembled - start;
       meter.compute += System.nanoTime() - assembled;
     }
@@ -147,6 +167,7 @@ public record ShardGradient(
   }
 
   private void compute(
+      Batches batches,
       List<Tensor> values,
       NamedTensors batch,
       Plan.Mode mode,
@@ -172,7 +193,7 @@ public record ShardGradient(
             () -> {
               Objective.Value own =
                   objective.at(tracked, batch, mode, first ? extremeLabels : Map.of());
-              return hasUpstream
+              return batches.hasUpstream()
                   ? WholeBatchLoss.withUpstream(objective, own, mode.firstLane())
                   : own;
             });
@@ -203,7 +224,8 @@ public record ShardGradient(
       }
     }
     sink.accept(value.totals(), values.size());
-    Tensor loss = TENSORS.recording(() -> Optional.ofNullable(value.loss(factors))).orElse(null);
+    Tensor loss =
+        TENSORS.recording(() -> Optional.ofNullable(value.loss(batches.factors()))).orElse(null);
     if (loss == null || !loss.requiresGrad()) {
       // No row of this shard has a label for a head that is trained.
       Arrays.stream(trained).forEach(slot -> sink.accept(zeros(values, slot), slot));

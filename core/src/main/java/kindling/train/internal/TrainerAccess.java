@@ -9,6 +9,7 @@ import kindling.train.Evaluation;
 import kindling.train.History;
 import kindling.train.Trainer;
 import kindling.train.Training;
+import org.jspecify.annotations.Nullable;
 
 /** The way into the training loop for a trainer with its own source of gradients. */
 public interface TrainerAccess {
@@ -26,6 +27,9 @@ public interface TrainerAccess {
   History runToEnd(Training training);
 
   LossTerms terms(Trainer trainer);
+
+  /** Null for plain steps. */
+  @Nullable LocalSteps localSteps(Trainer trainer);
 
   /** {@code columns} has what the user calls an input, where that is not its name. */
   ShardMeasures measures(Trainer trainer, Plan plan, Map<String, String> columns);

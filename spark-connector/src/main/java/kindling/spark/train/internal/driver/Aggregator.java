@@ -6,18 +6,18 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiFunction;
 import kindling.Device;
 import kindling.DeviceLostException;
 import kindling.nn.internal.Plan;
 import kindling.spark.train.internal.data.Shards;
 import kindling.spark.train.internal.exchange.WeightServer;
-import kindling.spark.train.internal.exchange.WeightSource;
 import kindling.spark.train.internal.jobs.ContextLock;
+import kindling.spark.train.internal.jobs.ExecutorControl;
 import kindling.spark.train.internal.jobs.Failures;
 import kindling.spark.train.internal.jobs.FitClock;
 import kindling.spark.train.internal.jobs.FitConfig;
-import kindling.spark.train.internal.protocol.ChunkLayout;
 import kindling.spark.train.internal.protocol.DriverReply;
 import kindling.spark.train.internal.protocol.DriverReply.AskAgain;
 import kindling.spark.train.internal.protocol.DriverReply.Discard;
@@ -44,10 +44,12 @@ import kindling.tensor.Tensor;
 import kindling.tensor.internal.ChosenRows;
 import kindling.tensor.internal.PoolScope;
 import kindling.tensor.internal.TensorMemory;
+import kindling.train.internal.Batches;
 import kindling.train.internal.Measures;
 import kindling.train.internal.Meter;
 import kindling.train.internal.ShardMeasures;
 import kindling.train.internal.Sums;
+import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -65,6 +67,7 @@ import org.slf4j.LoggerFactory;
 final class Aggregator implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Aggregator.class);
   private static final long POLL_MILLIS = 50;
+  private static final long NOTICE_NANOS = 250_000_000;
 
   /**
    * A step or a validation, which may take several attempts.
@@ -75,8 +78,7 @@ final class Aggregator implements AutoCloseable {
   private record Goal(
       String name,
       WorkOrder.Task task,
-      long step,
-      List<Double> factors,
+      Batches batches,
       List<Long> homes,
       int shards,
       List<Tensor> weights,
@@ -89,9 +91,14 @@ final class Aggregator implements AutoCloseable {
   private final FitClock clock;
   private final int expectedWorkers;
   private final boolean localMode;
-  private final ChunkLayout chunks;
+  private final SparkContext context;
+  private final int terms;
+  private final WeightChunks chunks;
+  private final WeightChunks peerChunks;
+  private final PeerChoice peers;
+  private final Pulses pulses = new Pulses();
   private final WorkerRegistry workers;
-  private final WeightSource weightSource;
+  private final WeightServer weightSource;
   private final WorkerJobs jobs;
   private @Nullable Attempt attempt;
 
@@ -104,6 +111,7 @@ final class Aggregator implements AutoCloseable {
   private long attemptBegan;
   private long lastStepNanos;
   private long lastKeepAlive;
+  private long lastLookForNotice;
 
   /**
    * The step's deadline counts from here: the attempt's start, or an awaited worker's last
@@ -121,20 +129,23 @@ final class Aggregator implements AutoCloseable {
     config = workload.config();
     clock = config.clock();
     expectedWorkers = config.workers(tasks);
-    localMode = shards.context().isLocal();
-    WeightChunks allChunks = WeightChunks.of(plan, config.chunkBytes());
-    chunks = allChunks.trained();
+    context = shards.context();
+    localMode = context.isLocal();
+    terms = workload.steps() == null ? 0 : workload.steps().gradient().objective().terms().size();
+    chunks = WeightChunks.of(plan, config.chunkBytes());
+    peerChunks = WeightChunks.amongPeers(plan, config.chunkBytes());
     workers = new WorkerRegistry(clock);
-    weightSource = new WeightServer(allChunks, config.aggregatorBytes());
+    weightSource = new WeightServer(config.aggregatorBytes());
     jobs = new WorkerJobs(shards, workload, tasks);
+    peers = new PeerChoice(jobs.mayHavePeers());
+    lastLookForNotice = clock.nanos();
     lastKeepAlive = clock.nanos();
   }
 
-  /** The gradients of one batch, summed over all shards. */
+  /** The sums of some batches over all shards. */
   Sums sums(
       Shards rows,
-      long batch,
-      List<Double> factors,
+      Batches batches,
       List<Tensor> weights,
       Map<Integer, Tensor> tables,
       Meter meter) {
@@ -142,23 +153,23 @@ final class Aggregator implements AutoCloseable {
     weightBytes = 0;
     gradientBytes = 0;
     try (PoolScope ignored = PoolScope.open()) {
-      Sums total = Sums.allocate(plan, factors.size());
-      String name = "batch " + (batch + 1);
+      Sums total = Sums.allocate(plan, terms);
+      String name = "batch " + (batches.first() + 1);
       Goal goal =
           new Goal(
               name,
-              tables.isEmpty() ? WorkOrder.Task.STEP : WorkOrder.Task.STEP_FROM_UPSTREAM,
-              batch,
-              factors,
+              WorkOrder.Task.STEP,
+              batches,
               rows.homes(),
-              rows.lanes().shardsIn(batch),
+              rows.lanes().shardsIn(batches.first()),
               weights,
               new GpuLosses(name, localMode),
               (header, assignment) ->
                   new StepAttempt(
                       header,
                       assignment,
-                      chunks,
+                      chunks.trained(),
+                      peerChunks.trained(),
                       config.aggregatorBytes(),
                       total,
                       config.sharesMemory()));
@@ -184,8 +195,7 @@ final class Aggregator implements AutoCloseable {
         new Goal(
             name,
             WorkOrder.Task.OUTPUTS,
-            batch,
-            List.of(),
+            Batches.plain(rows.lanes(), batch),
             rows.homes(),
             shards,
             weights,
@@ -206,8 +216,7 @@ final class Aggregator implements AutoCloseable {
         new Goal(
             name,
             WorkOrder.Task.VALIDATION,
-            0,
-            List.of(),
+            Batches.plain(rows.lanes(), 0),
             rows.homes(),
             rows.lanes().shardsIn(0),
             weights,
@@ -221,6 +230,7 @@ final class Aggregator implements AutoCloseable {
   private Attempt reach(Goal goal) {
     try {
       runAttempts(goal);
+      peers.completed(requireNonNull(attempt), clock.nanos());
       return requireNonNull(attempt);
     } catch (InterruptedException e) {
       throw Failures.interrupted(e);
@@ -245,6 +255,7 @@ final class Aggregator implements AutoCloseable {
     for (WorkerJobs.Event event = jobs.poll(0); event != null; event = jobs.poll(0)) {
       handle(event, goal);
     }
+    leaveDecommissioned();
     while (!isComplete()) {
       lock.cancellation.check();
       if (jobs.needsStart()) {
@@ -269,6 +280,19 @@ final class Aggregator implements AutoCloseable {
     }
   }
 
+  /**
+   * Spark waits for the tasks of an executor that it is to remove, and gives it none of a new job.
+   */
+  private void leaveDecommissioned() {
+    if (clock.nanos() - lastLookForNotice > NOTICE_NANOS) {
+      lastLookForNotice = clock.nanos();
+      if (workers.anyOn(ExecutorControl.decommissioned(context))) {
+        LOG.info("An executor is being decommissioned, so the workers start again without it");
+        dismissWorkers();
+      }
+    }
+  }
+
   private void begin(Goal goal) {
     ShardAssignment assignment = workers.assign(goal.homes(), goal.shards());
     if (assignment != null) {
@@ -276,12 +300,12 @@ final class Aggregator implements AutoCloseable {
           new WorkOrder.Header(
               ++attemptCount,
               goal.task(),
-              goal.step(),
+              goal.batches(),
               version(goal.weights(), false),
-              version(goal.weights(), true),
-              goal.factors());
+              version(goal.weights(), true));
       attempt = goal.newAttempt().apply(header, assignment);
       attemptBegan = clock.nanos();
+      peers.arrange(attempt, workers::portOf, attemptBegan);
       awaitedSince = attemptBegan;
       workers.dispatch(attempt, goal.weights());
     }
@@ -298,18 +322,35 @@ final class Aggregator implements AutoCloseable {
     return writes;
   }
 
-  private void dropLateWorkers(Goal goal, StepDeadline deadline, long now) {
+  private void dropLateWorkers(Goal goal, StepDeadline deadline, long now)
+      throws InterruptedException {
     if (attempt == null || attempt.isComplete()) {
       return;
     }
-    List<Long> late = workers.markLate(attempt.awaited(), goal.task() != WorkOrder.Task.VALIDATION);
-    if (!late.isEmpty()) {
+    Set<Long> frozen = pulses.silentSince(now - (long) (deadline.nanos() / 2));
+    if (!frozen.isEmpty() && ExecutorControl.replace(context, frozen)) {
+      // Only the tasks of a new job know that its shuffle files are gone.
+      dismissWorkers();
+      stalledSince = clock.nanos();
+      return;
+    }
+    boolean withStragglers = goal.task() != WorkOrder.Task.VALIDATION;
+    List<Long> late =
+        attempt.roster() == null
+            ? workers.markLate(attempt.awaited(), withStragglers)
+            : workers.markLateAmongPeers(pulses::awaitsPeers, withStragglers);
+    if (late == null) {
+      peers.failed(
+          attempt, "nothing came from other executors within the deadline of " + goal.name());
+    } else if (late.isEmpty()) {
+      return;
+    } else {
       LOG.warn(
           "Tasks {} missed the deadline of {}; assigning their shards again", late, goal.name());
-      discardAttempt(new Discard());
       deadline.missedBy(late);
-      stalledSince = now;
     }
+    discardAttempt(new Discard());
+    stalledSince = now;
   }
 
   private void requireProgress(Goal goal, long now) {
@@ -324,8 +365,8 @@ final class Aggregator implements AutoCloseable {
 
   /** A worker that hears nothing gives up its slot, so each that waits is told to ask again. */
   private void keepWorkersAlive(long now) {
-    long patience = Math.min(config.idleTimeout().toNanos(), config.timeout().toNanos());
-    if (now - lastKeepAlive > patience / 4) {
+    if (now - lastKeepAlive > config.probeInterval().toNanos()) {
+      pulses.probe(now);
       workers.replyToIdle(new AskAgain());
       if (attempt != null) {
         attempt.replyToWaiting(new AskAgain());
@@ -337,6 +378,7 @@ final class Aggregator implements AutoCloseable {
   private void handle(WorkerJobs.Event event, Goal goal) {
     if (event instanceof WorkerJobs.TaskDied death) {
       workers.remove(death.worker());
+      pulses.remove(death.worker());
       if (attempt != null && attempt.needs(death.worker())) {
         discardAttempt(new Discard());
       }
@@ -347,9 +389,13 @@ final class Aggregator implements AutoCloseable {
     if (jobs.isRetired(call.job())) {
       call.reply(new Stop());
     } else if (request instanceof Ready ready) {
-      workers.register(call, ready.executor());
+      workers.register(call, ready);
       if (attempt != null) {
         workers.dispatch(call.worker(), attempt, goal.weights());
+      }
+    } else if (request instanceof WorkerRequest.StandBy pulse) {
+      if (pulses.take(call, pulse, clock.nanos())) {
+        noteProgress(true);
       }
     } else if (request instanceof WeightsReceived receipt) {
       weightSource.received(receipt.executor(), receipt.received());
@@ -367,7 +413,8 @@ final class Aggregator implements AutoCloseable {
     WorkerRequest request = call.request();
     if (request instanceof FetchWeights fetch) {
       weightSource.received(fetch.executor(), fetch.received());
-      weightSource.request(fetch, goal.weights(), call.replies());
+      weightSource.request(
+          fetch, current.roster() == null ? chunks : peerChunks, goal.weights(), call.replies());
       noteProgress(true);
     } else if (request instanceof PushGradients push) {
       long limitBefore = current.ticketLimit();
@@ -395,6 +442,10 @@ final class Aggregator implements AutoCloseable {
     } else if (request instanceof Heartbeat) {
       noteProgress(current.awaited().contains(call.worker()));
       current.grant(call);
+    } else if (request instanceof WorkerRequest.ReportUnreachable report) {
+      call.reply(new Discard());
+      peers.failed(current, report.cause());
+      discardAttempt(new Discard());
     } else if (request instanceof ReportError report) {
       call.reply(new Discard());
       RuntimeException error = Failures.unpack(report.error());
@@ -418,7 +469,7 @@ final class Aggregator implements AutoCloseable {
         fetch.table() < 0
             ? requireNonNull(upstream.get(fetch.table()))
             : weights.get(fetch.table());
-    long fitting = Math.max(1, chunks.bytes / (table.size(1) * table.dtype().bytes()));
+    long fitting = Math.max(1, config.chunkBytes() / (table.size(1) * table.dtype().bytes()));
     long[] ids = Arrays.copyOf(fetch.ids(), (int) Math.min(fitting, fetch.ids().length));
     Tensor rows = new ChosenRows(ids, Device.CPU).read(table).keep();
     weightBytes += rows.nbytes();
@@ -444,6 +495,7 @@ final class Aggregator implements AutoCloseable {
     weightSource.abandon(reply);
     if (attempt != null) {
       attempt.abandon(reply);
+      pulses.discard(attempt.header.attempt(), clock.nanos());
       attempt = null;
     }
   }
@@ -453,6 +505,7 @@ final class Aggregator implements AutoCloseable {
     jobs.retire();
     discardAttempt(new Stop());
     workers.dismiss();
+    pulses.dismiss();
   }
 
   @Override

@@ -17,7 +17,7 @@ final class OutputsAttempt extends Attempt {
   private final Map<Integer, Long> missing = new HashMap<>();
 
   OutputsAttempt(WorkOrder.Header header, ShardAssignment assignment) {
-    super(header);
+    super(header, assignment);
     for (int shard = 0; shard < assignment.shards(); shard++) {
       long worker = assignment.workers()[shard];
       missing.put(shard, worker);

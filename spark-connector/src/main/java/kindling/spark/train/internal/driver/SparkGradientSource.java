@@ -18,6 +18,7 @@ import kindling.spark.train.internal.worker.Workload;
 import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.train.internal.AlteredRows;
+import kindling.train.internal.Batches;
 import kindling.train.internal.Fingerprint;
 import kindling.train.internal.GradientSource;
 import kindling.train.internal.Lanes;
@@ -27,6 +28,7 @@ import kindling.train.internal.Objective;
 import kindling.train.internal.ShardGradient;
 import kindling.train.internal.ShardMeasures;
 import kindling.train.internal.Sums;
+import kindling.train.internal.TrainerAccess;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,7 +66,9 @@ public final class SparkGradientSource implements GradientSource {
                   labels.merge(
                       name, more, (a, b) -> Stream.concat(a.stream(), b.stream()).toList()));
     }
-    ShardGradient gradient = new ShardGradient(objective, training.lanes(), labels);
+    ShardGradient gradient =
+        new ShardGradient(
+            objective, training.lanes(), labels, TrainerAccess.TRAINERS.localSteps(fit.trainer()));
     denominators =
         new DenominatorCache(
             objective.terms().size(),
@@ -146,14 +150,10 @@ public final class SparkGradientSource implements GradientSource {
 
   @Override
   public Sums sums(
-      long batch,
-      List<Double> factors,
-      List<Tensor> values,
-      Map<Integer, Tensor> upstream,
-      Meter meter) {
+      Batches batches, List<Tensor> values, Map<Integer, Tensor> upstream, Meter meter) {
     return onWorkers(
-        "batch " + (batch + 1),
-        () -> aggregator.sums(training, batch, factors, values, upstream, meter));
+        "batch " + (batches.first() + 1),
+        () -> aggregator.sums(training, batches, values, upstream, meter));
   }
 
   @Override

@@ -11,6 +11,7 @@ import kindling.spark.train.internal.exchange.TwoHalvesSum;
 import kindling.spark.train.internal.protocol.ChunkLayout;
 import kindling.spark.train.internal.protocol.DriverReply;
 import kindling.spark.train.internal.protocol.Payload;
+import kindling.spark.train.internal.protocol.Roster;
 import kindling.spark.train.internal.protocol.Subtree;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.spark.train.internal.protocol.WorkerRequest.PushGradients;
@@ -29,9 +30,11 @@ final class StepAttempt extends Attempt {
   private record Arrival(Call call, Payload sums) {}
 
   private final ShardAssignment assignment;
-  private final int chunkCount;
-  private final long ticketsAhead;
-  private final GradientSum sum;
+  private final Sums total;
+  private final long budgetBytes;
+  private ChunkLayout chunks;
+  private final ChunkLayout peerChunks;
+  private GradientSum sum;
   private final long began = System.nanoTime();
 
   /** Chunks that arrived before those with earlier tickets, by ticket. */
@@ -44,6 +47,7 @@ final class StepAttempt extends Attempt {
   private long nextTicket;
 
   /**
+   * @param peerChunks replace {@code chunks} if the executors exchange among themselves
    * @param total where the sums go
    * @param sameJvm whether the workers are in this JVM. The last addition is then left to the
    *     driver, which has all cores for it.
@@ -52,13 +56,16 @@ final class StepAttempt extends Attempt {
       WorkOrder.Header header,
       ShardAssignment assignment,
       ChunkLayout chunks,
+      ChunkLayout peerChunks,
       long budgetBytes,
       Sums total,
       boolean sameJvm) {
-    super(header);
+    super(header, assignment);
     this.assignment = assignment;
-    chunkCount = chunks.count();
-    ticketsAhead = Math.max(1, budgetBytes / chunks.bytes);
+    this.chunks = chunks;
+    this.peerChunks = peerChunks;
+    this.total = total;
+    this.budgetBytes = budgetBytes;
     int shards = assignment.shards();
     int middle = Integer.highestOneBit(shards - 1);
     boolean inHalves =
@@ -104,6 +111,24 @@ final class StepAttempt extends Attempt {
     return TreeSum.subtreeEnd(start, limit, owners.length);
   }
 
+  @Override
+  List<Subtree> subtreesByRank() {
+    return subtrees.stream()
+        .map(
+            each ->
+                new Subtree(rankOf(assignment.workers()[each.start()]), each.start(), each.end()))
+        .toList();
+  }
+
+  @Override
+  void exchangeAmong(Roster peers) {
+    super.exchangeAmong(peers);
+    chunks = peerChunks;
+    sum = new SubtreeSum(assignment.shards(), chunks, total);
+    subtrees.clear();
+    subtrees.add(new Subtree(0, 0, assignment.shards()));
+  }
+
   /** Takes a chunk, and adds it and all that were waiting for it. */
   void push(PushGradients push, Call call) {
     times = times.plus(push.times());
@@ -126,7 +151,7 @@ final class StepAttempt extends Attempt {
 
   @Override
   long ticketLimit() {
-    return nextTicket + ticketsAhead;
+    return nextTicket + Math.max(1, budgetBytes / chunks.bytes);
   }
 
   @Override
@@ -136,7 +161,7 @@ final class StepAttempt extends Attempt {
 
   @Override
   boolean isComplete() {
-    return nextTicket == (long) chunkCount * subtrees.size();
+    return nextTicket == (long) chunks.count() * subtrees.size();
   }
 
   @Override

@@ -40,7 +40,7 @@ final class ValidationAttempt extends Attempt {
   private int nextTicket;
 
   ValidationAttempt(WorkOrder.Header header, ShardAssignment assignment, Merged merged) {
-    super(header);
+    super(header, assignment);
     this.merged = merged;
     for (int shard = merged.shards; shard < assignment.shards(); shard++) {
       Subtree one = new Subtree(subtrees.size(), shard, shard + 1);

@@ -15,7 +15,7 @@ import kindling.spark.train.internal.jobs.Failures;
 import kindling.spark.train.internal.jobs.JobLabel;
 import kindling.spark.train.internal.protocol.DriverReply.Stop;
 import kindling.spark.train.internal.protocol.WorkerRequest.Leave;
-import kindling.spark.train.internal.transport.SocketTransport;
+import kindling.spark.train.internal.transport.PortTransport;
 import kindling.spark.train.internal.transport.Transport;
 import kindling.spark.train.internal.transport.Transport.Call;
 import kindling.spark.train.internal.worker.DriverClient;
@@ -73,7 +73,7 @@ final class WorkerJobs implements AutoCloseable {
     this.workload = workload;
     this.tasks = tasks;
     traffic = DriverClient.Traffic.of(context);
-    transport = SocketTransport.open(context, workload.config(), this::receive);
+    transport = PortTransport.open(context, workload.config(), this::receive);
     context.addSparkListener(deaths);
   }
 
@@ -127,9 +127,17 @@ final class WorkerJobs implements AutoCloseable {
     return isRetired(current);
   }
 
+  /** Whether executors open ports for one another. */
+  boolean mayHavePeers() {
+    return transport instanceof PortTransport
+        && workload.config().peers()
+        && tasks >= PeerChoice.FEWEST;
+  }
+
   void start() {
     running.removeIf(Future::isDone);
-    Worker.Setup setup = new Worker.Setup(transport.address(), ++current, workload, traffic);
+    Worker.Setup setup =
+        new Worker.Setup(transport.address(), ++current, mayHavePeers(), workload, traffic);
     AnyShardRdd.Work<Void> work =
         (task, openShard) -> {
           Worker.run(setup, task, openShard);

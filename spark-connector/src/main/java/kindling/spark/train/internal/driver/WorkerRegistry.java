@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongPredicate;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import kindling.spark.train.internal.jobs.FitClock;
@@ -17,6 +18,10 @@ import kindling.spark.train.internal.protocol.DriverReply;
 import kindling.spark.train.internal.protocol.DriverReply.Stop;
 import kindling.spark.train.internal.protocol.DriverReply.Work;
 import kindling.spark.train.internal.protocol.Payload;
+import kindling.spark.train.internal.protocol.PortAddress;
+import kindling.spark.train.internal.protocol.Roster;
+import kindling.spark.train.internal.protocol.WorkOrder;
+import kindling.spark.train.internal.protocol.WorkerRequest.Ready;
 import kindling.spark.train.internal.transport.Transport.Call;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +39,9 @@ final class WorkerRegistry {
 
     boolean computing;
 
+    /** The last that it was sent. */
+    @Nullable Roster roster;
+
     /** It missed a deadline, and gets no shards until it asks again. */
     boolean late;
 
@@ -48,6 +56,7 @@ final class WorkerRegistry {
   /** The last assignment of the training shards and of the validation shards, by their homes. */
   private final Map<List<Long>, ShardAssignment> assignments = new HashMap<>();
 
+  private final Map<Long, PortAddress> ports = new HashMap<>();
   private long firstArrival;
   private boolean arrived;
 
@@ -56,7 +65,11 @@ final class WorkerRegistry {
   }
 
   /** Registers the worker if it is new, and holds its request for work. */
-  void register(Call ready, long executor) {
+  void register(Call ready, Ready request) {
+    long executor = request.executor();
+    if (request.port() != null) {
+      ports.put(executor, request.port());
+    }
     firstArrival = registered.isEmpty() ? clock.nanos() : firstArrival;
     Registration worker =
         registered.computeIfAbsent(ready.worker(), unused -> new Registration(executor));
@@ -70,6 +83,8 @@ final class WorkerRegistry {
     registered.keySet().forEach(id -> dispatch(id, attempt, weights));
   }
 
+  @SuppressWarnings(
+      "ReferenceEquality") // Comparing the contents for each worker would take quadratic time.
   void dispatch(long id, Attempt attempt, List<Tensor> weights) {
     Registration worker = registered.get(id);
     if (worker == null || !attempt.shares.containsKey(id)) {
@@ -79,10 +94,9 @@ final class WorkerRegistry {
     Call ready = worker.ready;
     if (ready != null) {
       worker.ready = null;
-      ready.reply(
-          new Work(
-              requireNonNull(attempt.takeOrder(id)),
-              ready.sameJvm() ? new Payload.Shared(weights) : Payload.NONE));
+      WorkOrder order = requireNonNull(attempt.takeOrder(id, attempt.roster() != worker.roster));
+      worker.roster = attempt.roster();
+      ready.reply(new Work(order, ready.sameJvm() ? new Payload.Shared(weights) : Payload.NONE));
     }
   }
 
@@ -124,6 +138,31 @@ final class WorkerRegistry {
     return late;
   }
 
+  /**
+   * The same among peers, where a worker that only waits for others' weights counts as done.
+   *
+   * @return null if no worker is computing, so that the fault lies between the executors
+   */
+  @Nullable List<Long> markLateAmongPeers(LongPredicate awaitsPeers, boolean withStragglers) {
+    List<Long> waiting =
+        onTime(worker -> worker.computing).stream().filter(awaitsPeers::test).toList();
+    waiting.forEach(this::markComputed);
+    List<Long> computing = onTime(worker -> worker.computing);
+    List<Long> late =
+        computing.isEmpty() ? null : markLate(computing.subList(0, 1), withStragglers);
+    waiting.forEach(id -> requireNonNull(registered.get(id)).computing = true);
+    return late;
+  }
+
+  boolean anyOn(List<Long> executors) {
+    return !executors.isEmpty()
+        && registered.values().stream().anyMatch(worker -> executors.contains(worker.executor));
+  }
+
+  @Nullable PortAddress portOf(long executor) {
+    return ports.get(executor);
+  }
+
   boolean isOnTime(long id) {
     Registration worker = registered.get(id);
     return worker != null && !worker.late;
@@ -159,6 +198,7 @@ final class WorkerRegistry {
   void dismiss() {
     replyToIdle(new Stop());
     registered.clear();
+    ports.clear();
     arrived = false;
   }
 

@@ -19,7 +19,7 @@ import kindling.tensor.Tensor;
  * memory until the network has taken it, so answering all at once would take memory for each
  * executor.
  */
-public final class WeightServer implements WeightSource {
+public final class WeightServer {
   /**
    * After this long a reply no longer counts, so that a frozen executor cannot block the others.
    */
@@ -27,24 +27,30 @@ public final class WeightServer implements WeightSource {
 
   private record Sent(long executor, long time) {}
 
-  private record Queued(FetchWeights request, List<Tensor> weights, Consumer<DriverReply> reply) {}
+  private record Queued(
+      FetchWeights request,
+      WeightChunks chunks,
+      List<Tensor> weights,
+      Consumer<DriverReply> reply) {}
 
-  private final WeightChunks chunks;
-  private final long maxInFlight;
+  private final long budgetBytes;
   private final Deque<Sent> inFlight = new ArrayDeque<>();
   private final Deque<Queued> queue = new ArrayDeque<>();
 
-  public WeightServer(WeightChunks chunks, long budgetBytes) {
-    this.chunks = chunks;
-    maxInFlight = Math.max(1, budgetBytes / chunks.trained().bytes);
+  public WeightServer(long budgetBytes) {
+    this.budgetBytes = budgetBytes;
   }
 
-  @Override
-  public void request(FetchWeights request, List<Tensor> weights, Consumer<DriverReply> reply) {
-    queue.add(new Queued(request, weights, reply));
+  /** Queues a request for a chunk of these weights. */
+  public void request(
+      FetchWeights request,
+      WeightChunks chunks,
+      List<Tensor> weights,
+      Consumer<DriverReply> reply) {
+    queue.add(new Queued(request, chunks, weights, reply));
   }
 
-  @Override
+  /** Notes that so many more chunks have reached an executor. */
   public void received(long executor, int count) {
     int left = count;
     for (Iterator<Sent> each = inFlight.iterator(); left > 0 && each.hasNext(); ) {
@@ -55,16 +61,17 @@ public final class WeightServer implements WeightSource {
     }
   }
 
-  @Override
+  /** Answers the queued requests that there is room for, and returns the bytes that it sent. */
   @CanIgnoreReturnValue
   public long answerDue(long nowNanos) {
     while (!inFlight.isEmpty() && nowNanos - inFlight.element().time() > IN_FLIGHT_NANOS) {
       inFlight.remove();
     }
     long bytes = 0;
-    while (!queue.isEmpty() && inFlight.size() < maxInFlight) {
+    while (!queue.isEmpty()
+        && inFlight.size() < Math.max(1, budgetBytes / queue.element().chunks().largestBytes())) {
       Queued due = queue.remove();
-      Payload values = new Payload.Shared(chunks.views(due.request().chunk(), due.weights()));
+      Payload values = new Payload.Shared(due.chunks().views(due.request().chunk(), due.weights()));
       bytes += values.bytes();
       inFlight.add(new Sent(due.request().executor(), nowNanos));
       due.reply().accept(new WeightChunk(values));
@@ -72,7 +79,7 @@ public final class WeightServer implements WeightSource {
     return bytes;
   }
 
-  @Override
+  /** Gives every queued request this reply in place of weights. */
   public void abandon(DriverReply reply) {
     queue.forEach(each -> each.reply().accept(reply));
     queue.clear();

@@ -8,6 +8,10 @@ public final class ExecutorNumber {
   private ExecutorNumber() {}
 
   public static long current() {
-    return Seeds.derive(0, SparkEnv.get().executorId());
+    return of(SparkEnv.get().executorId());
+  }
+
+  static long of(String id) {
+    return Seeds.derive(0, id);
   }
 }

@@ -23,7 +23,9 @@ import org.apache.spark.sql.SparkSession;
  * @param aggregatorBytes how much of gradients, and of weights, the driver holds in transit
  * @param gpuReserve the share of a GPU's memory that must stay available for a shard to be kept
  *     there
- * @param socket whether the transport may have a port of its own
+ * @param socket whether the fit may open ports of its own
+ * @param port the first that it tries, or zero for any
+ * @param peers whether executors may exchange among themselves
  * @param simulated whether each task fetches weights and sends gradients by itself, as if it had an
  *     executor of its own
  */
@@ -36,10 +38,13 @@ public record FitConfig(
     long aggregatorBytes,
     double gpuReserve,
     boolean socket,
+    int port,
+    boolean peers,
     boolean simulated,
     FitClock clock)
     implements Serializable {
   public static final String TIMEOUT = "spark.kindling.timeout";
+  private static final String PORT = "spark.kindling.port";
   private static final String GPU_RESERVE = "spark.kindling.gpuReserve";
 
   /**
@@ -91,6 +96,8 @@ public record FitConfig(
         conf.getSizeAsBytes("spark.kindling.aggregatorBytes", "64m"),
         gpuReserve(conf),
         conf.getBoolean("spark.kindling.socket", true),
+        port(conf),
+        conf.getBoolean("spark.kindling.peers", true),
         conf.getBoolean("spark.kindling.simulateExecutors", false),
         clock);
   }
@@ -115,6 +122,13 @@ public record FitConfig(
     return Collections.min(List.of(stepDeadline, timeout, idleTimeout)).dividedBy(8);
   }
 
+  /**
+   * How often the driver lets waiting workers hear from it, and has executors show that they run.
+   */
+  public Duration probeInterval() {
+    return Collections.min(List.of(stepDeadline.dividedBy(2), timeout, idleTimeout)).dividedBy(4);
+  }
+
   /** A bare number counts seconds, as in Spark's own timeouts. */
   private static Duration duration(SparkConf conf, String key, String otherwise) {
     String text = conf.get(key, otherwise).trim();
@@ -123,6 +137,15 @@ public record FitConfig(
       throw new KindlingException(key + " must be at least 1ms, not " + text);
     }
     return Duration.ofMillis(millis);
+  }
+
+  private static int port(SparkConf conf) {
+    String text = conf.get(PORT, "0").trim();
+    int port = text.matches("\\d{1,5}") ? Integer.parseInt(text) : -1;
+    if (port != 0 && (port < 1024 || port > 65535)) {
+      throw new KindlingException(PORT + " must be from 1024 to 65535, or 0 for any, not " + text);
+    }
+    return port;
   }
 
   private static double gpuReserve(SparkConf conf) {

@@ -1,8 +1,6 @@
 package kindling.spark.train.internal.protocol;
 
-/**
- * The driver's answer to a {@link WorkerRequest}. A new reply needs a line in {@link MessageCodec}.
- */
+/** The answer to a {@link WorkerRequest}. A new reply needs a line in {@link MessageCodec}. */
 public sealed interface DriverReply {
   /**
    * Compute your part of a step or a validation.
@@ -28,6 +26,9 @@ public sealed interface DriverReply {
 
   /** The attempt has ended, so drop its work. */
   record Discard() implements DriverReply {}
+
+  /** The last attempt that was discarded, or zero. */
+  record Discarded(long attempt) implements DriverReply {}
 
   /** End the task, and so free its slot. */
   record Stop() implements DriverReply {}

@@ -3,6 +3,7 @@ package kindling.spark.train.internal.protocol;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.RawBytes;
 
@@ -27,10 +28,18 @@ final class FieldReader {
     return number() != 0;
   }
 
+  double real() {
+    return Double.longBitsToDouble(number());
+  }
+
+  String text() {
+    return integers().stream().map(Character::toString).collect(Collectors.joining());
+  }
+
   List<Double> reals() {
     List<Double> values = new ArrayList<>();
     for (int left = integer(); left > 0; left--) {
-      values.add(Double.longBitsToDouble(number()));
+      values.add(real());
     }
     return values;
   }

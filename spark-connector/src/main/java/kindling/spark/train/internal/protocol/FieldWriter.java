@@ -26,9 +26,19 @@ final class FieldWriter {
   }
 
   @CanIgnoreReturnValue
+  FieldWriter real(double value) {
+    return number(Double.doubleToLongBits(value));
+  }
+
+  @CanIgnoreReturnValue
+  FieldWriter text(String value) {
+    return integers(value.chars().boxed().toList());
+  }
+
+  @CanIgnoreReturnValue
   FieldWriter reals(List<Double> values) {
     number(values.size());
-    values.forEach(value -> number(Double.doubleToLongBits(value)));
+    values.forEach(this::real);
     return this;
   }
 

@@ -1,8 +1,11 @@
 package kindling.spark.train.internal.protocol;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import kindling.spark.train.internal.protocol.DriverReply.AskAgain;
 import kindling.spark.train.internal.protocol.DriverReply.Discard;
 import kindling.spark.train.internal.protocol.DriverReply.Granted;
@@ -22,6 +25,7 @@ import kindling.spark.train.internal.protocol.WorkerRequest.Ready;
 import kindling.spark.train.internal.protocol.WorkerRequest.ReportError;
 import kindling.spark.train.internal.protocol.WorkerRequest.WeightsReceived;
 import kindling.tensor.Tensor;
+import kindling.train.internal.Batches;
 
 /**
  * Turns messages of type {@code M} into frames and back. A message's tag is its place in its table.
@@ -33,7 +37,35 @@ public final class MessageCodec<M> {
       new MessageCodec<>(
           List.of(
               new Form<>(
-                  Ready.class, (m, out) -> out.number(m.executor()), in -> new Ready(in.number())),
+                  Ready.class,
+                  (m, out) -> write(Stream.ofNullable(m.port()).toList(), out.number(m.executor())),
+                  in -> new Ready(in.number(), readPorts(in).stream().findFirst().orElse(null))),
+              new Form<>(
+                  WorkerRequest.StandBy.class,
+                  (m, out) -> out.number(m.executor()).flag(m.awaitsPeers()).number(m.peerChunks()),
+                  in -> new WorkerRequest.StandBy(in.number(), in.flag(), in.number())),
+              new Form<>(
+                  WorkerRequest.PushPartial.class,
+                  (m, out) ->
+                      write(
+                              m.times(),
+                              out.number(m.attempt())
+                                  .number(m.chunk())
+                                  .number(m.start())
+                                  .number(m.end()))
+                          .payload(m.sums()),
+                  in ->
+                      new WorkerRequest.PushPartial(
+                          in.number(),
+                          in.integer(),
+                          in.integer(),
+                          in.integer(),
+                          readTimes(in),
+                          in.payload())),
+              new Form<>(
+                  WorkerRequest.ReportUnreachable.class,
+                  (m, out) -> out.number(m.attempt()).text(m.cause()),
+                  in -> new WorkerRequest.ReportUnreachable(in.number(), in.text())),
               new Form<>(
                   FetchWeights.class,
                   (m, out) ->
@@ -127,6 +159,10 @@ public final class MessageCodec<M> {
               new Form<>(Noted.class, (m, out) -> {}, in -> new Noted()),
               new Form<>(AskAgain.class, (m, out) -> {}, in -> new AskAgain()),
               new Form<>(Discard.class, (m, out) -> {}, in -> new Discard()),
+              new Form<>(
+                  DriverReply.Discarded.class,
+                  (m, out) -> out.number(m.attempt()),
+                  in -> new DriverReply.Discarded(in.number())),
               new Form<>(Stop.class, (m, out) -> {}, in -> new Stop())));
 
   /** How one type of message is written and read. */
@@ -170,29 +206,64 @@ public final class MessageCodec<M> {
     return new WorkerTimes(in.number(), in.number(), in.number(), in.number(), in.number());
   }
 
+  @CanIgnoreReturnValue
+  private static FieldWriter write(List<PortAddress> ports, FieldWriter out) {
+    out.number(ports.size());
+    ports.forEach(port -> out.text(port.host()).number(port.port()));
+    return out;
+  }
+
+  private static List<PortAddress> readPorts(FieldReader in) {
+    List<PortAddress> ports = new ArrayList<>();
+    for (int left = in.integer(); left > 0; left--) {
+      ports.add(new PortAddress(in.text(), in.integer()));
+    }
+    return ports;
+  }
+
   private static FieldWriter write(WorkOrder order, FieldWriter out) {
     WorkOrder.Header header = order.header();
-    return out.number(header.attempt())
-        .number(TASKS.indexOf(header.task()))
-        .number(header.step())
-        .number(header.version())
-        .number(header.frozenVersion())
-        .reals(header.factors())
-        .number(order.ticketLimit())
+    Batches batches = header.batches();
+    out.number(header.attempt()).number(TASKS.indexOf(header.task()));
+    out.number(batches.first())
+        .number(batches.count())
+        .number(batches.shardsInLast())
+        .reals(batches.factors())
+        .flag(batches.hasUpstream())
+        .real(batches.pace().rateFactor())
+        .real(batches.pace().momentum());
+    out.number(header.version()).number(header.frozenVersion());
+    Roster roster = order.newRoster();
+    out.number(order.ticketLimit())
         .number(order.subtreeCount())
         .subtrees(order.toSend())
-        .subtrees(order.toCompute());
+        .subtrees(order.toCompute())
+        .number(order.rank())
+        .flag(roster != null);
+    return roster == null ? out : write(roster.ports(), out).subtrees(roster.subtrees());
   }
 
   private static WorkOrder readOrder(FieldReader in) {
     WorkOrder.Header header =
         new WorkOrder.Header(
-            in.number(),
-            TASKS.get(in.integer()),
-            in.number(),
-            in.number(),
-            in.number(),
-            in.reals());
-    return new WorkOrder(header, in.number(), in.integer(), in.subtrees(), in.subtrees());
+            in.number(), TASKS.get(in.integer()), readBatches(in), in.number(), in.number());
+    return new WorkOrder(
+        header,
+        in.number(),
+        in.integer(),
+        in.subtrees(),
+        in.subtrees(),
+        in.integer(),
+        in.flag() ? new Roster(readPorts(in), in.subtrees()) : null);
+  }
+
+  private static Batches readBatches(FieldReader in) {
+    return new Batches(
+        in.number(),
+        in.integer(),
+        in.integer(),
+        in.reals(),
+        in.flag(),
+        new Batches.Pace(in.real(), in.real()));
   }
 }

@@ -1,10 +1,12 @@
 package kindling.spark.train.internal.protocol;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * What a worker asks of the driver. Each request gets one {@link DriverReply}; any of them may get
- * {@link DriverReply.Stop}. A new request needs a line in {@link MessageCodec}.
+ * What a worker asks of the driver, or of another executor. Each request gets one {@link
+ * DriverReply}; any of them may get {@link DriverReply.Stop}. A new request needs a line in {@link
+ * MessageCodec}.
  */
 public sealed interface WorkerRequest {
   /** Belongs to one attempt, and gets {@link DriverReply.Discard} once that attempt has ended. */
@@ -12,11 +14,35 @@ public sealed interface WorkerRequest {
     long attempt();
   }
 
-  /** Asks for work. Gets {@link DriverReply.Work} or {@link DriverReply.AskAgain}. */
-  record Ready(long executor) implements WorkerRequest {}
+  /**
+   * Asks for work. Gets {@link DriverReply.Work} or {@link DriverReply.AskAgain}.
+   *
+   * @param port where other executors can call this one, if anywhere
+   */
+  record Ready(long executor, @Nullable PortAddress port) implements WorkerRequest {}
 
   /**
-   * Asks for a chunk of the weights. Gets {@link DriverReply.WeightChunk}.
+   * Shows that the executor runs. Gets {@link DriverReply.Discarded} after a while, or as soon as
+   * an attempt is discarded.
+   *
+   * @param awaitsPeers whether the worker is waiting for weights from other executors
+   * @param peerChunks how many chunks the executor has got from others
+   */
+  record StandBy(long executor, boolean awaitsPeers, long peerChunks) implements WorkerRequest {}
+
+  /**
+   * Sends another executor a chunk of the sums of the shards from {@code start} up to {@code end}.
+   * Gets {@link DriverReply.Noted}.
+   */
+  record PushPartial(long attempt, int chunk, int start, int end, WorkerTimes times, Payload sums)
+      implements InAttempt {}
+
+  /** Says that a call to another executor has failed. Gets {@link DriverReply.Discard}. */
+  record ReportUnreachable(long attempt, String cause) implements InAttempt {}
+
+  /**
+   * Asks the driver or another executor for a chunk of the weights. Gets {@link
+   * DriverReply.WeightChunk}.
    *
    * @param received how many chunks have reached the executor since it last said so
    */
@@ -35,7 +61,7 @@ public sealed interface WorkerRequest {
    * Sends one chunk of a subtree's summed gradients. Gets {@link DriverReply.Granted} once the
    * driver has finished reading it.
    *
-   * @param times of the executor's workers, on its last chunk; on others, {@link WorkerTimes#NONE}
+   * @param times of the subtree's workers, on its last chunk; on others, {@link WorkerTimes#NONE}
    */
   record PushGradients(long attempt, long ticket, WorkerTimes times, Payload sums)
       implements InAttempt {}

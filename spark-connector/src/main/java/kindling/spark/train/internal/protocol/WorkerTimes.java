@@ -3,7 +3,7 @@ package kindling.spark.train.internal.protocol;
 import kindling.train.internal.Meter;
 
 /**
- * The nanoseconds that some workers spent on a step, added up. An executor's last chunk carries it.
+ * The nanoseconds that some workers spent on a step, added up. A subtree's last chunk carries it.
  *
  * @param longest the most that one worker spent in all
  */

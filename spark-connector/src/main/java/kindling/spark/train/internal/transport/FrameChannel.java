@@ -1,124 +1,116 @@
 package kindling.spark.train.internal.transport;
 
-import java.io.EOFException;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.SocketChannel;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
+import kindling.spark.train.internal.protocol.Frame;
+import org.apache.spark.network.buffer.NioManagedBuffer;
+import org.apache.spark.network.protocol.OneWayMessage;
 
 /**
- * Frames over one socket: a length, a number that pairs an answer with its request, and the bytes.
- * Nothing here waits.
+ * Frames over one connection of Spark's network library, each with a number that pairs an answer
+ * with its request. They travel as Spark's one-way messages, which are taken here, before Spark's
+ * own handler would copy each to new memory on the heap.
  */
-final class FrameChannel {
-  static final int HEADER = Integer.BYTES + Long.BYTES;
-
-  /** Is called on the selector loop's thread. */
+final class FrameChannel extends ChannelInboundHandlerAdapter {
+  /** Is called on the connection's thread, and must not block. */
   interface Listener {
-    /** The most that the next frame may hold. */
-    int limit();
-
-    /** The listener owns the buffer, and gives it back with {@link SelectorLoop#recycle}. */
-    void receive(FrameChannel from, long number, ByteBuffer frame) throws IOException;
+    /** {@code done} frees the memory that the frame's payload reads. */
+    void receive(FrameChannel from, long number, Frame frame, Runnable done);
 
     void ended(Throwable cause);
   }
 
-  final SelectorLoop loop;
-  private final SelectionKey key;
-  private final SocketChannel channel;
+  private final Channel channel;
+  private final BufferPool buffers;
   private final Listener listener;
-  private final ByteBuffer header = ByteBuffer.allocate(HEADER);
-  private @Nullable ByteBuffer arriving;
 
-  /** What the socket has had no room for. Its monitor guards all writing. */
-  private final Deque<ByteBuffer> unsent = new ArrayDeque<>();
-
-  FrameChannel(SelectorLoop loop, SelectionKey key, Listener listener) {
-    this.loop = loop;
-    this.key = key;
+  /**
+   * Only for a channel whose other end has been admitted, since this passes by Spark's check of
+   * that.
+   */
+  FrameChannel(Channel channel, BufferPool buffers, Listener listener) {
+    this.channel = channel;
+    this.buffers = buffers;
     this.listener = listener;
-    channel = (SocketChannel) key.channel();
   }
 
-  /** Any thread may call it. A failure goes to the listener. */
-  void send(long number, int bytes, Consumer<ByteBuffer> writer) {
-    ByteBuffer frame =
-        loop.buffer(HEADER + bytes).order(ByteOrder.BIG_ENDIAN).putInt(bytes).putLong(number);
-    writer.accept(frame);
+  void start() {
+    channel.pipeline().addBefore("handler", "kindling", this);
+  }
+
+  /** Any thread may call it. It copies the frame at once, and a failure goes to the listener. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The listener has the result.
+  void send(long number, Frame frame) {
+    if (!channel.isActive()) {
+      listener.ended(closed());
+      return;
+    }
+    ByteBuffer out = buffers.take(Long.BYTES + frame.size());
+    frame.write(out.putLong(number));
+    channel
+        .writeAndFlush(new OneWayMessage(new NioManagedBuffer(out.flip())))
+        .addListener(
+            written -> {
+              if (written.isSuccess()) {
+                buffers.give(out);
+              } else {
+                fail(written.cause());
+              }
+            });
+  }
+
+  @Override
+  public void channelRead(ChannelHandlerContext context, Object message) throws IOException {
+    if (!(message instanceof OneWayMessage own)) {
+      context.fireChannelRead(message);
+      return;
+    }
+    ByteBuf body = (ByteBuf) own.body().convertToNetty();
+    ByteBuffer in;
     try {
-      synchronized (unsent) {
-        unsent.add(frame.flip());
-        if (unsent.size() == 1 && !flush()) {
-          key.interestOps(SelectionKey.OP_READ | SelectionKey.OP_WRITE);
-          key.selector().wakeup();
-        }
-      }
-    } catch (IOException | IllegalStateException e) {
-      fail(e);
+      in = buffers.take(body.readableBytes());
+      body.readBytes(in);
+    } finally {
+      body.release();
+      own.body().release();
+    }
+    listener.receive(this, in.flip().getLong(), Frame.read(in), () -> buffers.give(in));
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    if (cause instanceof IOException) {
+      // The other end has gone, which Spark reports if it matters.
+      fail(cause);
+    } else {
+      listener.ended(cause);
+      context.fireExceptionCaught(cause);
     }
   }
 
-  private boolean flush() throws IOException {
-    while (!unsent.isEmpty()) {
-      channel.write(unsent.element());
-      if (unsent.element().hasRemaining()) {
-        return false;
-      }
-      loop.recycle(unsent.remove());
-    }
-    return true;
+  @Override
+  public void channelInactive(ChannelHandlerContext context) {
+    listener.ended(closed());
+    context.fireChannelInactive();
   }
 
-  void serve() {
-    try {
-      if (key.isWritable()) {
-        synchronized (unsent) {
-          if (flush()) {
-            key.interestOps(SelectionKey.OP_READ);
-          }
-        }
-      }
-      if (key.isReadable()) {
-        read();
-      }
-    } catch (IOException | RuntimeException | OutOfMemoryError e) {
-      fail(e);
-    }
+  private IOException closed() {
+    return new IOException("the connection with " + channel.remoteAddress() + " is closed");
   }
 
-  private void read() throws IOException {
-    if (arriving == null && fill(header)) {
-      int bytes = header.getInt(0);
-      if (bytes < 0 || bytes > listener.limit()) {
-        throw new IOException("a frame of " + bytes + " bytes is none of ours");
-      }
-      arriving = loop.buffer(bytes);
-    }
-    ByteBuffer frame = arriving;
-    if (frame != null && fill(frame)) {
-      arriving = null;
-      listener.receive(this, header.clear().getLong(Integer.BYTES), frame.flip());
-    }
-  }
-
-  private boolean fill(ByteBuffer buffer) throws IOException {
-    if (channel.read(buffer) < 0) {
-      throw new EOFException("the other end has closed the connection");
-    }
-    return !buffer.hasRemaining();
-  }
-
-  void fail(Throwable cause) {
-    SelectorLoop.closeQuietly(channel);
-    synchronized (unsent) {
-      unsent.clear();
-    }
+  private void fail(Throwable cause) {
     listener.ended(cause);
+    close();
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for it.
+  void close() {
+    if (channel.isOpen()) {
+      channel.close();
+    }
   }
 }

@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.util.function.Consumer;
 import kindling.spark.train.internal.protocol.DriverReply;
 import kindling.spark.train.internal.protocol.WorkerRequest;
+import org.jspecify.annotations.Nullable;
 
 /** Carries one fit's requests to the driver. Each gets one reply, which may come much later. */
 public interface Transport extends AutoCloseable {
@@ -19,6 +20,14 @@ public interface Transport extends AutoCloseable {
 
     /** With {@code share}, a worker in the driver's JVM passes its tensors without a copy. */
     Connection connect(long worker, int job, boolean share);
+
+    /**
+     * Opens this executor's port for the others, or gives null where it cannot. The receiver must
+     * not block.
+     */
+    default @Nullable PeerPort listen(Consumer<Call> receiver) {
+      return null;
+    }
   }
 
   /** A worker's end. */
@@ -37,7 +46,7 @@ public interface Transport extends AutoCloseable {
   }
 
   /**
-   * A request that has reached the driver. Its tensors last until it gets its one reply.
+   * A request that has arrived. Its tensors last until it gets its one reply.
    *
    * @param worker the task's attempt id
    * @param job which of the fit's jobs the task belongs to

@@ -5,8 +5,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
-import java.util.function.IntFunction;
-import kindling.nn.NamedTensors;
 import kindling.spark.train.internal.data.ShardReader;
 import kindling.spark.train.internal.protocol.Subtree;
 import kindling.spark.train.internal.protocol.WorkOrder;
@@ -25,13 +23,17 @@ record CpuRunner() implements DeviceRunner {
       Map<Integer, ShardReader> readers,
       Meter meter,
       List<GradientChunker> chunkers) {
-    IntFunction<NamedTensors> batches =
-        shard -> Objects.requireNonNull(readers.get(shard)).batch(order.step());
+    ShardGradient.Rows batches =
+        (batch, shard) -> {
+          ShardReader reader = Objects.requireNonNull(readers.get(shard));
+          reader.moveTo(batch);
+          return reader.batch(batch);
+        };
     List<Sums> sums = new ArrayList<>();
     for (Subtree part : order.toCompute()) {
       sums.add(
           gradient.sum(
-              order.step(),
+              order.header().batches(),
               part.start(),
               part.end(),
               weights,

@@ -1,43 +1,76 @@
 package kindling.spark.train.internal.worker;
 
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
-import kindling.spark.train.internal.protocol.ChunkLayout;
+import kindling.spark.train.internal.protocol.DriverReply;
+import kindling.spark.train.internal.protocol.PortAddress;
+import kindling.spark.train.internal.protocol.Roster;
 import kindling.spark.train.internal.protocol.WeightChunks;
 import kindling.spark.train.internal.protocol.WorkOrder;
+import kindling.spark.train.internal.protocol.WorkerRequest;
+import kindling.spark.train.internal.protocol.WorkerRequest.FetchWeights;
+import kindling.spark.train.internal.protocol.WorkerRequest.PushPartial;
+import kindling.spark.train.internal.transport.PeerPort;
 import kindling.spark.train.internal.transport.Transport;
+import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the workers of one job on one executor share: one copy of the weights, and one reducer in
- * which their sums are added. It lasts as long as any of them does.
+ * What the workers of one job on one executor share: one copy of the weights, one reducer in which
+ * their sums are added, and the port for other executors. It lasts as long as any of them does.
  */
 final class ExecutorState implements AutoCloseable {
   private record Key(String transport, int job, long executor) {}
+
+  /**
+   * The executor's part in one attempt.
+   *
+   * @param reducer null unless it is a step
+   */
+  record Part(
+      long attempt,
+      WeightChunks chunks,
+      @Nullable PeerRoute route,
+      @Nullable GradientReducer reducer) {}
 
   /** Its monitor guards the counts of workers too. */
   private static final Map<Key, ExecutorState> STATES = new HashMap<>();
 
   final long number;
-  final ChunkLayout chunks;
-  final WeightCache weights;
 
-  /** Bytes that no task has yet counted for Spark's UI. */
+  /** Bytes to and from the driver that no task has yet counted for Spark's UI. */
   final AtomicLong sent = new AtomicLong();
 
   final AtomicLong received = new AtomicLong();
 
+  /** How many chunks have come from peers. */
+  final AtomicLong peerChunks = new AtomicLong();
+
   private final Key key;
+  private final WeightChunks inStar;
+  private final WeightChunks amongPeers;
+  private final WeightCache weights;
+  private @Nullable PeerPort port;
   private int workers;
-  private @Nullable GradientReducer reducer;
+  private @Nullable Part part;
+
+  /** The peers' calls for attempts after {@link #known}, whose orders have not come here yet. */
+  private final List<Transport.Call> early = new ArrayList<>();
+
+  private long known;
 
   private ExecutorState(Key key, Workload workload) {
     this.key = key;
     number = key.executor();
-    WeightChunks all = WeightChunks.of(workload.plan(), workload.config().chunkBytes());
-    chunks = all.trained();
-    weights = new WeightCache(workload.plan(), number, all, received);
+    inStar = WeightChunks.of(workload.plan(), workload.config().chunkBytes());
+    amongPeers = WeightChunks.amongPeers(workload.plan(), workload.config().chunkBytes());
+    weights = new WeightCache(workload.plan(), number, received, peerChunks);
   }
 
   static ExecutorState join(Worker.Setup setup, long executor) {
@@ -46,17 +79,85 @@ final class ExecutorState implements AutoCloseable {
           STATES.computeIfAbsent(
               new Key(setup.address().name(), setup.job(), executor),
               key -> new ExecutorState(key, setup.workload()));
-      state.workers++;
+      if (state.workers++ == 0 && setup.withPeers()) {
+        state.port = setup.address().listen(state::receive);
+      }
       return state;
     }
   }
 
-  /** The reducer of the order's attempt, or null if a later attempt has begun. */
-  synchronized @Nullable GradientReducer reducer(WorkOrder order, Transport.Connection connection) {
-    if (reducer == null || reducer.attempt() < order.attempt()) {
-      reducer = new GradientReducer(order, chunks.count(), connection, sent);
+  /** Null if other executors cannot call this one. */
+  @Nullable PortAddress address() {
+    return port == null ? null : port.address;
+  }
+
+  /** Null if a later attempt has begun. The roster counts only among peers. */
+  synchronized @Nullable Part partIn(
+      WorkOrder order, @Nullable Roster roster, Transport.Connection driver) {
+    if (part == null || part.attempt() < order.attempt()) {
+      WeightChunks chunks = order.amongPeers() ? amongPeers : inStar;
+      PeerRoute route =
+          order.amongPeers()
+              ? new PeerRoute(
+                  requireNonNull(port),
+                  requireNonNull(roster),
+                  order,
+                  driver,
+                  chunks.largestBytes())
+              : null;
+      GradientReducer reducer =
+          order.header().task() == WorkOrder.Task.STEP
+              ? new GradientReducer(order, chunks.trained().count(), driver, route, sent)
+              : null;
+      part = new Part(order.attempt(), chunks, route, reducer);
     }
-    return reducer.attempt() == order.attempt() ? reducer : null;
+    return part.attempt() == order.attempt() ? part : null;
+  }
+
+  /**
+   * The weights for an order, or none if its attempt has ended. From now on its peers are served.
+   */
+  CompletableFuture<List<Tensor>> fetch(WorkOrder order, Part own, Transport.Connection driver) {
+    CompletableFuture<List<Tensor>> fetched =
+        weights.forOrder(order, own.chunks(), driver, own.route());
+    answerUpTo(order.attempt());
+    return fetched;
+  }
+
+  /** Ends every wait that belongs to these attempts. */
+  void discardUpTo(long attempt) {
+    weights.discardUpTo(attempt);
+    answerUpTo(attempt);
+  }
+
+  private void answerUpTo(long attempt) {
+    List<Transport.Call> calls;
+    synchronized (this) {
+      known = Math.max(known, attempt);
+      calls = List.copyOf(early);
+      early.clear();
+    }
+    calls.forEach(this::receive);
+  }
+
+  private void receive(Transport.Call call) {
+    long attempt = ((WorkerRequest.InAttempt) call.request()).attempt();
+    GradientReducer reducer;
+    synchronized (this) {
+      if (attempt > known) {
+        early.add(call);
+        return;
+      }
+      reducer = part != null && part.attempt() == attempt ? part.reducer() : null;
+    }
+    if (call.request() instanceof FetchWeights fetch) {
+      weights.serve(fetch, call);
+    } else if (call.request() instanceof PushPartial push && reducer != null) {
+      peerChunks.incrementAndGet();
+      reducer.add(push, call);
+    } else {
+      call.reply(new DriverReply.Discard());
+    }
   }
 
   @Override
@@ -64,6 +165,9 @@ final class ExecutorState implements AutoCloseable {
     synchronized (STATES) {
       if (--workers == 0) {
         STATES.remove(key);
+        if (port != null) {
+          port.close();
+        }
       }
     }
   }

@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import kindling.Device;
@@ -24,6 +23,7 @@ import kindling.spark.train.internal.protocol.Subtree;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorMemory;
+import kindling.train.internal.Batches;
 import kindling.train.internal.Meter;
 import kindling.train.internal.ShardGradient;
 import kindling.train.internal.StepReplay;
@@ -145,16 +145,17 @@ final class GpuRunner implements DeviceRunner {
       Device gpu,
       Meter meter) {
     place(readers, gpu);
-    IntFunction<NamedTensors> batches =
-        shard -> batch(shard, order.step(), requireNonNull(readers.get(shard)));
+    Batches batches = order.header().batches();
+    ShardGradient.Rows read =
+        (batch, shard) -> batch(shard, batch, requireNonNull(readers.get(shard)));
     List<Subtree> parts = order.toCompute();
     SumsDownload way = download(gradient, parts.size(), gpu);
-    Function<IntFunction<NamedTensors>, List<Sums>> pass =
+    Function<ShardGradient.Rows, List<Sums>> pass =
         rows ->
             way.sending(
                 (part, finished) ->
                     gradient.sum(
-                        order.step(),
+                        batches,
                         parts.get(part).start(),
                         parts.get(part).end(),
                         weights,
@@ -165,8 +166,11 @@ final class GpuRunner implements DeviceRunner {
         parts.stream().flatMap(part -> IntStream.range(part.start(), part.end()).boxed()).toList();
     List<GpuShard> held = own.stream().flatMap(shard -> resident(shard).stream()).toList();
     List<Sums> sums;
-    if (own.isEmpty() || held.size() < own.size()) {
-      sums = pass.apply(batches);
+    if (own.isEmpty()
+        || held.size() < own.size()
+        || batches.count() > 1
+        || gradient.localSteps() != null) {
+      sums = pass.apply(read);
     } else {
       if (replay == null) {
         replay = new StepReplay(gradient, gpu);
@@ -179,12 +183,12 @@ final class GpuRunner implements DeviceRunner {
       sums =
           replay.sums(
               order.step(),
-              List.of(gradient.factors(), parts, held, way),
+              List.of(batches.factors(), parts, held, way),
               numbers,
               meter,
               indices ->
                   pass.apply(
-                      shard ->
+                      (unused, shard) ->
                           held.get(own.indexOf(shard)).select(indices.get(own.indexOf(shard)))));
     }
     try {
@@ -200,7 +204,7 @@ final class GpuRunner implements DeviceRunner {
               parts.forEach(
                   part ->
                       gradient
-                          .sum(order.step(), part.start(), part.end(), host, batches, meter)
+                          .sum(batches, part.start(), part.end(), host, read, meter)
                           .release()));
     } finally {
       sums.forEach(Sums::release);
@@ -274,6 +278,9 @@ final class GpuRunner implements DeviceRunner {
   }
 
   private NamedTensors batch(int shard, long step, ShardReader reader) {
+    if (!holds(shard, step)) {
+      reader.moveTo(step);
+    }
     return resident(shard)
         .map(rows -> rows.batch(step, reader))
         .orElseGet(() -> reader.batch(step));

@@ -5,6 +5,7 @@ import java.util.BitSet;
 import java.util.function.ObjIntConsumer;
 import kindling.spark.train.internal.protocol.ChunkLayout;
 import kindling.spark.train.internal.protocol.Subtree;
+import kindling.spark.train.internal.protocol.WorkerTimes;
 import kindling.tensor.Tensor;
 import kindling.train.internal.Meter;
 
@@ -40,7 +41,7 @@ public final class GradientChunker implements ObjIntConsumer<Tensor> {
     present.set(slot);
     long start = System.nanoTime();
     while (next < chunks.count() - 1 && chunks.isWhole(next, present)) {
-      pass();
+      pass(WorkerTimes.NONE);
     }
     long spent = System.nanoTime() - start;
     meter.compute -= spent;
@@ -48,12 +49,12 @@ public final class GradientChunker implements ObjIntConsumer<Tensor> {
   }
 
   /** The last chunk ends the step, so it waits until the pass has ended without an error. */
-  void finish() {
-    pass();
+  void finish(WorkerTimes times) {
+    pass(times);
   }
 
-  private void pass() {
-    reducer.add(part, next, chunks.views(next, Arrays.asList(sums)));
+  private void pass(WorkerTimes times) {
+    reducer.add(part, next, chunks.views(next, Arrays.asList(sums)), times);
     next++;
   }
 }

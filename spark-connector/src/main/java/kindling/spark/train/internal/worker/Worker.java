@@ -26,6 +26,7 @@ import kindling.spark.train.internal.protocol.DriverReply.AskAgain;
 import kindling.spark.train.internal.protocol.DriverReply.Stop;
 import kindling.spark.train.internal.protocol.DriverReply.Work;
 import kindling.spark.train.internal.protocol.Payload;
+import kindling.spark.train.internal.protocol.Roster;
 import kindling.spark.train.internal.protocol.Subtree;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.spark.train.internal.protocol.WorkerRequest.Leave;
@@ -35,7 +36,6 @@ import kindling.spark.train.internal.transport.Transport;
 import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.train.internal.Meter;
-import kindling.train.internal.ShardGradient;
 import kindling.train.internal.Sums;
 import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
@@ -56,9 +56,14 @@ public final class Worker {
    * All that a worker knows when it starts.
    *
    * @param job which of the fit's jobs it belongs to
+   * @param withPeers whether its executor opens a port for the others
    */
   public record Setup(
-      Transport.Address address, int job, Workload workload, DriverClient.Traffic traffic)
+      Transport.Address address,
+      int job,
+      boolean withPeers,
+      Workload workload,
+      DriverClient.Traffic traffic)
       implements Serializable {}
 
   private final Workload workload;
@@ -66,6 +71,8 @@ public final class Worker {
   private final DriverClient driver;
   private final DeviceRunner runner;
   private final ExecutorState executor;
+  private final Pulse pulse;
+  private @Nullable Roster roster;
   private Map<Integer, ShardReader> readers = Map.of();
 
   /** The last step's reducer, which may still be reading {@link #lastSums}. */
@@ -78,7 +85,9 @@ public final class Worker {
       IntFunction<Iterator<byte[]>> openShard,
       DriverClient driver,
       DeviceRunner runner,
-      ExecutorState executor) {
+      ExecutorState executor,
+      Pulse pulse) {
+    this.pulse = pulse;
     this.workload = workload;
     this.openShard = openShard;
     this.driver = driver;
@@ -96,6 +105,7 @@ public final class Worker {
         ExecutorState executor =
             ExecutorState.join(
                 setup, config.simulated() ? task.taskAttemptId() : ExecutorNumber.current());
+        Pulse pulse = new Pulse(connection, executor);
         DeviceRunner runner =
             workload.device().isCuda()
                 ? new GpuRunner(
@@ -104,7 +114,10 @@ public final class Worker {
                     config.gpuReserve())
                 : new CpuRunner()) {
       DriverClient driver = new DriverClient(connection, task, setup.traffic(), config);
-      Worker worker = new Worker(workload, openShard, driver, runner, executor);
+      if (!config.sharesMemory()) {
+        pulse.beat();
+      }
+      Worker worker = new Worker(workload, openShard, driver, runner, executor, pulse);
       while (worker.serveOneOrder()) {
         task.killTaskIfInterrupted();
       }
@@ -133,7 +146,8 @@ public final class Worker {
 
   /** Null if the driver says nothing within the idle timeout. */
   private @Nullable DriverReply askForWork() {
-    CompletableFuture<DriverReply> reply = driver.send(new Ready(executor.number));
+    CompletableFuture<DriverReply> reply =
+        driver.send(new Ready(executor.number, executor.address()));
     Duration patience = workload.config().idleTimeout();
     if (workload.config().sharesMemory()) {
       // Lend this idle thread to a slower worker, then to the optimizer. The loan has a time limit,
@@ -147,32 +161,37 @@ public final class Worker {
 
   private void carryOut(Work work) {
     WorkOrder order = work.order();
+    roster = order.newRoster() == null ? roster : order.newRoster();
+    ExecutorState.Part part = executor.partIn(order, roster, driver.connection);
+    if (part == null) {
+      return;
+    }
     Meter meter = new Meter();
     long start = System.nanoTime();
+    pulse.awaitsPeers = order.amongPeers();
     List<Tensor> weights =
         work.weights() instanceof Payload.Shared inDriver
             ? shaped(inDriver.tensors())
-            : driver.await(executor.weights.forOrder(order, driver.connection));
+            : driver.await(executor.fetch(order, part, driver.connection));
+    pulse.awaitsPeers = false;
     meter.exchange = System.nanoTime() - start;
     boolean attemptHasEnded = weights.isEmpty() && !workload.plan().slots().isEmpty();
     if (attemptHasEnded) {
       return;
     }
     RowExchange rows = new RowExchange(driver, workload, order.attempt(), executor);
-    SparseTables.reading(rows, () -> compute(order, weights, rows, meter));
-  }
-
-  private void compute(WorkOrder order, List<Tensor> weights, RowExchange rows, Meter meter) {
-    if (order.header().validation()) {
-      new ValidationRunner(workload, driver, runner, openShard, order).run(weights);
-    } else if (order.header().task() == WorkOrder.Task.OUTPUTS) {
-      sendOutputs(requireNonNull(workload.steps()), order, weights, rows);
-    } else {
-      reducer = executor.reducer(order, driver.connection);
-      if (reducer != null) {
-        computeStep(requireNonNull(workload.steps()), order, weights, reducer, rows, meter);
-      }
-    }
+    reducer = part.reducer();
+    SparseTables.reading(
+        rows,
+        () -> {
+          switch (order.header().task()) {
+            case VALIDATION ->
+                new ValidationRunner(workload, driver, runner, openShard, order).run(weights);
+            case OUTPUTS -> sendOutputs(requireNonNull(workload.steps()), order, weights, rows);
+            case STEP ->
+                computeStep(requireNonNull(workload.steps()), order, weights, part, rows, meter);
+          }
+        });
   }
 
   private void sendOutputs(
@@ -194,7 +213,7 @@ public final class Worker {
                             order.step(),
                             shard.start(),
                             values,
-                            unused -> reader.batch(order.step())));
+                            (batch, unused) -> reader.batch(batch)));
       } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {
         driver.report(order.attempt(), e);
         return;
@@ -218,31 +237,28 @@ public final class Worker {
       Workload.Steps steps,
       WorkOrder order,
       List<Tensor> weights,
-      GradientReducer to,
+      ExecutorState.Part own,
       RowExchange rows,
       Meter meter) {
+    GradientReducer to = requireNonNull(own.reducer());
     long start = System.nanoTime();
     openShards(steps, order);
     meter.data += System.nanoTime() - start;
     List<GradientChunker> chunkers =
         order.toCompute().stream()
-            .map(part -> new GradientChunker(to, part, executor.chunks, weights.size(), meter))
+            .map(
+                part ->
+                    new GradientChunker(to, part, own.chunks().trained(), weights.size(), meter))
             .toList();
     try {
-      ShardGradient gradient =
-          steps
-              .gradient()
-              .ofStep(
-                  order.header().factors(),
-                  order.header().task() == WorkOrder.Task.STEP_FROM_UPSTREAM);
-      lastSums = runner.sums(gradient, order, weights, readers, meter, chunkers);
+      lastSums = runner.sums(steps.gradient(), order, weights, readers, meter, chunkers);
     } catch (DeviceLostException e) {
       throw driver.reportLoss(order.attempt(), e);
     } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {
       to.throwIfFailed();
       if (e instanceof DeviceException && runner.evictRows()) {
         // The step may have needed the GPU memory that the rows took.
-        computeStep(steps, order, weights, to, rows, meter);
+        computeStep(steps, order, weights, own, rows, meter);
       } else {
         driver.report(order.attempt(), e);
       }
@@ -255,8 +271,9 @@ public final class Worker {
       }
       meter.exchange += System.nanoTime() - computed;
     }
-    to.addTimes(WorkerTimes.of(meter));
-    chunkers.forEach(GradientChunker::finish);
+    for (int part = 0; part < chunkers.size(); part++) {
+      chunkers.get(part).finish(part == 0 ? WorkerTimes.of(meter) : WorkerTimes.NONE);
+    }
   }
 
   /**

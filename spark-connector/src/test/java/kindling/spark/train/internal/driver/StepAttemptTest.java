@@ -17,6 +17,7 @@ import kindling.spark.train.internal.protocol.WorkerRequest;
 import kindling.spark.train.internal.protocol.WorkerTimes;
 import kindling.spark.train.internal.transport.Transport;
 import kindling.tensor.Tensor;
+import kindling.train.internal.Batches;
 import kindling.train.internal.Sums;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -50,8 +51,14 @@ class StepAttemptTest {
     float[] gradients = {1e8f, 1, -1e8f};
     StepAttempt attempt =
         new StepAttempt(
-            new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0)),
+            new WorkOrder.Header(
+                1,
+                WorkOrder.Task.STEP,
+                new Batches(0, 1, 1, List.of(1.0), false, Batches.Pace.STEADY),
+                0,
+                0),
             new ShardAssignment(new long[] {0, 1, 2}, new long[] {0, 1, 2}),
+            ChunkLayout.ofTrained(plan, 100),
             ChunkLayout.ofTrained(plan, 100),
             300,
             total,
@@ -69,7 +76,7 @@ class StepAttemptTest {
   @ValueSource(ints = {100, 200})
   void theDriverAddsTheHalvesOfItsOwnJvmAndHoldsTheFirstUntilThen(int budget) {
     StepAttempt attempt = halves(budget);
-    assertEquals(2, attempt.takeOrder(1).subtreeCount());
+    assertEquals(2, attempt.takeOrder(1, false).subtreeCount());
     push(attempt, 0, 3);
     assertEquals(List.of(), answers);
     assertTrue(attempt.ticketLimit() > 1);
@@ -90,8 +97,14 @@ class StepAttemptTest {
 
   private StepAttempt halves(int budget) {
     return new StepAttempt(
-        new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0)),
+        new WorkOrder.Header(
+            1,
+            WorkOrder.Task.STEP,
+            new Batches(0, 1, 1, List.of(1.0), false, Batches.Pace.STEADY),
+            0,
+            0),
         new ShardAssignment(new long[] {0, 0, 1}, new long[] {7, 7, 7}),
+        ChunkLayout.ofTrained(plan, 100),
         ChunkLayout.ofTrained(plan, 100),
         budget,
         total,
@@ -102,13 +115,19 @@ class StepAttemptTest {
   void sendsAreGrantedOnlyAsTheBudgetFreesUp() {
     StepAttempt attempt =
         new StepAttempt(
-            new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0)),
+            new WorkOrder.Header(
+                1,
+                WorkOrder.Task.STEP,
+                new Batches(0, 1, 1, List.of(1.0), false, Batches.Pace.STEADY),
+                0,
+                0),
             new ShardAssignment(new long[] {0, 1, 2, 3}, new long[] {0, 1, 2, 3}),
+            ChunkLayout.ofTrained(plan, 100),
             ChunkLayout.ofTrained(plan, 100),
             200,
             total,
             false);
-    assertEquals(2, attempt.takeOrder(3).ticketLimit());
+    assertEquals(2, attempt.takeOrder(3, false).ticketLimit());
     attempt.awaitTicket(2, call(2, new WorkerRequest.AwaitTicket(1, 2)));
     attempt.awaitTicket(3, call(3, new WorkerRequest.AwaitTicket(1, 3)));
     push(attempt, 1, 0);

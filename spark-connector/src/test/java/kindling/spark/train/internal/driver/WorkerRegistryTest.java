@@ -18,6 +18,7 @@ import kindling.spark.train.internal.protocol.ChunkLayout;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.spark.train.internal.protocol.WorkerRequest;
 import kindling.spark.train.internal.transport.Transport;
+import kindling.train.internal.Batches;
 import kindling.train.internal.Sums;
 import org.junit.jupiter.api.Test;
 
@@ -26,9 +27,8 @@ class WorkerRegistryTest {
   private final Sums total = Sums.allocate(plan, 1);
 
   private static void register(WorkerRegistry registry, long worker, long executor) {
-    registry.register(
-        new Transport.Call(worker, 1, true, new WorkerRequest.Ready(executor), reply -> {}),
-        executor);
+    WorkerRequest.Ready ready = new WorkerRequest.Ready(executor, null);
+    registry.register(new Transport.Call(worker, 1, true, ready, reply -> {}), ready);
   }
 
   @Test
@@ -101,8 +101,14 @@ class WorkerRegistryTest {
       ShardAssignment assignment = registry.assign(List.of(10L, 11L, 12L, 13L, 14L), 5);
       registry.dispatch(
           new StepAttempt(
-              new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0)),
+              new WorkOrder.Header(
+                  1,
+                  WorkOrder.Task.STEP,
+                  new Batches(0, 1, 1, List.of(1.0), false, Batches.Pace.STEADY),
+                  0,
+                  0),
               assignment,
+              ChunkLayout.ofTrained(plan, 100),
               ChunkLayout.ofTrained(plan, 100),
               200,
               total,

@@ -16,13 +16,13 @@ class WeightServerTest {
   @Test
   void repliesWaitForTheBudgetButNotForAnExecutorThatHasStopped() {
     Network network = Network.of(0, linear(1, 1, false));
-    WeightSource server =
-        new WeightServer(WeightChunks.of(NetworkAccess.NETWORKS.plan(network), 100), 200);
+    WeightServer server = new WeightServer(200);
     List<Long> answered = new ArrayList<>();
     for (long executor = 0; executor < 5; executor++) {
       long who = executor;
       server.request(
           new WorkerRequest.FetchWeights(1, who, 0, 0),
+          WeightChunks.of(NetworkAccess.NETWORKS.plan(network), 100),
           NetworkAccess.NETWORKS.values(network),
           reply -> answered.add(who));
     }

@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 import kindling.tensor.Tensor;
+import kindling.train.internal.Batches;
 import org.junit.jupiter.api.Test;
 
 class MessageCodecTest {
@@ -18,7 +19,11 @@ class MessageCodecTest {
   /** No two fields of a message are equal, so that a swap shows. */
   private static final List<WorkerRequest> REQUESTS =
       List.of(
-          new WorkerRequest.Ready(-1),
+          new WorkerRequest.Ready(-1, null),
+          new WorkerRequest.Ready(1, new PortAddress("hôte", 2)),
+          new WorkerRequest.StandBy(2, true, 3),
+          new WorkerRequest.PushPartial(1, 2, 3, 4, new WorkerTimes(5, 6, 7, 8, 9), SUMS),
+          new WorkerRequest.ReportUnreachable(1, "refused"),
           new WorkerRequest.FetchWeights(1, 2, 3, 4),
           new WorkerRequest.WeightsReceived(1, 2),
           new WorkerRequest.AwaitTicket(1, 1L << 40),
@@ -35,11 +40,25 @@ class MessageCodecTest {
           new DriverReply.Work(
               new WorkOrder(
                   new WorkOrder.Header(
-                      2, WorkOrder.Task.VALIDATION, 3, 4, 5, List.of(0.25, 1 / 3.0)),
+                      2,
+                      WorkOrder.Task.VALIDATION,
+                      new Batches(
+                          3,
+                          17,
+                          18,
+                          List.of(0.25, 1 / 3.0),
+                          true,
+                          new Batches.Pace(0.5, Double.NaN)),
+                      4,
+                      5),
                   6,
                   7,
                   List.of(new Subtree(8, 9, 10), new Subtree(11, 12, 13)),
-                  List.of(new Subtree(14, 15, 16))),
+                  List.of(new Subtree(14, 15, 16)),
+                  19,
+                  new Roster(
+                      List.of(new PortAddress("a", 20), new PortAddress("b", 21)),
+                      List.of(new Subtree(22, 23, 24)))),
               SUMS),
           new DriverReply.WeightChunk(SUMS),
           new DriverReply.Rows(1, SUMS),
@@ -47,6 +66,7 @@ class MessageCodecTest {
           new DriverReply.Noted(),
           new DriverReply.AskAgain(),
           new DriverReply.Discard(),
+          new DriverReply.Discarded(1),
           new DriverReply.Stop());
 
   @Test

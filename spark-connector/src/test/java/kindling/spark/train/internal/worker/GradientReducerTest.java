@@ -20,7 +20,9 @@ import kindling.spark.train.internal.protocol.ChunkLayout;
 import kindling.spark.train.internal.protocol.Subtree;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.spark.train.internal.protocol.WorkerRequest;
+import kindling.spark.train.internal.protocol.WorkerTimes;
 import kindling.tensor.Tensor;
+import kindling.train.internal.Batches;
 import kindling.train.internal.Lanes;
 import kindling.train.internal.LossTerms;
 import kindling.train.internal.Meter;
@@ -30,7 +32,12 @@ import org.junit.jupiter.api.Test;
 
 class GradientReducerTest {
   private static final WorkOrder.Header FIRST =
-      new WorkOrder.Header(1, WorkOrder.Task.STEP, 0, 0, 0, List.of(1.0));
+      new WorkOrder.Header(
+          1,
+          WorkOrder.Task.STEP,
+          new Batches(0, 1, 1, List.of(1.0), false, Batches.Pace.STEADY),
+          0,
+          0);
 
   @Test
   void theLastLayersGradientIsSentBeforeTheFirstOnesIsComputed() {
@@ -49,27 +56,29 @@ class GradientReducerTest {
     Plan plan = NetworkAccess.NETWORKS.plan(network);
     ChunkLayout chunks = ChunkLayout.ofTrained(plan, 15 * Float.BYTES);
     Subtree all = new Subtree(0, 0, 1);
-    WorkOrder order = new WorkOrder(FIRST, 100, 1, List.of(all), List.of(all));
+    WorkOrder order =
+        new WorkOrder(FIRST, 100, 1, List.of(all), List.of(all), WorkOrder.STAR, null);
     GradientReducer reducer =
         new GradientReducer(
             order,
             chunks.count(),
             (message, answer, failure) ->
                 events.add("chunk " + ((WorkerRequest.PushGradients) message).ticket()),
+            null,
             new AtomicLong());
     Meter meter = new Meter();
     new ShardGradient(
             new Objective(plan, LossTerms.of(Loss.crossEntropy()), Map.of()),
             new Lanes(90, 90, 1, 0, false),
             Map.of(),
-            List.of(1.0),
-            false)
+            null)
         .sum(
-            0,
+            FIRST.batches(),
             0,
             1,
             NetworkAccess.NETWORKS.values(network),
-            shard -> NamedTensors.of("features", Tensor.ones(90, 37), "label", Tensor.zeros(90)),
+            (batch, shard) ->
+                NamedTensors.of("features", Tensor.ones(90, 37), "label", Tensor.zeros(90)),
             meter,
             new GradientChunker(reducer, all, chunks, 4, meter));
     assertEquals(List.of("chunk 0", "backward", "chunk 1"), events.subList(0, 3));
@@ -86,13 +95,20 @@ class GradientReducerTest {
       List<Double> sent = new ArrayList<>();
       GradientReducer reducer =
           new GradientReducer(
-              new WorkOrder(FIRST, 1, 1, List.of(new Subtree(0, 0, 5)), parts),
+              new WorkOrder(
+                  FIRST, 1, 1, List.of(new Subtree(0, 0, 5)), parts, WorkOrder.STAR, null),
               1,
               (message, answer, failure) ->
                   sent.add(((WorkerRequest.PushGradients) message).sums().tensors().get(0).item()),
+              null,
               new AtomicLong());
       parts.forEach(
-          part -> reducer.add(part, 0, List.of(Tensor.of(new float[] {terms[part.start()]}))));
+          part ->
+              reducer.add(
+                  part,
+                  0,
+                  List.of(Tensor.of(new float[] {terms[part.start()]})),
+                  WorkerTimes.NONE));
       assertEquals(
           List.of((double) (((terms[0] + terms[1]) + (terms[2] + terms[3])) + terms[4])), sent);
     }

@@ -1,4 +1,4 @@
-package kindling.train;
+package kindling.train.internal;
 
 import static kindling.tensor.internal.TensorAccess.TENSORS;
 
@@ -12,10 +12,6 @@ import kindling.backend.Backend;
 import kindling.backend.GpuKernels;
 import kindling.backend.Scope;
 import kindling.backend.Strided;
-import kindling.train.internal.Finite;
-import kindling.train.internal.LossTerms;
-import kindling.train.internal.LossTotals;
-import kindling.train.internal.Sums;
 
 /**
  * All that a step's rows add up to.
@@ -24,10 +20,10 @@ import kindling.train.internal.Sums;
  * @param squares the sum of the squares in each slot, if a GPU gave those with the totals; else
  *     empty
  */
-record StepSums(
+public record StepSums(
     Sums sums, long rows, LossTerms terms, LossTotals totals, double scale, List<Double> squares) {
   /** Waits for the device, once. */
-  static StepSums read(Sums sums, long rows, LossTerms terms) {
+  public static StepSums read(Sums sums, long rows, LossTerms terms) {
     List<Strided> all = sums.tensors().stream().map(TENSORS::data).toList();
     int slots = all.size() - 1;
     Backend backend = all.get(0).backend();
@@ -43,6 +39,11 @@ record StepSums(
       LossTotals totals = new LossTotals(List.copyOf(read.subList(slots, read.size())));
       return new StepSums(sums, rows, terms, totals, terms.scale(totals), read.subList(0, slots));
     }
+  }
+
+  /** The same for the sums of a round of {@link LocalSteps}, which are weighted by rows. */
+  public StepSums ofRound() {
+    return new StepSums(sums, rows, terms, totals, totals.hasWeight() ? 1.0 / rows : 0, squares);
   }
 
   /** The first slot whose sum is not finite. */
@@ -63,7 +64,7 @@ record StepSums(
   }
 
   /** Zero for a batch whose weights are all zero. */
-  double meanLoss() {
+  public double meanLoss() {
     return terms.mean(totals);
   }
 }

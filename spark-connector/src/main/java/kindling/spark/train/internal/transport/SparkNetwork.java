@@ -1,0 +1,254 @@
+package kindling.spark.train.internal.transport;
+
+import static kindling.spark.train.internal.protocol.MessageCodec.REPLIES;
+import static kindling.spark.train.internal.protocol.MessageCodec.REQUESTS;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import kindling.spark.train.internal.protocol.DriverReply;
+import kindling.spark.train.internal.protocol.Frame;
+import kindling.spark.train.internal.protocol.PortAddress;
+import kindling.spark.train.internal.protocol.WorkerRequest;
+import org.apache.spark.SecurityManager;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.network.TransportContext;
+import org.apache.spark.network.client.RpcResponseCallback;
+import org.apache.spark.network.client.TransportClient;
+import org.apache.spark.network.client.TransportClientFactory;
+import org.apache.spark.network.crypto.AuthClientBootstrap;
+import org.apache.spark.network.crypto.AuthServerBootstrap;
+import org.apache.spark.network.netty.SparkTransportConf;
+import org.apache.spark.network.server.OneForOneStreamManager;
+import org.apache.spark.network.server.RpcHandler;
+import org.apache.spark.network.server.StreamManager;
+import org.apache.spark.network.server.TransportServer;
+import org.apache.spark.network.util.TransportConf;
+import org.apache.spark.util.Utils;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+import scala.Tuple2;
+
+/**
+ * A fit's port and connections in one JVM, on the library that carries Spark's own shuffles. So
+ * they have the cluster's authentication and encryption. A connection is served only once it has
+ * also shown the fit's token.
+ */
+final class SparkNetwork implements AutoCloseable {
+  /**
+   * Spark reads this module's settings from {@code spark.kindling.io}, and names its threads after
+   * it.
+   */
+  private static final String MODULE = "kindling";
+
+  private static final long GREETING_MILLIS = 20_000;
+
+  private final SparkConf sparkConf;
+  private final SecurityManager security;
+  private final TransportConf conf;
+  private final TransportContext context;
+  private final byte[] token;
+  private final BufferPool buffers = new BufferPool();
+  private volatile @Nullable Consumer<Transport.Call> receiver;
+  private @Nullable TransportServer server;
+  private @Nullable TransportClientFactory clients;
+  private boolean closed;
+
+  /** With zero {@code threads}, Spark chooses them by the machine's cores. */
+  SparkNetwork(SparkEnv environment, byte[] token, int threads) {
+    this.token = token;
+    security = environment.securityManager();
+    sparkConf =
+        environment
+            .conf()
+            .clone()
+            // A firewall that drops packets must not cost Spark's two minutes.
+            .setIfMissing("spark.kindling.io.connectionCreationTimeout", "3s")
+            .setIfMissing("spark.kindling.io.backLog", "4096");
+    conf =
+        SparkTransportConf.fromSparkConf(
+            sparkConf, MODULE, threads, Option.empty(), Option.apply(security.getRpcSSLOptions()));
+    context = new TransportContext(conf, new Doorkeeper());
+  }
+
+  /**
+   * Opens the first free port from {@code firstPort} on, as Spark does, and returns it. Zero stands
+   * for any.
+   *
+   * @param calls must not block
+   */
+  synchronized int listen(String bindAddress, int firstPort, Consumer<Transport.Call> calls) {
+    receiver = calls;
+    Tuple2<TransportServer, Object> started =
+        Utils.startServiceOnPort(
+            firstPort,
+            port -> {
+              TransportServer bound =
+                  context.createServer(
+                      bindAddress,
+                      (Integer) port,
+                      security.isAuthenticationEnabled()
+                          ? List.of(new AuthServerBootstrap(conf, security))
+                          : List.of());
+              return new Tuple2<TransportServer, Object>(bound, bound.getPort());
+            },
+            sparkConf,
+            MODULE);
+    server = started._1();
+    return server.getPort();
+  }
+
+  /** Waits until the other end has admitted it. */
+  Transport.Connection connect(PortAddress to, long worker, int job)
+      throws IOException, InterruptedException {
+    TransportClient client = clients().createUnmanagedClient(to.host(), to.port());
+    try {
+      Asking asking = new Asking(client, buffers);
+      asking.frames.start();
+      client.sendRpcSync(
+          ByteBuffer.allocate(greetingBytes()).put(token).putLong(worker).putInt(job).flip(),
+          GREETING_MILLIS);
+      return asking;
+    } catch (RuntimeException e) {
+      client.close();
+      throw new IOException(to + " has not admitted this task: " + e.getMessage(), e);
+    }
+  }
+
+  private synchronized TransportClientFactory clients() throws IOException {
+    if (closed) {
+      throw new IOException("the fit has ended");
+    }
+    if (clients == null) {
+      clients =
+          context.createClientFactory(
+              security.isAuthenticationEnabled()
+                  ? List.of(new AuthClientBootstrap(conf, security.getSaslUser(), security))
+                  : List.of());
+    }
+    return clients;
+  }
+
+  private int greetingBytes() {
+    return token.length + Long.BYTES + Integer.BYTES;
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    try (context;
+        TransportServer ignored = server;
+        TransportClientFactory alsoIgnored = clients) {
+      receiver = null;
+    }
+  }
+
+  /**
+   * Gets a connection's first message, after Spark's own authentication: the token, the worker and
+   * the job.
+   */
+  private final class Doorkeeper extends RpcHandler {
+    private final StreamManager noStreams = new OneForOneStreamManager();
+
+    @Override
+    public void receive(TransportClient client, ByteBuffer greeting, RpcResponseCallback answer) {
+      Consumer<Transport.Call> calls = receiver;
+      byte[] shown = new byte[token.length];
+      if (calls == null
+          || greeting.remaining() != greetingBytes()
+          || !MessageDigest.isEqual(token, read(greeting, shown))) {
+        answer.onFailure(new IOException("this port serves only the tasks of one fit"));
+        return;
+      }
+      new FrameChannel(
+              client.getChannel(),
+              buffers,
+              new Answering(greeting.getLong(), greeting.getInt(), calls))
+          .start();
+      answer.onSuccess(ByteBuffer.allocate(0));
+    }
+
+    private byte[] read(ByteBuffer from, byte[] to) {
+      from.get(to);
+      return to;
+    }
+
+    @Override
+    public StreamManager getStreamManager() {
+      return noStreams;
+    }
+  }
+
+  private record Answering(long worker, int job, Consumer<Transport.Call> calls)
+      implements FrameChannel.Listener {
+    @Override
+    public void receive(FrameChannel from, long number, Frame frame, Runnable done) {
+      calls.accept(
+          new Transport.Call(
+              worker,
+              job,
+              false,
+              REQUESTS.decode(frame),
+              answer -> {
+                done.run();
+                from.send(number, REPLIES.encode(answer));
+              }));
+    }
+
+    @Override
+    public void ended(Throwable cause) {
+      // The end that asked sees it too.
+    }
+  }
+
+  private static final class Asking implements Transport.Connection, FrameChannel.Listener {
+    private record Pending(Consumer<DriverReply> answer, Consumer<Throwable> failure) {}
+
+    private final Map<Long, Pending> open = new ConcurrentHashMap<>();
+    private final AtomicLong numbers = new AtomicLong();
+    private final FrameChannel frames;
+
+    Asking(TransportClient client, BufferPool buffers) {
+      frames = new FrameChannel(client.getChannel(), buffers, this);
+    }
+
+    @Override
+    public void ask(
+        WorkerRequest request, Consumer<DriverReply> answer, Consumer<Throwable> failure) {
+      long number = numbers.incrementAndGet();
+      open.put(number, new Pending(answer, failure));
+      frames.send(number, REQUESTS.encode(request));
+    }
+
+    @Override
+    public void receive(FrameChannel from, long number, Frame frame, Runnable done) {
+      Pending pending = open.get(number);
+      if (pending != null) {
+        pending.answer().accept(REPLIES.decode(frame));
+        open.remove(number);
+      }
+      done.run();
+    }
+
+    @Override
+    public void ended(Throwable cause) {
+      for (long number : List.copyOf(open.keySet())) {
+        Pending pending = open.remove(number);
+        if (pending != null) {
+          pending.failure().accept(cause);
+        }
+      }
+    }
+
+    @Override
+    public void close() {
+      frames.close();
+    }
+  }
+}

@@ -1,0 +1,45 @@
+package kindling.spark.train.internal.worker;
+
+import kindling.spark.train.internal.protocol.DriverReply;
+import kindling.spark.train.internal.protocol.WorkerRequest;
+import kindling.spark.train.internal.transport.Transport;
+
+/**
+ * A worker's standing request at the driver, which the network's thread renews whatever the task is
+ * doing. So the driver can tell a frozen executor from a slow task, and can end a wait for peers.
+ */
+final class Pulse implements AutoCloseable {
+  private final Transport.Connection driver;
+  private final ExecutorState executor;
+  volatile boolean awaitsPeers;
+  private volatile boolean closed;
+
+  Pulse(Transport.Connection driver, ExecutorState executor) {
+    this.driver = driver;
+    this.executor = executor;
+  }
+
+  void beat() {
+    driver.ask(
+        new WorkerRequest.StandBy(executor.number, awaitsPeers, executor.peerChunks.get()),
+        reply -> {
+          if (!(reply instanceof DriverReply.Discarded last)) {
+            executor.discardUpTo(Long.MAX_VALUE);
+          } else if (!closed) {
+            executor.discardUpTo(last.attempt());
+            beat();
+          }
+        },
+        // The worker's next request then fails too, and ends its task.
+        failure -> {
+          if (!closed) {
+            executor.discardUpTo(Long.MAX_VALUE);
+          }
+        });
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+  }
+}
