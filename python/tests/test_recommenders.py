@@ -45,5 +45,7 @@ def test_a_ranking_leaves_out_seen_items_and_is_measured(spark):
     quality = top.evaluate(lists, spark.sql("SELECT 7 user, explode(array(2, 0)) item"))
     assert quality.recall == 0.5
     assert quality.ndcg == pytest.approx(1 / math.log2(3) / (1 + 1 / math.log2(3)))
+    everything = Ranking(2**40, "user", "item", "taste", "traits")
+    assert len(everything.recommend(users, items).head().recommendations) == 5
     with pytest.raises(Exception, match='no column "traits"'):
         top.recommend(users, items.drop("traits")).collect()

@@ -72,8 +72,8 @@ public final class Ranking {
 
   /**
    * A row for each user: the id, and {@code recommendations}, an array of the items' ids with their
-   * {@code score}, best first. Of items with the same score, the lower id goes first. Each frame
-   * should have one row for each id.
+   * {@code score}, best first. Of items with the same score, the lower id goes first. Where an id
+   * has several rows, the best score counts.
    */
   public Dataset<Row> recommend(Dataset<Row> users, Dataset<Row> items) {
     StructType pairs =
@@ -142,7 +142,7 @@ public final class Ranking {
     Dataset<Row> joined =
         itemsByUser(heldOut, userCol, user, itemCol, item)
             .join(
-                recommendations.select(key(user).as("user"), firstK.as("listed")),
+                oneListEach(recommendations.select(key(user).as("user"), firstK.as("listed"))),
                 new String[] {"user"},
                 "left");
     String hits = "array_intersect(coalesce(listed, array()), items)";
@@ -160,6 +160,17 @@ public final class Ranking {
         "count(*) AS users");
   }
 
+  /** A list that is repeated counts once, and two different lists for a user are refused. */
+  private static Dataset<Row> oneListEach(Dataset<Row> lists) {
+    return lists
+        .groupBy("user")
+        .agg(functions.collect_set("listed").as("lists"))
+        .selectExpr(
+            "user",
+            "IF(size(lists) > 1, raise_error(concat('user ', user, ' has ', size(lists),"
+                + " ' different lists; keep one for each user')), get(lists, 0)) AS listed");
+  }
+
   /** Decimals add exactly, so the mean does not depend on the partitions. */
   private static String mean(String value) {
     return "coalesce(double(sum(CAST("
@@ -170,6 +181,12 @@ public final class Ranking {
   /** Each user with a set of items, from pairs whose ids must be of the given kinds. */
   private static Dataset<Row> itemsByUser(
       Dataset<Row> pairs, String userName, StructField user, String itemName, StructField item) {
+    if (userName.equalsIgnoreCase(itemName)) {
+      throw new DataException(
+          "the ranking has \""
+              + userName
+              + "\" for both users and items, and a frame of pairs needs a column for each; rename one of them");
+    }
     return pairs
         .select(
             keyLike(id(pairs, userName), user).as("user"),

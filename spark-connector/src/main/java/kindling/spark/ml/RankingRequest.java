@@ -44,9 +44,10 @@ public final class RankingRequest extends Transformer {
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
     Fields json = Json.parse(getOrDefault(settings()), "a ranking's settings");
+    // Python's integers have no limit, and no list is longer than an array.
+    int k = Math.toIntExact(Math.min(json.integer("k"), Integer.MAX_VALUE));
     Ranking ranking =
-        Ranking.top(
-                Math.toIntExact(json.integer("k")), json.string("userCol"), json.string("itemCol"))
+        Ranking.top(k, json.string("userCol"), json.string("itemCol"))
             .embeddingCols(json.string("userEmbeddingCol"), json.string("itemEmbeddingCol"));
     List<String> given = List.of(data.columns());
     if (given.contains("heldOut")) {

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import kindling.DataException;
+import kindling.KindlingException;
 import kindling.spark.Sessions;
 import org.apache.spark.SparkException;
 import org.apache.spark.mllib.evaluation.RankingMetrics;
@@ -96,6 +97,45 @@ class RankingTest {
   }
 
   @Test
+  void anItemWithSeveralRowsHasItsBestScoreInAnyOrder() {
+    Dataset<Row> users = values("(1, array(1))", "user, userEmbedding");
+    for (String twice : List.of("(7, array(1)), (7, array(5))", "(7, array(5)), (7, array(1))")) {
+      Dataset<Row> items =
+          values(twice + ", (8, array(2)), (9, array(3)), (6, array(4))", "item, itemEmbedding");
+      assertEquals(
+          List.of("1 [{7, 5.0}, {6, 4.0}, {9, 3.0}]"),
+          listed(TOP_3.recommend(users, items.coalesce(1))));
+    }
+  }
+
+  @Test
+  void aUserCountsOnceHoweverOftenItsListIsRepeated() {
+    Function<String, Dataset<Row>> lists =
+        rows ->
+            values(rows, "user, id")
+                .selectExpr("user", "array(named_struct('item', id)) recommendations");
+    Dataset<Row> heldOut = values("(1, 5), (2, 6)", "user, item");
+    assertEquals(
+        new Ranking.Quality(0.5, 0.5, 2),
+        TOP_3.evaluate(lists.apply("(1, 5), (1, 5), (2, 5)"), heldOut));
+    assertRefused(
+        KindlingException.class,
+        "user 1 has 2 different lists",
+        () -> TOP_3.evaluate(lists.apply("(1, 5), (1, 6)"), heldOut));
+  }
+
+  @Test
+  void oneNameForBothIdsServesForListsButNotForPairs() {
+    Ranking ofFactors = Ranking.top(1, "id", "id").embeddingCols("features", "features");
+    Dataset<Row> factors = values("(1, array(2))", "id, features");
+    Dataset<Row> lists = ofFactors.recommend(factors, factors);
+    assertEquals(List.of("1 [{1, 4.0}]"), listed(lists.withColumnRenamed("id", "user")));
+    String part = "\"id\" for both users and items";
+    assertRefused(DataException.class, part, () -> ofFactors.recommend(factors, factors, factors));
+    assertRefused(DataException.class, part, () -> ofFactors.evaluate(lists, factors));
+  }
+
+  @Test
   void recallAndNdcgAreMllibs() {
     Dataset<Row> lists =
         values("(1, array(5, 6, 7, 8)), (2, array(9, 5)), (4, array(1))", "user, ids")
@@ -135,6 +175,10 @@ class RankingTest {
         SparkException.class,
         "the embedding of item 4 holds NaN",
         () -> TOP_3.recommend(users, items.apply("(4, array(1, double('NaN')))")).count());
+    assertRefused(
+        SparkException.class,
+        "the score of user 1 for item 4 overflows",
+        () -> TOP_3.recommend(users, items.apply("(4, array(3e38, 3e38))")).count());
     assertRefused(
         DataException.class,
         "an id must be a whole number or a string",

@@ -5,9 +5,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -223,6 +225,7 @@ public final class TopItems {
     final PriorityQueue<Tuple2<Object, Float>> kept = new PriorityQueue<>(ORDER.reversed());
     private final int k;
     private final Set<Object> leftOut;
+    private final Map<Object, Tuple2<Object, Float>> keptById = new HashMap<>();
     private float least = Float.NEGATIVE_INFINITY;
 
     BestItems(int k, Object user, Object[] leftOut) {
@@ -235,14 +238,34 @@ public final class TopItems {
       for (int item = 0; item < items.length; item++) {
         // Adding zero turns -0 into 0, which ties with it.
         float score = scores[start + item] + 0f;
-        // An item is left out while it is kept, in case the frame has it twice.
-        if (score >= least && leftOut.add(items[item])) {
-          kept.add(new Tuple2<>(items[item], score));
-          if (kept.size() > k) {
-            leftOut.remove(kept.remove()._1());
-            least = kept.element()._2();
-          }
+        if (!Float.isFinite(score)) {
+          throw new DataException(
+              "the score of user "
+                  + user
+                  + " for item "
+                  + items[item]
+                  + " overflows F32; scale the embeddings down");
         }
+        if (score >= least && !leftOut.contains(items[item])) {
+          keep(new Tuple2<>(items[item], score));
+        }
+      }
+    }
+
+    /** An item that the frame has twice keeps its better score, whichever row comes first. */
+    private void keep(Tuple2<Object, Float> item) {
+      Tuple2<Object, Float> earlier = keptById.get(item._1());
+      if (earlier != null) {
+        if (earlier._2() >= item._2()) {
+          return;
+        }
+        kept.remove(earlier);
+      }
+      keptById.put(item._1(), item);
+      kept.add(item);
+      if (kept.size() > k) {
+        keptById.remove(kept.remove()._1());
+        least = kept.element()._2();
       }
     }
   }
