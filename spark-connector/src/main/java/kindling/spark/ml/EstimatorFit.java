@@ -18,6 +18,7 @@ import kindling.nn.internal.Preparation;
 import kindling.pretrained.Pretrained;
 import kindling.spark.ml.internal.BaselineCheck;
 import kindling.spark.ml.internal.FitJson;
+import kindling.spark.ml.internal.OutputWidth;
 import kindling.spark.table.prepare.ColumnMoments;
 import kindling.spark.table.prepare.DefaultNetwork;
 import kindling.spark.table.prepare.FineTuning;
@@ -294,6 +295,15 @@ final class EstimatorFit {
 
   /** How many values the trained network gives for a row. */
   int outputs(Network network) {
+    if (network.rawInput().isEmpty()) {
+      Column input = StageColumns.inputOf(rows.training, stage, network);
+      return rows.run(
+              "scoring the first row", () -> OutputWidth.ofFirstRow(rows.training, network, input))
+          .orElseThrow(
+              () ->
+                  new DataException(
+                      "the first training row holds null; drop such rows or fill them in"));
+    }
     Column width = functions.size(StageColumns.output(rows.training, stage, network)).as("width");
     Dataset<Row> size =
         start.kind().isPresent() && StageColumns.passesOverBroken(stage)

@@ -87,12 +87,16 @@ final class StageColumns {
       return ScoreFunction.column(
           frame, network, device(stage), OutputChoice.FIRST, values, passesOverBroken(stage));
     }
-    Column input =
-        RawColumns.areUsed(stage, network, frame.schema())
-            ? RawColumns.struct(
-                NetworkAccess.NETWORKS.preparation(network).orElseThrow(), frame.schema())
-            : input(frame, stage, stage.getFeaturesCol());
-    return ScoreFunction.column(frame, network, device(stage), OutputChoice.FIRST, input);
+    return ScoreFunction.column(
+        frame, network, device(stage), OutputChoice.FIRST, inputOf(frame, stage, network));
+  }
+
+  /** The argument of a network that takes no raw values. */
+  static Column inputOf(Dataset<?> frame, NeuralParams stage, Network network) {
+    return RawColumns.areUsed(stage, network, frame.schema())
+        ? RawColumns.struct(
+            NetworkAccess.NETWORKS.preparation(network).orElseThrow(), frame.schema())
+        : input(frame, stage, stage.getFeaturesCol());
   }
 
   static boolean passesOverBroken(NetworkParams stage) {

@@ -124,7 +124,8 @@ public final class TwoTowerModel extends Model<TwoTowerModel>
     return withOutputs(this, schema);
   }
 
-  static Column embedding(Dataset<?> frame, Network tower, String[] columns, Device device) {
+  private static Column embedding(
+      Dataset<?> frame, Network tower, String[] columns, Device device) {
     Column inputs = StageColumns.inputWithLengths(frame.schema(), List.of(columns), "", tower);
     return ScoreFunction.column(frame, tower, device, OutputChoice.FIRST, inputs);
   }

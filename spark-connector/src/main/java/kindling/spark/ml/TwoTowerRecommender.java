@@ -5,21 +5,30 @@ import static kindling.spark.internal.rows.FrameColumns.named;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalInt;
 import java.util.stream.Stream;
 import kindling.DataException;
-import kindling.Device;
 import kindling.KindlingException;
 import kindling.ShapeException;
 import kindling.nn.Layer;
 import kindling.nn.Layers;
 import kindling.nn.Loss;
 import kindling.nn.Network;
+import kindling.nn.internal.InputUse;
+import kindling.nn.internal.NetworkAccess;
+import kindling.nn.internal.Plan;
+import kindling.spark.internal.rows.CellEncoder;
 import kindling.spark.internal.rows.FrameColumns;
 import kindling.spark.io.internal.SparkPath;
 import kindling.spark.ml.internal.FitJson;
+import kindling.spark.ml.internal.OutputWidth;
 import kindling.spark.train.SparkTrainer;
 import kindling.spark.train.internal.jobs.CancellationWatch;
+import kindling.tensor.Tensor;
 import kindling.train.History;
 import kindling.train.Trainer;
 import org.apache.spark.ml.Estimator;
@@ -221,16 +230,16 @@ public final class TwoTowerRecommender extends Estimator<TwoTowerModel>
 
   private Network network() {
     List<Layer> branches = new ArrayList<>();
-    branches.add(
-        Layers.named(
-            TwoTowerModel.USER, Layers.input(getUserCols()[0]), Layers.fromJson(getUserLayers())));
-    branches.add(
-        Layers.named(
-            TwoTowerModel.ITEM, Layers.input(getItemCols()[0]), Layers.fromJson(getItemLayers())));
+    branches.add(tower(TwoTowerModel.USER, getUserCols(), getUserLayers()));
+    branches.add(tower(TwoTowerModel.ITEM, getItemCols(), getItemLayers()));
     if (getLogQ()) {
       branches.add(Layers.input(COUNT));
     }
     return Network.of(getSeed(), Layers.concat(branches.toArray(Layer[]::new)));
+  }
+
+  private static Layer tower(String name, String[] columns, String layers) {
+    return Layers.named(name, Layers.input(columns[0]), Layers.fromJson(layers));
   }
 
   private Trainer trainer(SparkSession spark) {
@@ -277,34 +286,57 @@ public final class TwoTowerRecommender extends Estimator<TwoTowerModel>
     Dataset<Row> labelled = rows.withColumn(LABEL, functions.xxhash64(item));
     SparkTrainer reading = onSpark.inputCols(inputs.toArray(String[]::new)).labelCol(LABEL);
     return (getWeightCol().isEmpty() ? reading : reading.weightCol(getWeightCol()))
-        .fit(network, labelled);
+        .fit(network, withoutUnreadStrings(network, labelled));
+  }
+
+  /**
+   * Puts zeros in place of strings that no layer reads, such as the id of an item whose tower reads
+   * only its traits. The trainer would refuse them. A null stays, to be refused.
+   */
+  private Dataset<Row> withoutUnreadStrings(Network network, Dataset<Row> rows) {
+    Map<String, Integer> anyRanks = new HashMap<>();
+    inputs().forEach(name -> anyRanks.put(name, 0));
+    Map<String, InputUse> uses = NetworkAccess.NETWORKS.inputUses(network.layer(), anyRanks);
+    Map<String, Column> zeros = new HashMap<>();
+    for (String name : inputs()) {
+      if (Objects.requireNonNull(uses.get(name)).kind() == InputUse.Kind.UNUSED
+          && CellEncoder.holdsStrings(find(rows.schema(), name).dataType())) {
+        zeros.put(name, functions.when(named(name).isNotNull(), 0));
+      }
+    }
+    return rows.withColumns(zeros);
   }
 
   /** The loss cuts the output in the middle, so it cannot see that two towers differ in width. */
   private void requireOneWidth(Network network, Dataset<Row> rows) {
-    Dataset<Row> first = rows.limit(1);
-    List<Row> widths =
-        first
-            .select(
-                functions.size(
-                    TwoTowerModel.embedding(
-                        first, network.part(TwoTowerModel.USER), getUserCols(), Device.CPU)),
-                functions.size(
-                    TwoTowerModel.embedding(
-                        first, network.part(TwoTowerModel.ITEM), getItemCols(), Device.CPU)))
-            .collectAsList();
-    for (Row row : widths) {
-      if (!row.anyNull()
-          && Math.min(row.getInt(0), row.getInt(1)) > 0
-          && row.getInt(0) != row.getInt(1)) {
-        throw new ShapeException(
-            "userLayers give "
-                + row.getInt(0)
-                + " values for a row, and itemLayers give "
-                + row.getInt(1)
-                + "; both towers must end in the same width");
-      }
+    OptionalInt user = width(network, TwoTowerModel.USER, getUserCols(), getUserLayers(), rows);
+    OptionalInt item = width(network, TwoTowerModel.ITEM, getItemCols(), getItemLayers(), rows);
+    if (user.isPresent() && item.isPresent() && !user.equals(item)) {
+      throw new ShapeException(
+          "userLayers give "
+              + user.getAsInt()
+              + " values for a row, and itemLayers give "
+              + item.getAsInt()
+              + "; both towers must end in the same width");
     }
+  }
+
+  /**
+   * Runs a tower on the network's own weights, since {@link Network#part} would copy its tables.
+   */
+  private static OptionalInt width(
+      Network network, String name, String[] columns, String layers, Dataset<Row> rows) {
+    List<Plan.Slot> slots = NetworkAccess.NETWORKS.plan(network).slots();
+    List<Tensor> values = NetworkAccess.NETWORKS.values(network);
+    Map<String, Tensor> weights = new HashMap<>();
+    for (int slot = 0; slot < slots.size(); slot++) {
+      weights.put(slots.get(slot).name(), values.get(slot));
+    }
+    // At the same depth as in the whole network, the weights have the same names.
+    Layer alone = Layers.sequential(Layers.sequential(tower(name, columns, layers)));
+    Network tower = NetworkAccess.NETWORKS.of(alone, network.dtype(), weights);
+    return OutputWidth.ofFirstRow(
+        rows, tower, StageColumns.inputWithLengths(rows.schema(), List.of(columns), "", tower));
   }
 
   private TwoTowerRecommender restored() {

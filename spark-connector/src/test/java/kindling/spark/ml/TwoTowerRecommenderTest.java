@@ -1,6 +1,9 @@
 package kindling.spark.ml;
 
 import static kindling.nn.Layers.*;
+import static kindling.nn.Layers.embedding;
+import static kindling.nn.Layers.input;
+import static kindling.nn.Layers.linear;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -9,14 +12,20 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import kindling.KindlingException;
+import kindling.nn.Layer;
 import kindling.nn.NamedTensors;
 import kindling.nn.StringIds;
 import kindling.spark.Sessions;
 import kindling.tensor.Tensor;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerBlockUpdated;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.storage.BlockUpdatedInfo;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -80,6 +89,57 @@ class TwoTowerRecommenderTest {
             .itemTower()
             .predict(NamedTensors.of("item", StringIds.of("i00")))
             .toFloatArray());
+  }
+
+  @Test
+  void anItemsTowerMayReadItsTraitsAndNotItsStringId() {
+    Dataset<Row> withKinds = clicks.selectExpr("*", "int(right(item, 1)) kind");
+    TwoTowerRecommender byKind =
+        recommender()
+            .setItemCols(new String[] {"item", "kind"})
+            .setItemLayers(input("kind"), embedding(4, 8).sparse(true), normalize());
+    TwoTowerModel fitted = byKind.fit(withKinds);
+    Ranking top = Ranking.top(2, "user", "item");
+    Dataset<Row> lists =
+        top.recommend(
+            fitted.transform(clicks.select("user").distinct()),
+            fitted.transform(withKinds.select("item", "kind").distinct()));
+    assertEquals(new Ranking.Quality(1, 1, 12), top.evaluate(lists, clicks));
+    Dataset<Row> withNull = withKinds.selectExpr("user", "nullif(item, 'i11') item", "kind");
+    String message = assertThrows(KindlingException.class, () -> byKind.fit(withNull)).getMessage();
+    assertTrue(message.contains("column \"item\" holds null"), message);
+  }
+
+  @Test
+  void aStagesFitBroadcastsNoSparseTable() throws TimeoutException {
+    AtomicLong broadcast = new AtomicLong();
+    SparkListener listener =
+        new SparkListener() {
+          @Override
+          public void onBlockUpdated(SparkListenerBlockUpdated event) {
+            BlockUpdatedInfo block = event.blockUpdatedInfo();
+            if (block.blockId().isBroadcast() && block.storageLevel().isValid()) {
+              broadcast.addAndGet(block.memSize() + block.diskSize());
+            }
+          }
+        };
+    Layer eightMegabytes = hashedEmbedding(250_000, 8).sparse(true);
+    spark.sparkContext().listenerBus().waitUntilEmpty();
+    spark.sparkContext().addSparkListener(listener);
+    try {
+      recommender().setUserLayers(eightMegabytes).setEpochs(1).fit(clicks);
+      NeuralClassificationModel classifier =
+          new NeuralClassifier()
+              .setFeaturesCol("user")
+              .setLayers(eightMegabytes, linear(8, 3))
+              .setEpochs(1)
+              .fit(clicks.selectExpr("user", "int(item < 'i1') label"));
+      assertEquals(3, classifier.numClasses());
+      spark.sparkContext().listenerBus().waitUntilEmpty();
+    } finally {
+      spark.sparkContext().removeSparkListener(listener);
+    }
+    assertTrue(broadcast.get() < 4_000_000, broadcast + " bytes");
   }
 
   @Test
