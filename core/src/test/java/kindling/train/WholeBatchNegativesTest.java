@@ -35,7 +35,8 @@ class WholeBatchNegativesTest {
         Trainer.of(Loss.inBatchSoftmax().temperature(0.5).normalize(true), Optimizer.sgd(0.1))
             .batchSize(13)
             .epochs(2);
-    for (NamedTensors rows : List.of(PLAIN, labelled, weighted)) {
+    NamedTensors close = PLAIN.plus("label", labelled.get("label").add(-(1L << 60) - 4));
+    for (NamedTensors rows : List.of(PLAIN, labelled, weighted, close)) {
       for (Trainer each : List.of(trainer, trainer.accumulate(2))) {
         Network start = Network.of(1, linear(3, 5), tanh(), linear(5, 4)).to(DType.F64);
         Network whole = start.copy();

@@ -3,6 +3,7 @@ package kindling.train.internal;
 import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -56,7 +57,10 @@ public final class WholeBatchLoss {
     return LongStream.range(firstLane, firstLane + rows.size(0)).toArray();
   }
 
-  /** In F64 on the CPU: each row's output, its item's id or else NaN, and its weight. */
+  /**
+   * In F64 on the CPU: each row's output, the two halves of its item's id or else NaN, and its
+   * weight.
+   */
   static Map<Integer, SparseRows> outputs(
       Objective objective, Objective.Value value, long firstLane) {
     Map<Integer, SparseRows> all = new HashMap<>();
@@ -66,8 +70,8 @@ public final class WholeBatchLoss {
       TensorFactory wide = Tensor.on(Device.CPU, DType.F64);
       Tensor ids =
           Targets.isAbsent(part.target())
-              ? wide.full(column, Double.NaN)
-              : part.target().reshape(column);
+              ? wide.full(new long[] {column[0], 2}, Double.NaN)
+              : halves(part.target());
       Tensor weights =
           part.exampleWeights() == null ? wide.ones(column) : part.exampleWeights().reshape(column);
       Tensor rows =
@@ -79,6 +83,16 @@ public final class WholeBatchLoss {
       all.put(table(term), SparseRows.of(lanes(firstLane, rows), rows.keep()));
     }
     return all;
+  }
+
+  /** A double would round an id of 64 bits. */
+  private static Tensor halves(Tensor ids) {
+    double[] halves =
+        Arrays.stream(ids.to(DType.I64).toLongArray())
+            .flatMap(id -> LongStream.of(id >> Integer.SIZE, id & 0xFFFF_FFFFL))
+            .asDoubleStream()
+            .toArray();
+    return Tensor.of(halves, ids.numel(), 2);
   }
 
   /**
@@ -93,10 +107,14 @@ public final class WholeBatchLoss {
           try (Scope ignored = Scope.open()) {
             Tensor rows = given.values();
             DType dtype = objective.plan().dtype();
-            Tensor output = rows.slice(1, 0, -2).to(dtype).to(device).requireGrad();
-            Tensor ids = rows.select(1, -2);
+            Tensor output = rows.slice(1, 0, -3).to(dtype).to(device).requireGrad();
+            Tensor high = rows.select(1, -3);
             Tensor target =
-                (Double.isNaN(ids.select(0, 0).item()) ? Tensor.zeros(ids.size(0), 0) : ids)
+                (Double.isNaN(high.select(0, 0).item())
+                        ? Tensor.zeros(high.size(0), 0)
+                        : high.to(DType.I64)
+                            .mul(1L << Integer.SIZE)
+                            .add(rows.select(1, -2).to(DType.I64)))
                     .to(device);
             Tensor weights = rows.select(1, -1).to(dtype).to(device);
             Loss loss = objective.terms().list().get(table(table)).loss();

@@ -4,6 +4,7 @@ import static kindling.nn.Layers.concat;
 import static kindling.nn.Layers.dropout;
 import static kindling.nn.Layers.embedding;
 import static kindling.nn.Layers.hashedEmbedding;
+import static kindling.nn.Layers.heads;
 import static kindling.nn.Layers.input;
 import static kindling.nn.Layers.linear;
 import static kindling.nn.Layers.named;
@@ -11,8 +12,10 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.Function;
 import kindling.nn.Loss;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
@@ -20,8 +23,11 @@ import kindling.optim.Optimizer;
 import kindling.spark.Sessions;
 import kindling.tensor.Tensor;
 import kindling.train.EarlyStopping;
+import kindling.train.Head;
 import kindling.train.History;
 import kindling.train.Trainer;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -118,5 +124,27 @@ class SparseTablesOnSparkTest {
             step ->
                 assertTrue(
                     step.bytesSent() > 100_000 && step.bytesSent() < 250_000, step.toString()));
+  }
+
+  @Test
+  void theItemsOfAHeadMayBeStrings() {
+    Dataset<Row> rows =
+        Sessions.shared(SIMULATED)
+            .range(0, 12, 1, 1)
+            .selectExpr("id features", "concat('shop ', id % 5) name")
+            .selectExpr("*", "xxhash64(name) number");
+    Network start = Network.of(1, heads(named("pair", embedding(12, 4))));
+    Function<String, Outcome> fit =
+        label ->
+            Outcome.of(
+                start,
+                net ->
+                    SparkTrainer.of(
+                            Trainer.of(
+                                    List.of(Head.of("pair", Loss.inBatchSoftmax()).label(label)),
+                                    Optimizer.sgd(0.1))
+                                .shards(2))
+                        .fit(net, rows));
+    assertEquals(fit.apply("number"), fit.apply("name"));
   }
 }

@@ -107,9 +107,9 @@ public final class FrameRows {
         .anyMatch(
             column -> CellEncoder.holdsStrings(FrameColumns.find(schema, column).dataType()))) {
       inputs.addAll(use.plan().hashedInputs(columns.keySet()));
-      if (use.terms().list().stream().allMatch(term -> term.loss() instanceof InBatchSoftmax)) {
-        inputs.add(NamedTensors.LABEL);
-      }
+      use.terms().list().stream()
+          .filter(term -> term.loss() instanceof InBatchSoftmax)
+          .forEach(term -> inputs.add(term.label()));
     }
     return inputs;
   }
