@@ -31,8 +31,8 @@ import picocli.CommandLine.Option;
 @Command(
     name = "aggregator",
     description =
-        "Measures the driver with many simulated executors: tasks in two executor JVMs that each fetch their own"
-            + " weights and send their own gradients over Spark's RPC. Each computes one row.")
+        "Measures the driver in a star of many simulated executors: tasks in two executor JVMs that each fetch their own"
+            + " weights and send their own gradients. Each computes one row.")
 final class Aggregation implements Runnable {
   private static final int LAYERS = 4;
   private static final int WARM_UP = 10;
@@ -67,6 +67,7 @@ final class Aggregation implements Runnable {
             Map.of(
                 "spark.executor.memory", megabytes + "m",
                 "spark.kindling.simulateExecutors", "true",
+                "spark.kindling.peers", "false",
                 "spark.kindling.idleTimeout", "1min"))
         .run(result, spark -> train(spark, network, width, result));
     result.print();

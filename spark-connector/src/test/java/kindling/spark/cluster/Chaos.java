@@ -8,6 +8,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.stream.Stream;
 import kindling.spark.cluster.Problem.Outcome;
 import kindling.train.Trainer;
 import org.apache.spark.sql.SparkSession;
@@ -20,22 +21,41 @@ final class Chaos {
     /** Until the fit has ended, or Spark has given the executor up. */
     FREEZE,
     /** For longer than a step's deadline. */
-    PAUSE
+    PAUSE,
+    /** Of a connection between two executors. */
+    CLOSE_LINK,
+    SILENCE_LINK;
+
+    boolean isToLink() {
+      return this == CLOSE_LINK || this == SILENCE_LINK;
+    }
   }
 
   /**
    * @param after the step after which a task is held; 0 for the layout
    * @param delayMillis how long the task runs on before the blow, which then falls anywhere; with
    *     0, the task is still held
+   * @param onOwner whether it falls on another executor than the held task's. That one is then in
+   *     mid-exchange, with sums of its chunks that wait for the held task's.
    */
-  private record Blow(Phase phase, int after, Harm harm, int delayMillis) {
+  private record Blow(Phase phase, int after, Harm harm, int delayMillis, boolean onOwner) {
     @Override
     public String toString() {
-      return harm + " in " + phase + " after step " + after + " +" + delayMillis + " ms";
+      return harm
+          + (onOwner ? " on an owner" : "")
+          + " in "
+          + phase
+          + " after step "
+          + after
+          + " +"
+          + delayMillis
+          + " ms";
     }
   }
 
   private static final long PAUSE_MILLIS = 2500;
+  private static final int EXECUTORS = 3;
+  private static final int CORES = 2;
 
   private Chaos() {}
 
@@ -44,12 +64,13 @@ final class Chaos {
     long seed = Long.parseLong(arguments[0]);
     int fits = Integer.parseInt(arguments[1]);
     Path folder = Path.of(arguments[2]);
-    Outcome expected = new Problem(folder).undisturbed();
+    Outcome expected = new Problem(folder).undisturbed(same -> same.shards(EXECUTORS * CORES));
     SplittableRandom random = new SplittableRandom(seed);
     int failed = 0;
+    long cuts = 0;
     Map<String, String> settings =
         Map.of("spark.kindling.stepDeadline", "1s", "spark.network.timeout", "25s");
-    try (Cluster cluster = Cluster.start(Cluster.Kind.LOCAL_CLUSTER, 2, 2, settings)) {
+    try (Cluster cluster = Cluster.start(Cluster.Kind.LOCAL_CLUSTER, EXECUTORS, CORES, settings)) {
       for (int fit = 1; fit <= fits; fit++) {
         List<Blow> blows = plan(random);
         long start = System.nanoTime();
@@ -57,6 +78,7 @@ final class Chaos {
         try {
           Problem problem = new Problem(Files.createDirectory(folder.resolve("fit-" + fit)));
           verdict = run(cluster, problem, blows).equals(expected) ? "same bits" : "OTHER BITS";
+          cuts += blows.stream().filter(blow -> problem.wire(blow.phase()).hasCutLink()).count();
         } catch (RuntimeException | AssertionError e) {
           e.printStackTrace(System.out);
           cluster.context.cancelAllJobs();
@@ -68,6 +90,7 @@ final class Chaos {
       }
       Leftovers.awaitNone(cluster);
     }
+    System.out.printf("%d links were cut%n", cuts);
     System.out.printf("seed %d: %d of %d fits ended in the same bits%n", seed, fits - failed, fits);
     System.exit(failed == 0 ? 0 : 1);
   }
@@ -85,7 +108,16 @@ final class Chaos {
             case VALIDATION -> Problem.STEPS_PER_EPOCH * (1 + random.nextInt(3)) - 1;
           };
       int delay = random.nextBoolean() ? 0 : random.nextInt(phase == Phase.LAYOUT ? 600 : 30);
-      blows.add(new Blow(phase, after, Harm.values()[random.nextInt(Harm.values().length)], delay));
+      List<Harm> harms =
+          Stream.of(Harm.values())
+              .filter(harm -> phase != Phase.LAYOUT || !harm.isToLink())
+              .toList();
+      Harm harm = harms.get(random.nextInt(harms.size()));
+      boolean onOwner = phase == Phase.STEP && harm != Harm.KILL_ALL && random.nextBoolean();
+      blows.add(
+          harm.isToLink()
+              ? new Blow(phase, after, harm, 0, false)
+              : new Blow(phase, after, harm, delay, onOwner));
     }
     blows.sort(Comparator.comparing(Blow::after).thenComparing(Blow::phase));
     return blows;
@@ -95,7 +127,11 @@ final class Chaos {
       throws InterruptedException {
     cluster.awaitWhole();
     SparkSession spark = cluster.spark;
-    Trainer trainer = problem.trainer().onStep(step -> arm(problem, blows, step.number()));
+    Trainer trainer =
+        problem
+            .trainer()
+            .shards(EXECUTORS * CORES)
+            .onStep(step -> arm(problem, blows, step.number()));
     arm(problem, blows, 0);
     BackgroundFit fit = BackgroundFit.start(spark, trainer, problem.training(spark));
     List<ProcessHandle> frozen = new ArrayList<>();
@@ -109,7 +145,7 @@ final class Chaos {
           Thread.sleep(blow.delayMillis());
         }
         Waits.until("there is an executor", () -> !cluster.executors().isEmpty());
-        strike(blow.harm(), cluster.executors(), pid, frozen);
+        strike(blow, wire, cluster.executors(), pid, frozen);
         wire.release();
       }
       return fit.outcome();
@@ -125,15 +161,16 @@ final class Chaos {
   }
 
   private static void strike(
-      Harm harm, List<ProcessHandle> executors, long pid, List<ProcessHandle> frozen)
+      Blow blow, Tripwire wire, List<ProcessHandle> executors, long pid, List<ProcessHandle> frozen)
       throws InterruptedException {
     // An earlier blow may have taken the holder's executor already.
     ProcessHandle one =
         executors.stream()
-            .filter(executor -> executor.pid() == pid)
+            .filter(executor -> (executor.pid() == pid) != blow.onOwner())
             .findAny()
             .orElseGet(() -> executors.get(0));
-    switch (harm) {
+    switch (blow.harm()) {
+      case CLOSE_LINK, SILENCE_LINK -> wire.cutLink(blow.harm() == Harm.SILENCE_LINK);
       case KILL_ONE -> Jvms.kill(List.of(one));
       case KILL_ALL -> Jvms.kill(executors);
       case FREEZE -> {

@@ -80,7 +80,7 @@ record Problem(Path folder) {
   }
 
   static Network network() {
-    return Network.of(7, linear(WIDTH, 30), relu(), linear(30, 3));
+    return Network.of(7, linear(WIDTH, 600), relu(), linear(600, 3));
   }
 
   static List<Integer> bits(Network network) {

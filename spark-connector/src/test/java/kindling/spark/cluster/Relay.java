@@ -14,15 +14,15 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 
 /** Passes connections on to a port of 127.0.0.1, and keeps all that goes through. */
-final class Relay implements AutoCloseable {
+public final class Relay implements AutoCloseable {
   private final ServerSocket server = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
   private final List<ByteArrayOutputStream> streams = new CopyOnWriteArrayList<>();
 
-  Relay(int target) throws IOException {
+  public Relay(int target) throws IOException {
     background(() -> accept(target));
   }
 
-  int port() {
+  public int port() {
     return server.getLocalPort();
   }
 
@@ -31,7 +31,7 @@ final class Relay implements AutoCloseable {
   }
 
   /** Whether these numbers went by, one after another, in either byte order. */
-  boolean saw(float[] numbers) {
+  public boolean saw(float[] numbers) {
     return Stream.of(ByteOrder.BIG_ENDIAN, ByteOrder.LITTLE_ENDIAN)
         .anyMatch(
             order -> {

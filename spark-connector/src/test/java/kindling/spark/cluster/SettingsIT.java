@@ -93,9 +93,9 @@ class SettingsIT {
             "" + encrypted,
             "spark.network.crypto.saslFallback",
             "false",
-            // With encryption the fit must forgo its own port unasked.
+            // The relay is before the RPC's port. PortTransportTest listens in on the fit's own.
             "spark.kindling.socket",
-            "" + encrypted);
+            "false");
     try (Standalone own = kind == Kind.STANDALONE && encrypted ? new Standalone(security) : null;
         Cluster cluster =
             new Cluster(own == null ? Cluster.master(kind, 1, 2) : own.url(), 1, 2, security);

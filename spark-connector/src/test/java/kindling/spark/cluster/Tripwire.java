@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Optional;
+import kindling.spark.train.LinkCutter;
 import org.apache.spark.TaskContext;
 
 /**
@@ -37,6 +38,9 @@ record Tripwire(String folder) implements Serializable {
     if (file("armed").toFile().renameTo(file("tripped").toFile())) {
       append("holder", pid + " " + task.taskAttemptId() + "\n");
       Waits.until("the test releases this task", () -> Files.exists(file("released")));
+      if (Files.exists(file("cut")) && LinkCutter.cut(Files.exists(file("silently")))) {
+        append("was-cut", "");
+      }
       append("left", "");
     }
   }
@@ -52,6 +56,18 @@ record Tripwire(String folder) implements Serializable {
 
   void release() {
     append("released", "");
+  }
+
+  /** On its release, the holder will break a link from its executor to another, if there is one. */
+  void cutLink(boolean silently) {
+    if (silently) {
+      append("silently", "");
+    }
+    append("cut", "");
+  }
+
+  boolean hasCutLink() {
+    return Files.exists(file("was-cut"));
   }
 
   boolean holderHasLeft() {

@@ -125,7 +125,7 @@ class DisturbedFitTest {
     }
   }
 
-  private static void pass(CountDownLatch latch) {
+  static void pass(CountDownLatch latch) {
     try {
       assertTrue(latch.await(60, TimeUnit.SECONDS));
     } catch (InterruptedException e) {

@@ -19,7 +19,7 @@ import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What travels between workers and the driver, and when. */
 @Timeout(120)
@@ -54,22 +54,23 @@ class ExchangeTest {
   }
 
   @Test
-  void weightsAreFetchedOnlyWhenTheyHaveChanged() throws IOException {
+  void accumulatedBatchesAreOneExchange() throws IOException {
     try (SparkSession spark = Sessions.of("local[1]", SIMULATED)) {
       Trainer trainer = Fits.trainer().batchSize(15).accumulate(3);
       Network network = wide();
       Timing timing = SparkTrainer.of(trainer).fit(network, data.frame(spark, 3)).timing();
       assertArrayEquals(data.local(trainer, wide()), Fits.weights(network));
       assertEquals(4 * bytes(network), timing.weightBytes());
-      assertEquals(12 * (bytes(network) + 2 * Double.BYTES), timing.gradientBytes());
+      assertEquals(4 * (bytes(network) + 2 * Double.BYTES), timing.gradientBytes());
     }
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"true", "false"})
-  void manyExecutorsShareABudgetOfOneChunk(String socket) throws IOException {
+  @CsvSource({"true,true", "true,false", "false,true"})
+  void manyExecutorsShareABudgetOfOneChunk(String socket, String peers) throws IOException {
     Map<String, String> settings = new HashMap<>(SIMULATED);
     settings.put("spark.kindling.socket", socket);
+    settings.put("spark.kindling.peers", peers);
     settings.put("spark.kindling.aggregatorBytes", "1");
     try (SparkSession spark = Sessions.of("local[6]", settings)) {
       data.assertSameBits(Fits.trainer().shards(13), wide(), data.frame(spark, 3));

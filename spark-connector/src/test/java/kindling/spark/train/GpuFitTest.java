@@ -126,6 +126,20 @@ class GpuFitTest {
   }
 
   @Test
+  void accumulatedBatchesAndLocalStepsGiveTheLocalTrainersBits() {
+    Fits data = Fits.of(21);
+    Trainer plain = Fits.trainer().batchSize(4).shards(2).epochs(1);
+    for (Trainer trainer : List.of(plain.accumulate(2), plain.localSteps(3))) {
+      float[] local = data.local(trainer.device(Device.cuda(0)), network());
+      assertArrayEquals(data.local(trainer, network()), local, 1e-4f);
+      assertArrayEquals(
+          local,
+          Fits.onSpark(
+              SparkTrainer.of(trainer.device(Device.cuda(0))), network(), data.frame(spark, 2)));
+    }
+  }
+
+  @Test
   void blockKernelsRunOnTheCardThatIsAskedFor() {
     DistributedFactory factory = DistributedTensor.on(spark, DType.F32).blockShape(3, 4);
     Network network = Network.of(1, linear(6, 2));

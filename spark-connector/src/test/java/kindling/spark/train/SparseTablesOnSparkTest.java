@@ -58,7 +58,7 @@ class SparseTablesOnSparkTest {
             named("i", input("item"), embedding(30, width).sparse(true))));
   }
 
-  private static void assertSameOnSpark(SparkSession spark, Trainer trainer, Network start) {
+  static void assertSameOnSpark(SparkSession spark, Trainer trainer, Network start) {
     NamedTensors rows = clicks(70);
     NamedTensors held = clicks(21);
     assertEquals(

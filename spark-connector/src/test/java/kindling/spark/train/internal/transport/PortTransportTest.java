@@ -10,18 +10,24 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import kindling.spark.Sessions;
+import kindling.spark.cluster.Relay;
 import kindling.spark.train.internal.jobs.FitClock;
 import kindling.spark.train.internal.jobs.FitConfig;
 import kindling.spark.train.internal.protocol.DriverReply;
+import kindling.spark.train.internal.protocol.Payload;
 import kindling.spark.train.internal.protocol.PortAddress;
 import kindling.spark.train.internal.protocol.WorkerRequest;
+import kindling.tensor.Tensor;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PortTransportTest {
   private final SparkSession spark = Sessions.shared();
@@ -97,6 +103,41 @@ class PortTransportTest {
     try (Transport transport = open()) {
       assertInstanceOf(RpcTransport.class, transport);
       assertNull(transport.address().listen(this::echo));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void whatExecutorsSendEachOtherCanBeReadOnlyWithoutEncryption(boolean encrypted)
+      throws Exception {
+    SparkSession cluster =
+        Sessions.shared(
+            Map.of(
+                "spark.kindling.simulateExecutors", "true",
+                "spark.authenticate", "" + encrypted,
+                "spark.network.crypto.enabled", "" + encrypted));
+    float[] weights = {3.25f, -1.5f, 4.125f, 1e-3f};
+    try (Transport transport =
+            PortTransport.open(
+                cluster.sparkContext(), FitConfig.of(cluster, FitClock.SYSTEM), this::echo);
+        PeerPort owner =
+            transport
+                .address()
+                .listen(
+                    call ->
+                        call.reply(
+                            new DriverReply.WeightChunk(
+                                new Payload.Shared(List.of(Tensor.of(weights))))));
+        PeerPort other = transport.address().listen(this::echo);
+        Relay relay = new Relay(owner.address.port())) {
+      CompletableFuture<Long> bytes = new CompletableFuture<>();
+      other.ask(
+          new PortAddress("127.0.0.1", relay.port()),
+          new WorkerRequest.Leave(),
+          reply -> bytes.complete(((DriverReply.WeightChunk) reply).values().bytes()),
+          bytes::completeExceptionally);
+      assertEquals(weights.length * Float.BYTES, bytes.get(30, TimeUnit.SECONDS));
+      assertEquals(!encrypted, relay.saw(weights));
     }
   }
 }
