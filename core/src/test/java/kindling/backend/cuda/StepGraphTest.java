@@ -46,6 +46,7 @@ class StepGraphTest {
   }
 
   @Test
+  @OnStandIn // A JVM of its own, without the other tests' garbage.
   void builtInLayersAreReplayedAndTheGraphsMemoryComesBack() {
     Network network = Network.of(1, linear(4, 8), dropout(0.5), linear(8, 4));
     assertEquals(0, StepCalls.of(false, trainer.shards(2), network, x, y).replays());
