@@ -16,6 +16,7 @@ import kindling.optim.Optimizer;
 import kindling.optim.Schedule;
 import kindling.train.internal.LocalSteps;
 import kindling.train.internal.LossTerms;
+import kindling.train.internal.RoundPlan;
 import org.jspecify.annotations.Nullable;
 
 /** A trainer's settings. Fields are assigned only on a fresh copy, before anybody else sees it. */
@@ -60,7 +61,8 @@ final class Options implements Cloneable {
       throw new DTypeException(
           "precision " + precision + " needs a network in F32, and this one is in " + plan.dtype());
     }
-    return plan.training(recomputes, precision != DType.F32);
+    Plan passes = plan.training(recomputes, precision != DType.F32);
+    return localSteps == 1 ? passes : RoundPlan.of(passes);
   }
 
   /** The batches between two updates of the network. */

@@ -105,8 +105,8 @@ public final class Trainer {
   /**
    * Has each shard take so many optimizer steps on its own copy of the weights, before the network
    * moves by the shards' mean change. Such a round needs only one exchange, and counts as one step
-   * everywhere else: for listeners, schedules, limits and checkpoints. The optimizer starts afresh
-   * in each round. One gives plain steps.
+   * everywhere else: for listeners, schedules, limits and checkpoints. The optimizer's momentum
+   * starts at zero in each round, and its squared gradients are averaged. One gives plain steps.
    */
   @CheckReturnValue
   public Trainer localSteps(int count) {

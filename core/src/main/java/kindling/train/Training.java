@@ -222,12 +222,12 @@ public final class Training implements AutoCloseable {
   @CanIgnoreReturnValue
   public Step apply(Gradients gradients) {
     requireNext();
-    return commit(gradients.toSums(plan, device));
+    return commit(gradients.toSums(measures.objective().plan(), device));
   }
 
   private Gradients gradients(StepSums sums) {
     try {
-      return Gradients.of(plan, sums);
+      return Gradients.of(measures.objective().plan(), sums);
     } finally {
       sums.sums().release();
     }
@@ -246,7 +246,7 @@ public final class Training implements AutoCloseable {
     }
     if (!validationTried && fitRecord.steps == 0 && source != null && source.validates()) {
       // Rows or metrics that do not suit the network must show now, and not after an epoch's work.
-      source.validate(weights().values);
+      source.validate(weights().given);
       validationTried = true;
     }
   }
@@ -274,20 +274,20 @@ public final class Training implements AutoCloseable {
     Batches batches = Batches.of(from.lanes(), all[0], all.length, factors, pace());
     long rows = Arrays.stream(all).map(from.lanes()::rowsIn).sum();
     if (!joinsShards) {
-      return read(from.sums(batches, weights().values, Map.of(), meter), rows);
+      return read(from.sums(batches, weights().given, Map.of(), meter), rows);
     }
     Sums sums = null;
     for (long batch : all) {
       Map<Integer, Tensor> upstream =
           WholeBatchLoss.upstream(
               measures.objective(),
-              from.outputs(batch, weights().values, meter),
+              from.outputs(batch, weights().given, meter),
               options.batchSize,
               device);
       Sums next =
           from.sums(
               batches.fromUpstream(batch, from.lanes().shardsIn(batch)),
-              weights().values,
+              weights().given,
               upstream,
               meter);
       sums = sums == null ? next : sums.absorb(next);
@@ -331,7 +331,7 @@ public final class Training implements AutoCloseable {
                         batch,
                         pace(),
                         rows,
-                        weights().values,
+                        weights().given,
                         meter),
                     rows.rows()));
     if (options.terms.fault(sums.totals()).isPresent()) {
@@ -398,7 +398,7 @@ public final class Training implements AutoCloseable {
         fitRecord.addValidation(
             Math.toIntExact(timeline.epochOf(fitRecord.steps - 1) + 1),
             options.terms,
-            Evaluation.of(measures, from.validate(weights().values)));
+            Evaluation.of(measures, from.validate(weights().given)));
     if (options.earlyStopping != null
         && options.earlyStopping.restoresBest()
         && verdict().best().equals(Optional.of(validation))) {

@@ -30,7 +30,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class Weights implements AutoCloseable {
   final Device device;
-  final List<Tensor> values;
+  private final List<Tensor> values;
+
+  /** The optimizer's {@link CarriedSquares}, by name. */
+  private final Map<String, Tensor> carried = new LinkedHashMap<>();
+
+  /** What the shards are given: the network's tensors, and then those that are carried. */
+  final List<Tensor> given;
+
   final OptimizerState optimizer;
   private final List<Plan.Slot> slots;
   private final Descent descent;
@@ -45,18 +52,24 @@ final class Weights implements AutoCloseable {
   Weights(Network network, Device device, Options options, Checkpoint.@Nullable Tensors first) {
     this.device = device;
 
-    slots = NetworkAccess.NETWORKS.plan(network).slots();
+    Plan plan = NetworkAccess.NETWORKS.plan(network);
+    slots = plan.slots();
+    List<Plan.Slot> all = options.trained(plan).slots();
     // Local steps are clipped where they are taken.
     boolean inRounds = options.localSteps > 1;
     descent =
         inRounds
-            ? new Descent(slots, Double.NaN, Double.POSITIVE_INFINITY)
+            ? new Descent(all, Double.NaN, Double.POSITIVE_INFINITY)
             : new Descent(slots, options.clipNorm.orElse(Double.NaN), options.clipValue);
     placement = new DevicePlacement(network, device);
     values = placement.values;
     best = new BestWeights(values);
     try {
-      optimizer = descent.start(inRounds ? options.outerOptimizer : options.optimizer, values);
+      for (Plan.Slot slot : all.subList(slots.size(), all.size())) {
+        carried.put(slot.name(), Tensor.on(device, plan.dtype()).zeros(slot.sizes()).keep());
+      }
+      given = Stream.concat(values.stream(), carried.values().stream()).toList();
+      optimizer = descent.start(inRounds ? options.outerOptimizer : options.optimizer, given);
       if (first != null) {
         load(first);
       }
@@ -98,7 +111,15 @@ final class Weights implements AutoCloseable {
     List<Tensor> earlier = saved.best().isEmpty() ? List.of() : saved.inOrder(saved.best(), slots);
     if (saved.optimizer() != null) {
       try {
-        optimizer.restore(forTrained(saved.optimizer()));
+        Map<String, Tensor> state = new LinkedHashMap<>(saved.optimizer());
+        carried.forEach(
+            (name, own) -> {
+              Tensor stored = state.remove(name);
+              if (stored != null) {
+                copy(List.of(stored), List.of(own));
+              }
+            });
+        optimizer.restore(forTrained(state));
       } catch (KindlingException e) {
         throw new FormatException(
             saved.file() + " does not fit the optimizer: " + e.getMessage(), e);
@@ -144,10 +165,12 @@ final class Weights implements AutoCloseable {
 
   /** The live tensors, not copies. */
   Checkpoint.Tensors tensors(String file) {
+    Map<String, Tensor> state = new LinkedHashMap<>(optimizer.tensors());
+    state.putAll(carried);
     return new Checkpoint.Tensors(
         file,
         named(values, slot -> true),
-        optimizer.tensors(),
+        state,
         named(best.tensors(), slot -> true),
         named(average == null ? List.of() : average.tensors(), slot -> true));
   }
@@ -160,7 +183,7 @@ final class Weights implements AutoCloseable {
     double norm =
         best.during(
             step.sums().rows(),
-            () -> descent.take(step, values, optimizer, () -> "at step " + number));
+            () -> descent.take(step, given, optimizer, () -> "at step " + number));
     MovingAverage kept = average;
     if (kept != null) {
       TensorAccess.TENSORS.data(values.get(0)).backend().together(() -> kept.update(number));
@@ -206,7 +229,7 @@ final class Weights implements AutoCloseable {
       List<Tensor> averaged = average == null ? List.of() : average.tensors();
       copy(holdsBest() ? best.tensors() : averaged, values);
       if (device.isCuda()) {
-        Stream.of(best.tensors(), averaged, optimizer.tensors().values())
+        Stream.of(best.tensors(), averaged, optimizer.tensors().values(), carried.values())
             .flatMap(Collection::stream)
             .filter(tensor -> !values.contains(tensor))
             .forEach(tensor -> TensorAccess.TENSORS.data(tensor).storage().release());

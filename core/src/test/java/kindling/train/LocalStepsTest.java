@@ -8,6 +8,7 @@ import static kindling.train.Toy.weights;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -54,11 +55,45 @@ class LocalStepsTest {
     Trainer adam = Trainer.of(Loss.crossEntropy(), Optimizer.adam(0.05)).shuffle(false);
     Tensor sum = Tensor.of(weights(Toy.plain())).mul(0);
     for (int shard = 0; shard < 2; shard++) {
-      // Rows are dealt to the shards in turn.
-      Tensor own = Tensor.arange(12).mul(2).add(shard);
+      Tensor own = Tensor.arange(24).reshape(3, 2, 4).select(1, shard).flatten();
       sum = sum.add(trained(adam.batchSize(4).shards(1), data.map(x -> x.indexSelect(0, own))));
     }
     assertClose(sum.div(2), trained(averaging(adam.batchSize(8).shards(2).localSteps(3)), data));
+  }
+
+  /** The means of a single row lose nothing of its squares. */
+  @Test
+  void adaptiveOptimizersKeepTheirSquaresAndCountsBetweenRounds() {
+    Tensor x = data.get("features");
+    for (Optimizer rule :
+        List.of(
+            Optimizer.adam(0.05).betas(0, 0.9),
+            Optimizer.rmsProp(0.05),
+            Optimizer.adagrad(0.05),
+            Optimizer.adagrad(0.05).rowWise(true))) {
+      Trainer plain = Trainer.of(Loss.mse(), rule).batchSize(4).shards(1).epochs(2);
+      Network expected = Network.of(1, linear(4, 1)).to(DType.F64);
+      Network rounds = expected.copy();
+      plain.fit(expected, x, x.sum(1));
+      averaging(plain.localSteps(2)).fit(rounds, x, x.sum(1));
+      assertArrayEquals(weights(expected), weights(rounds), 1e-12);
+    }
+  }
+
+  @Test
+  void aLoopOfOnesOwnAndAWarmStartTakeRoundsToo(@TempDir Path folder) {
+    Trainer trainer = Toy.trainer().batchSize(4).shards(2).localSteps(2).movingAverage(0.5);
+    Network whole = Toy.plain();
+    trainer.checkpoints(folder, 1).fit(whole, data, data);
+    Network stepped = Toy.plain();
+    try (Training training = trainer.start(stepped, data)) {
+      while (training.hasNext()) {
+        training.apply(training.computeGradients());
+      }
+    }
+    assertArrayEquals(weights(whole), weights(stepped), 1e-12);
+    assertEquals(3, Toy.trainer().warmStart(WarmStart.from(folder)).fit(Toy.plain(), data).steps());
+    assertTrue(trainer.evaluate(whole, data).loss() > 0);
   }
 
   @Test

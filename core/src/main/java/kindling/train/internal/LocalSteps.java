@@ -12,13 +12,14 @@ import kindling.nn.internal.Plan;
 import kindling.optim.Optimizer;
 import kindling.optim.OptimizerState;
 import kindling.optim.Schedule;
+import kindling.optim.Schedule.Position;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorMemory;
 
 /**
  * A shard's round of optimizer steps on its own copy of the weights. The optimizer starts afresh in
- * each round, so a round depends only on the weights that it is given, and can be made again
- * anywhere.
+ * each round but for the {@link CarriedSquares}, which are among the weights. So a round depends
+ * only on the weights that it is given, and can be made again anywhere.
  *
  * @param accumulate the batches to each of the steps
  * @param clipNorm as for a {@link Descent}, and so is {@code clipValue}
@@ -59,6 +60,7 @@ public record LocalSteps(Optimizer optimizer, int accumulate, double clipNorm, d
     state.follow(
         new Paced(batches.pace().rateFactor(), batches.pace().momentum()),
         Schedule.Position.of(0, 1));
+    CarriedSquares.restore(slots, own, state);
     LossTotals totals = LossTotals.NONE;
     long seen = 0;
     for (long first = batches.first(); first < batches.end(shard); first += accumulate) {
@@ -78,6 +80,7 @@ public record LocalSteps(Optimizer optimizer, int accumulate, double clipNorm, d
       totals = totals.plus(step.totals());
       seen += step.rows();
     }
+    CarriedSquares.store(slots, own, state);
     state.tensors().values().forEach(TensorMemory::release);
 
     List<Tensor> sums = new ArrayList<>();

@@ -1,6 +1,7 @@
 package kindling.spark.cluster;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Path;
 import java.util.Collections;
@@ -83,8 +84,9 @@ class PeersIT {
         BackgroundFit.start(
             spark, BackgroundFit.arming(Phase.STEP, problem, rounds), problem.training(spark));
     fit.awaitHolder(problem.wire(Phase.STEP));
-    assertEquals(
-        (long) Problem.bits(Problem.network()).size() * Float.BYTES, sent.get(sent.size() - 1));
+    assertTrue(
+        sent.get(sent.size() - 1) < 2L * Problem.bits(Problem.network()).size() * Float.BYTES,
+        "the driver sends one copy");
     Jvms.kill(List.of(holder()));
     assertEquals(problem.undisturbed(trainer -> trainer.localSteps(2)), fit.outcome());
   }

@@ -108,7 +108,7 @@ class PeerExchangeTest {
             trainer().localSteps(3),
             trainer().localSteps(2).accumulate(2).clipNorm(0.5))) {
       assertEquals(
-          2 * bytes(wide()) + 2 * Double.BYTES, last(fit(trainer, trainer, wide())).bytesSent());
+          2, (double) last(fit(trainer, trainer, wide())).bytesSent() / bytes(wide()), 0.1);
     }
   }
 

@@ -123,7 +123,12 @@ public record FitContext(
   }
 
   Workload workload(Workload.@Nullable Steps steps, Workload.@Nullable Measuring measuring) {
-    return new Workload(plan, device, config, steps, measuring);
+    return new Workload(
+        steps == null ? plan : steps.gradient().objective().plan(),
+        device,
+        config,
+        steps,
+        measuring);
   }
 
   Objective objective(Shards rows) {
