@@ -4,12 +4,11 @@ import static kindling.nn.Layers.linear;
 import static kindling.nn.Layers.relu;
 
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.UnaryOperator;
 import kindling.KindlingException;
 import kindling.backend.cpu.simd.Provider;
 import kindling.nn.Loss;
@@ -23,6 +22,7 @@ import kindling.tensor.Tensor;
 import kindling.train.History;
 import kindling.train.Trainer;
 import kindling.train.Training;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vectors;
@@ -41,24 +41,27 @@ public final class ClusterCheck {
   private static final int CHECKPOINT_STEPS = 5;
   private static final int BREAK_STEP = 7;
 
-  private final SparkSession spark;
-  private final Path folder;
+  /** The exit status of a process that got SIGKILL. */
+  private static final int KILLED = 137;
 
-  private ClusterCheck(SparkSession spark, Path folder) {
+  private final SparkSession spark;
+  private final String folder;
+
+  ClusterCheck(SparkSession spark, String folder) {
     this.spark = spark;
     this.folder = folder;
   }
 
-  /** Takes the path of the one jar, and an empty folder that every machine sees. */
+  /** Takes the path of the one jar, and the URI of an empty folder that every machine sees. */
   @SuppressWarnings("CatchAndPrintStackTrace")
   public static void main(String[] args) {
     try {
       expect("the driver's use of the Vector API", true, Provider.isVector());
       expect("linkage faults", List.of(), Linkage.faults(args[0]));
       try (SparkSession spark = SparkSession.builder().getOrCreate()) {
-        ClusterCheck check = new ClusterCheck(spark, Path.of(args[1]));
+        ClusterCheck check = new ClusterCheck(spark, args[1]);
         check.platform();
-        check.fit();
+        check.fit(check.isSupervised(), UnaryOperator.identity());
         check.cancellation();
         check.tensors();
         check.deepExpression();
@@ -70,7 +73,7 @@ public final class ClusterCheck {
     }
   }
 
-  private void platform() {
+  void platform() {
     System.out.printf(
         "Spark %s, Scala %s, JDK %s, %s mode%n",
         spark.version(),
@@ -83,8 +86,13 @@ public final class ClusterCheck {
         context().parallelize(List.of(0), 1).map(row -> Provider.isVector()).first());
   }
 
-  /** Breaks a fit off, and resumes it. Under {@code --supervise} the break kills the driver. */
-  private void fit() throws IOException {
+  /**
+   * Breaks a fit off, and resumes it.
+   *
+   * @param kills whether the break kills the driver, which someone must then start again
+   * @param input gives the frame that the fit reads in place of one in memory
+   */
+  void fit(boolean kills, UnaryOperator<Dataset<Row>> input) throws IOException {
     Tensor x = Tensor.randn(Rng.of(1), 120, 8);
     NamedTensors rows = NamedTensors.of("features", x, "label", x.narrow(1, 0, 3).argmax(1));
     NamedTensors train = rows.narrow(0, 100);
@@ -94,21 +102,21 @@ public final class ClusterCheck {
         Trainer.of(Loss.crossEntropy(), Optimizer.adam(0.01)).epochs(2).batchSize(16).shards(4);
     Trainer saving = trainer.checkpoints(uri("checkpoints"), CHECKPOINT_STEPS);
 
-    Path broken = folder.resolve("broken");
-    if (!Files.exists(broken)) {
-      Files.createFile(broken);
-      SparkTrainer.of(saving.stopWhen(step -> breaksOff(step.number())))
-          .fit(start.copy(), frame(train), frame(held));
+    Dataset<Row> trainFrame = input.apply(frame(train));
+    Path broken = new Path(uri("broken"));
+    if (broken.getFileSystem(context().hadoopConfiguration()).createNewFile(broken)) {
+      SparkTrainer.of(saving.stopWhen(step -> breaksOff(step.number(), kills)))
+          .fit(start.copy(), trainFrame, frame(held));
     }
     List<Long> steps = new ArrayList<>();
     Network found = start.copy();
     History history =
         SparkTrainer.of(saving.onStep(step -> steps.add(step.number())))
-            .fit(found, frame(train), frame(held));
+            .fit(found, trainFrame, frame(held));
 
     Network expected = start.copy();
     History local = trainer.fit(expected, train, held);
-    long saved = isSupervised() ? CHECKPOINT_STEPS : BREAK_STEP;
+    long saved = kills ? CHECKPOINT_STEPS : BREAK_STEP;
     expect("the first step of the resumed fit", saved + 1, steps.get(0));
     expect("the training losses", local.epochLosses(), history.epochLosses());
     expect("the validation losses", validationLosses(local), validationLosses(history));
@@ -151,9 +159,9 @@ public final class ClusterCheck {
     System.out.println("deep expression: replayed from its checkpoint");
   }
 
-  private boolean breaksOff(long step) {
-    if (step == BREAK_STEP && isSupervised()) {
-      Runtime.getRuntime().halt(1);
+  private static boolean breaksOff(long step, boolean kills) {
+    if (step == BREAK_STEP && kills) {
+      Runtime.getRuntime().halt(KILLED);
     }
     return step == BREAK_STEP;
   }
@@ -162,7 +170,7 @@ public final class ClusterCheck {
     return context().getConf().getBoolean("spark.driver.supervise", false);
   }
 
-  private void tensors() {
+  void tensors() {
     // Whole numbers, whose sums are exact in any order.
     Tensor local = Tensor.randn(Rng.of(2), 12, 10).mul(4).round();
     DistributedTensor x = DistributedTensor.of(spark, local, 7, 6);
@@ -196,15 +204,15 @@ public final class ClusterCheck {
     return JavaSparkContext.fromSparkContext(spark.sparkContext());
   }
 
-  private String uri(String name) {
-    return "file:" + folder.resolve(name);
+  String uri(String name) {
+    return folder + "/" + name;
   }
 
   private static List<Double> validationLosses(History history) {
     return history.validations().stream().map(found -> found.evaluation().loss()).toList();
   }
 
-  private static List<String> weights(Network network) {
+  static List<String> weights(Network network) {
     return network.parameters().values().stream().map(ClusterCheck::text).toList();
   }
 
@@ -212,11 +220,11 @@ public final class ClusterCheck {
     return x.dtype() + Arrays.toString(x.shape()) + Arrays.toString(x.toDoubleArray());
   }
 
-  private static void expect(String what, Tensor expected, Tensor found) {
+  static void expect(String what, Tensor expected, Tensor found) {
     expect(what, text(expected), text(found));
   }
 
-  private static void expect(String what, Object expected, Object found) {
+  static void expect(String what, Object expected, Object found) {
     if (!Objects.equals(expected, found)) {
       throw new AssertionError(what + ": expected " + expected + ", found " + found);
     }
