@@ -6,7 +6,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
-import org.apache.hadoop.util.ShutdownHookManager;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.MiniYARNCluster;
 
@@ -17,9 +16,6 @@ import org.apache.hadoop.yarn.server.MiniYARNCluster;
 public final class MiniHadoop {
   private static final int START_MILLIS = 60_000;
 
-  /** Above that of Hadoop's own hooks, which close the file systems. */
-  private static final int STOP_PRIORITY = 100;
-
   private MiniHadoop() {}
 
   /**
@@ -27,6 +23,7 @@ public final class MiniHadoop {
    * it is signalled.
    */
   public static void main(String[] args) {
+    Runtime.getRuntime().addShutdownHook(new Thread(MiniHadoop::killContainers));
     try {
       start(args[0], Path.of(args[1]));
       System.out.println("ready");
@@ -43,7 +40,6 @@ public final class MiniHadoop {
     Configuration settings = settings(folder);
     new MiniDFSCluster.Builder(settings).build().waitActive();
     MiniYARNCluster yarn = new MiniYARNCluster("yarn", 1, 1, 1);
-    ShutdownHookManager.get().addShutdownHook(yarn::stop, STOP_PRIORITY);
     yarn.init(settings);
     yarn.start();
     if (!yarn.waitForNodeManagersToConnect(START_MILLIS)) {
@@ -56,6 +52,11 @@ public final class MiniHadoop {
         YarnConfiguration.RM_ADDRESS,
         YarnConfiguration.RM_SCHEDULER_ADDRESS,
         YarnConfiguration.RM_WEBAPP_ADDRESS);
+  }
+
+  /** An orderly stop of YARN takes 20 seconds, and nothing here is worth keeping. */
+  private static void killContainers() {
+    ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
   }
 
   private static Configuration settings(String folder) {
