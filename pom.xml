@@ -288,6 +288,7 @@
       <id>lint</id>
       <modules>
         <module>notebooks/kernel</module>
+        <module>spark-connector/mini-hadoop</module>
       </modules>
       <build>
         <plugins>

@@ -5,16 +5,19 @@ import static kindling.spark.deploy.ClusterCheck.expect;
 import static kindling.spark.deploy.ClusterCheck.weights;
 
 import java.io.IOException;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import kindling.nn.Network;
 import kindling.nn.TableScorer;
+import kindling.spark.cli.Main;
 import kindling.spark.ml.NeuralClassificationModel;
 import kindling.spark.ml.NeuralClassifier;
-import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.LocatedFileStatus;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RemoteIterator;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
@@ -39,15 +42,15 @@ public final class StorageCheck {
   }
 
   /**
-   * Takes the URI of a folder that holds the table {@code digits.csv}, the {@code model} that the
-   * command line trained on it, and the predictions of that model in {@code scored}.
+   * Takes the URI of a folder that holds the table {@code digits.csv}, and the {@code model} that
+   * the command line trained on it. Then takes the number of executors.
    */
   public static void main(String[] args) throws IOException {
     try (SparkSession spark = SparkSession.builder().getOrCreate()) {
       StorageCheck check = new StorageCheck(spark, args[0]);
       check.fit();
       check.cluster.platform();
-      check.executors();
+      check.executors(Integer.parseInt(args[1]));
       check.model();
       check.pipeline();
       check.cluster.tensors();
@@ -68,9 +71,10 @@ public final class StorageCheck {
     expect("the checkpoints' files", List.of("checkpoint.safetensors"), names("checkpoints"));
   }
 
-  private void executors() {
+  private void executors(int count) {
     // Spark lists the driver too.
-    expect("the executors", 2, spark.sparkContext().statusTracker().getExecutorInfos().length - 1);
+    int found = spark.sparkContext().statusTracker().getExecutorInfos().length - 1;
+    expect("the executors", count, found);
   }
 
   private void model() throws IOException {
@@ -115,6 +119,14 @@ public final class StorageCheck {
         "the files of train",
         List.of("network.json", "report.html", "weights.safetensors"),
         names("model"));
+    Main.main(
+        new String[] {
+          "predict",
+          "--data=" + cluster.uri("digits.csv"),
+          "--model=" + cluster.uri("model"),
+          "--out=" + cluster.uri("scored"),
+          "--out-format=parquet"
+        });
     expect("the files of predict", List.of("predictions.parquet"), names("scored"));
     TableScorer scorer = TableScorer.of(Network.load(cluster.uri("model")));
     List<Row> input =
@@ -135,11 +147,22 @@ public final class StorageCheck {
     return columns.stream().collect(Collectors.toMap(name -> name, row::<String>getAs));
   }
 
-  /** Hidden entries count, so that a temporary file that was left behind shows. */
+  /**
+   * The entries that are files or hold one. Hidden entries count, so that a temporary file that was
+   * left behind shows. Empty folders do not, because SeaweedFS lists a deleted one for a while.
+   */
   private List<String> names(String folder) throws IOException {
     Path path = new Path(cluster.uri(folder));
-    FileStatus[] entries =
-        path.getFileSystem(spark.sparkContext().hadoopConfiguration()).listStatus(path);
-    return Arrays.stream(entries).map(entry -> entry.getPath().getName()).sorted().toList();
+    RemoteIterator<LocatedFileStatus> files =
+        path.getFileSystem(spark.sparkContext().hadoopConfiguration()).listFiles(path, true);
+    Set<String> names = new TreeSet<>();
+    while (files.hasNext()) {
+      Path entry = files.next().getPath();
+      while (entry.depth() > path.depth() + 1) {
+        entry = entry.getParent();
+      }
+      names.add(entry.getName());
+    }
+    return List.copyOf(names);
   }
 }

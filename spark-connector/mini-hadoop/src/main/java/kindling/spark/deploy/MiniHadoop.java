@@ -11,7 +11,7 @@ import org.apache.hadoop.yarn.server.MiniYARNCluster;
 
 /**
  * HDFS and YARN on 127.0.0.1, for {@code bin/check-hadoop}. Each container is a process of its own.
- * Maven does not compile this folder, so that the build needs none of Hadoop's servers.
+ * Only the lint profile compiles this module, so that the build needs none of Hadoop's servers.
  */
 public final class MiniHadoop {
   private static final int START_MILLIS = 60_000;
