@@ -2,6 +2,7 @@
 # What check-spark and check-hadoop share: a Spark distribution made of Maven's jars, and the
 # processes that run on it. They set "root" before they source this, and "jar" before they compile.
 
+# shellcheck disable=SC2034 # The scripts that source this use it.
 sources=${root:?}/spark-connector/src/test/java/kindling/spark/deploy
 tools=${JAVA_HOME:+$JAVA_HOME/bin/}
 daemons=()
