@@ -3,7 +3,10 @@ package kindling.spark.ml;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
+import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -344,21 +347,60 @@ final class StageFolder {
 
   /** The next stage counts from when its last file is written until that file has moved too. */
   private static boolean isWaiting(SparkPath folder, String name) throws IOException {
-    return exists(folder.child(NEXT).child(FILE)) && exists(folder.child(NEXT).child(name));
+    return exists(folder.child(NEXT).child(FILE)) && holdsFile(folder.child(NEXT).child(name));
   }
 
   private static boolean exists(SparkPath entry) throws IOException {
     return entry.files().exists(entry.path());
   }
 
+  /**
+   * Whether the entry is a file, or has one below it. Some object stores, such as SeaweedFS, list a
+   * deleted folder as an empty one for a while.
+   */
+  private static boolean holdsFile(SparkPath entry) throws IOException {
+    try {
+      for (FileStatus child : entry.files().listStatus(entry.path())) {
+        if (child.isFile() || holdsFile(entry.child(child.getPath().getName()))) {
+          return true;
+        }
+      }
+      return false;
+    } catch (FileNotFoundException e) {
+      return false;
+    }
+  }
+
   private static void rename(SparkPath from, SparkPath to) throws IOException {
-    if (exists(to) || !from.files().rename(from.path(), to.path())) {
-      throw new IOException("the file system refused to rename " + from + " to " + to);
+    if (!exists(to)) {
+      if (from.files().rename(from.path(), to.path())) {
+        return;
+      }
+    } else if (!holdsFile(to)) {
+      // A rename would put the source inside the empty folder.
+      copyFiles(from, to);
+      delete(from);
+      return;
+    }
+    throw new IOException("the file system refused to rename " + from + " to " + to);
+  }
+
+  private static void copyFiles(SparkPath from, SparkPath to) throws IOException {
+    for (FileStatus entry : from.files().listStatus(from.path())) {
+      String name = entry.getPath().getName();
+      if (entry.isFile()) {
+        try (InputStream in = from.files().open(from.child(name).path());
+            OutputStream out = to.files().create(to.child(name).path(), false)) {
+          in.transferTo(out);
+        }
+      } else if (holdsFile(from.child(name))) {
+        copyFiles(from.child(name), to.child(name));
+      }
     }
   }
 
   private static void delete(SparkPath entry) throws IOException {
-    if (exists(entry) && !entry.files().delete(entry.path(), true)) {
+    if (exists(entry) && !entry.files().delete(entry.path(), true) && holdsFile(entry)) {
       throw new IOException("the file system refused to delete " + entry);
     }
   }

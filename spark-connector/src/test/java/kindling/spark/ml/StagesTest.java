@@ -144,6 +144,23 @@ class StagesTest {
   }
 
   @Test
+  void aStageIsOverwrittenInAStoreThatStillListsDeletedFolders() throws Exception {
+    Path stage = folder.resolve("stage");
+    seeded(1).save(stage.toString());
+    try (var ignored = BucketFileSystem.mount(spark, Map.of("bucket.keepsFolders", true))) {
+      for (long seed = 2; seed <= 3; seed++) {
+        seeded(seed).write().overwrite().save("bucket://" + stage);
+        assertHolds(seed, stage.toString());
+      }
+    }
+
+    // As a writer leaves the folder that dies before it moves its last file.
+    Files.move(stage.resolve("stage.json"), stage.resolve(".next/stage.json"));
+    assertTrue(Files.isDirectory(stage.resolve(".next/network")));
+    assertHolds(3, stage.toString());
+  }
+
+  @Test
   void anOverwriteThatFailsKeepsTheOldStage() throws Exception {
     Path stage = folder.resolve("stage");
     seeded(1).save(stage.toString());

@@ -27,6 +27,7 @@ import org.apache.spark.sql.SparkSession;
  *   <li>{@code bucket.root}: the local folder that holds it, by default the root
  *   <li>{@code bucket.taskRoot}: the same for tasks, as if each executor had its own disk
  *   <li>{@code bucket.room}: the largest file that fits
+ *   <li>{@code bucket.keepsFolders}: deleting a folder deletes only its files, as in SeaweedFS
  * </ul>
  */
 public final class BucketFileSystem extends RawLocalFileSystem {
@@ -142,6 +143,12 @@ public final class BucketFileSystem extends RawLocalFileSystem {
       hook.run();
     }
     change();
+    if (getConf().getBoolean("bucket.keepsFolders", false) && pathToFile(path).isDirectory()) {
+      for (FileStatus entry : listStatus(path)) {
+        delete(entry.getPath(), true);
+      }
+      return true;
+    }
     return super.delete(path, recursive);
   }
 }
