@@ -27,7 +27,6 @@ import picocli.CommandLine.Option;
         "Trains the mlp with 16 rows for each executor, so that the network sets the pace. bin/links runs it on slow links.")
 final class Links implements Runnable {
   private static final int ROWS = 16;
-  private static final int WARM_UP = 15;
   private static final int BATCHES_BETWEEN_TESTS = 48;
 
   @Option(names = "--master", required = true, description = "Spark's master.")
@@ -39,8 +38,10 @@ final class Links implements Runnable {
   @Option(names = "--local-steps", paramLabel = "N", description = "Default: 1, for plain steps.")
   int localSteps = 1;
 
-  @Option(names = "--steps", description = "Timed steps, or rounds. Default: 25.")
-  int steps = 25;
+  @Option(
+      names = "--steps",
+      description = "Or rounds. Those of the last two thirds are timed. Default: 300.")
+  int steps = 300;
 
   @Option(
       names = "--until",
@@ -76,22 +77,24 @@ final class Links implements Runnable {
             .onStep(step -> timings.add(step.timing()));
     trainer =
         until == null
-            ? trainer.maxSteps(WARM_UP + steps)
+            ? trainer.maxSteps(steps)
             : trainer.epochs(20).stopWhen(reaching(until, network, result));
     SparkTrainer.of(trainer).fit(network, BenchSession.frame(spark, images));
 
-    List<Timing> warm =
-        timings.stream()
-            .skip(Math.min(WARM_UP, timings.size() - 1))
-            .sorted(Comparator.comparing(Timing::total))
-            .toList();
-    Timing median = warm.get(warm.size() / 2);
+    Timing median = median(timings.size() / 3, timings.size());
     long weightBytes = network.parameters().values().stream().mapToLong(Tensor::nbytes).sum();
     result
         .add("steps", timings.size())
         .add("step_seconds", median.total().toNanos() / 1e9, 3)
-        .add("update_seconds", median.update().toNanos() / 1e9, 3)
+        .add("early_step_seconds", median(0, timings.size() / 3 + 1).total().toNanos() / 1e9, 3)
         .add("driver_traffic_in_weights", (double) median.bytesSent() / weightBytes, 2);
+  }
+
+  private Timing median(int from, int to) {
+    return timings.subList(from, to).stream()
+        .sorted(Comparator.comparing(Timing::total))
+        .toList()
+        .get((to - from) / 2);
   }
 
   private void awaitExecutors(SparkSession spark) {

@@ -1,19 +1,19 @@
 package kindling.spark.train.internal.transport;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.flush.FlushConsolidationHandler;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import kindling.spark.train.internal.protocol.Frame;
-import org.apache.spark.network.buffer.NioManagedBuffer;
-import org.apache.spark.network.protocol.OneWayMessage;
 
 /**
  * Frames over one connection of Spark's network library, each with a number that pairs an answer
- * with its request. They travel as Spark's one-way messages, which are taken here, before Spark's
- * own handler would copy each to new memory on the heap.
+ * with its request. They go through Spark's encryption and framing, but past its messages, each of
+ * which would take two system calls and a copy on the heap.
  */
 final class FrameChannel extends ChannelInboundHandlerAdapter {
   /** Is called on the connection's thread, and must not block. */
@@ -23,6 +23,9 @@ final class FrameChannel extends ChannelInboundHandlerAdapter {
 
     void ended(Throwable cause);
   }
+
+  /** Frames that are sent in a burst share a system call. */
+  private static final int MOST_UNFLUSHED = 64;
 
   private final Channel channel;
   private final BufferPool buffers;
@@ -39,7 +42,10 @@ final class FrameChannel extends ChannelInboundHandlerAdapter {
   }
 
   void start() {
-    channel.pipeline().addBefore("handler", "kindling", this);
+    channel
+        .pipeline()
+        .addBefore("decoder", null, new FlushConsolidationHandler(MOST_UNFLUSHED, true))
+        .addBefore("decoder", null, this);
   }
 
   /** Any thread may call it. It copies the frame at once, and a failure goes to the listener. */
@@ -49,10 +55,11 @@ final class FrameChannel extends ChannelInboundHandlerAdapter {
       listener.ended(closed());
       return;
     }
-    ByteBuffer out = buffers.take(Long.BYTES + frame.size());
-    frame.write(out.putLong(number));
+    int length = 2 * Long.BYTES + frame.size();
+    ByteBuffer out = buffers.take(length);
+    frame.write(out.putLong(length).putLong(number));
     channel
-        .writeAndFlush(new OneWayMessage(new NioManagedBuffer(out.flip())))
+        .writeAndFlush(Unpooled.wrappedBuffer(out.flip()))
         .addListener(
             written -> {
               if (written.isSuccess()) {
@@ -64,19 +71,14 @@ final class FrameChannel extends ChannelInboundHandlerAdapter {
   }
 
   @Override
-  public void channelRead(ChannelHandlerContext context, Object message) throws IOException {
-    if (!(message instanceof OneWayMessage own)) {
-      context.fireChannelRead(message);
-      return;
-    }
-    ByteBuf body = (ByteBuf) own.body().convertToNetty();
+  public void channelRead(ChannelHandlerContext context, Object message) {
+    ByteBuf body = (ByteBuf) message;
     ByteBuffer in;
     try {
       in = buffers.take(body.readableBytes());
       body.readBytes(in);
     } finally {
       body.release();
-      own.body().release();
     }
     listener.receive(this, in.flip().getLong(), Frame.read(in), () -> buffers.give(in));
   }

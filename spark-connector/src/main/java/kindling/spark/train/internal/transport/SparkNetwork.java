@@ -109,11 +109,11 @@ final class SparkNetwork implements AutoCloseable {
       throws IOException, InterruptedException {
     TransportClient client = clients().createUnmanagedClient(to.host(), to.port());
     try {
-      Asking asking = new Asking(client, buffers);
-      asking.frames.start();
       client.sendRpcSync(
           ByteBuffer.allocate(greetingBytes()).put(token).putLong(worker).putInt(job).flip(),
           GREETING_MILLIS);
+      Asking asking = new Asking(client, buffers);
+      asking.frames.start();
       return asking;
     } catch (RuntimeException e) {
       client.close();

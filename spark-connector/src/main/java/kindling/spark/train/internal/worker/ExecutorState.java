@@ -98,12 +98,7 @@ final class ExecutorState implements AutoCloseable {
       WeightChunks chunks = order.amongPeers() ? amongPeers : inStar;
       PeerRoute route =
           order.amongPeers()
-              ? new PeerRoute(
-                  requireNonNull(port),
-                  requireNonNull(roster),
-                  order,
-                  driver,
-                  chunks.largestBytes())
+              ? new PeerRoute(requireNonNull(port), requireNonNull(roster), order, driver)
               : null;
       GradientReducer reducer =
           order.header().task() == WorkOrder.Task.STEP

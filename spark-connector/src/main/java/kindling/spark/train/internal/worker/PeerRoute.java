@@ -22,10 +22,12 @@ import kindling.spark.train.internal.transport.Transport;
  */
 final class PeerRoute {
   /**
-   * How much an executor has under way, in each direction. It must last for the way through the
-   * whole tree.
+   * Chunks under way for each hop. With many more, late chunks would fill the links while the
+   * driver waits for early ones.
    */
-  private static final long WINDOW_BYTES = 8 << 20;
+  private static final int CHUNKS_PER_HOP = 4;
+
+  private static final int MOST_UNANSWERED = 6;
 
   private record Queued(int rank, PushPartial push, PartialSum sum) {}
 
@@ -35,7 +37,7 @@ final class PeerRoute {
   private final Transport.Connection driver;
   private final AtomicBoolean reported = new AtomicBoolean();
 
-  /** The window, in chunks. */
+  /** How many chunks of weights to ask for at once: enough for the way through the whole tree. */
   final int ahead;
 
   /**
@@ -47,13 +49,13 @@ final class PeerRoute {
 
   private int unanswered;
 
-  PeerRoute(
-      PeerPort port, Roster roster, WorkOrder order, Transport.Connection driver, long chunkBytes) {
+  PeerRoute(PeerPort port, Roster roster, WorkOrder order, Transport.Connection driver) {
     this.port = port;
     this.roster = roster;
     this.order = order;
     this.driver = driver;
-    ahead = (int) (WINDOW_BYTES / chunkBytes);
+    int depth = Integer.SIZE - Integer.numberOfLeadingZeros(roster.ports().size() - 1);
+    ahead = CHUNKS_PER_HOP * (depth + 1);
   }
 
   /** The rank that has a chunk of the weights for this executor, or {@link PeerTree#DRIVER}. */
@@ -89,7 +91,7 @@ final class PeerRoute {
     Queued next;
     synchronized (unsent) {
       unanswered -= answered;
-      if (unanswered == ahead || unsent.isEmpty()) {
+      if (unanswered == MOST_UNANSWERED || unsent.isEmpty()) {
         return;
       }
       next = unsent.remove();
