@@ -95,12 +95,17 @@ final class Chaos {
     System.exit(failed == 0 ? 0 : 1);
   }
 
-  /** One blow or two, in the order in which they fall. */
+  /**
+   * A blow in a step, and in half of the fits one in another phase, in the order in which they
+   * fall.
+   */
   private static List<Blow> plan(SplittableRandom random) {
-    List<Phase> phases = new ArrayList<>(List.of(Phase.values()));
+    List<Phase> phases = new ArrayList<>(List.of(Phase.STEP));
+    if (random.nextBoolean()) {
+      phases.add(random.nextBoolean() ? Phase.LAYOUT : Phase.VALIDATION);
+    }
     List<Blow> blows = new ArrayList<>();
-    for (int count = 1 + random.nextInt(2); count > 0; count--) {
-      Phase phase = phases.remove(random.nextInt(phases.size()));
+    for (Phase phase : phases) {
       int after =
           switch (phase) {
             case LAYOUT -> 0;
