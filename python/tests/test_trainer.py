@@ -76,6 +76,15 @@ def test_mixed_precision_rounds_alike_on_arrays_and_frames(frame):
         trainer(precision="f16")
 
 
+def test_local_steps_are_rounds_alike_on_arrays_and_frames(frame):
+    local, on_spark, averaged = network(), network(), network()
+    assert trainer(shards=2, local_steps=2).fit(local, X, Y).steps == 2
+    trainer(shards=2, local_steps=2).fit(on_spark, frame)
+    assert_same_weights(local, on_spark)
+    trainer(shards=2, local_steps=2, outer_optimizer=optim.sgd(1)).fit(averaged, X, Y)
+    assert (averaged.parameters()["0.weight"] != local.parameters()["0.weight"]).any()
+
+
 def test_a_lost_gpu_is_a_device_exception(spark):
     lost = spark._jvm.kindling.DeviceLostException("the card is gone")
     future = spark._jvm.java.util.concurrent.CompletableFuture.failedFuture(lost)

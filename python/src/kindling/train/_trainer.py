@@ -121,7 +121,8 @@ class Trainer:
         shuffle: Whether each epoch takes the rows in a new order (it does).
         seed: Decides that order, and the random numbers that layers draw (0).
         shards: The parts of a batch that are computed side by side; on Spark, one for
-            each task slot unless given.
+            each task slot unless given. With batch norm, an in-batch loss or local
+            steps, it is one for every 64 rows of the batch.
         device: ``cpu``, ``cuda`` or ``cuda:N``; unless given, where the network is.
         precision: ``f32``, or ``bf16`` for mixed precision, in which a step's products
             round their factors so that a GPU's tensor cores can compute them.

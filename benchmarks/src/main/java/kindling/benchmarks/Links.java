@@ -71,7 +71,7 @@ final class Links implements Runnable {
     Network network = Mlp.network();
     Trainer trainer =
         Trainer.of(Loss.crossEntropy(), Optimizer.adam(1e-3))
-            .batchSize(ROWS * executors)
+            .batchSize((long) ROWS * executors)
             .shards(executors)
             .localSteps(localSteps)
             .onStep(step -> timings.add(step.timing()));

@@ -80,7 +80,10 @@ public final class Step {
     return learningRate;
   }
 
-  /** The gradients' norm before {@link Trainer#clipNorm} scaled them; without that, it is empty. */
+  /**
+   * The gradients' norm before {@link Trainer#clipNorm} scaled them; without that, and for a round
+   * of local steps, it is empty.
+   */
   public OptionalDouble gradientNorm() {
     return Double.isNaN(norm) ? OptionalDouble.empty() : OptionalDouble.of(norm);
   }

@@ -1,5 +1,6 @@
 package kindling.train;
 
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,6 +20,7 @@ import kindling.nn.internal.Plan;
 import kindling.optim.OptimizerState;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorAccess;
+import kindling.train.internal.CarriedSquares;
 import kindling.train.internal.Descent;
 import kindling.train.internal.Finite;
 import kindling.train.internal.StepSums;
@@ -35,8 +37,11 @@ final class Weights implements AutoCloseable {
   /** The optimizer's {@link CarriedSquares}, by name. */
   private final Map<String, Tensor> carried = new LinkedHashMap<>();
 
-  /** What the shards are given: the network's tensors, and then those that are carried. */
-  final List<Tensor> given;
+  /**
+   * What the shards are given: the network's tensors, and then those that are carried. Closing
+   * empties it.
+   */
+  final List<Tensor> given = new ArrayList<>();
 
   final OptimizerState optimizer;
   private final List<Plan.Slot> slots;
@@ -51,7 +56,6 @@ final class Weights implements AutoCloseable {
    */
   Weights(Network network, Device device, Options options, Checkpoint.@Nullable Tensors first) {
     this.device = device;
-
     Plan plan = NetworkAccess.NETWORKS.plan(network);
     slots = plan.slots();
     List<Plan.Slot> all = options.trained(plan).slots();
@@ -68,7 +72,8 @@ final class Weights implements AutoCloseable {
       for (Plan.Slot slot : all.subList(slots.size(), all.size())) {
         carried.put(slot.name(), Tensor.on(device, plan.dtype()).zeros(slot.sizes()).keep());
       }
-      given = Stream.concat(values.stream(), carried.values().stream()).toList();
+      given.addAll(values);
+      given.addAll(carried.values());
       optimizer = descent.start(inRounds ? options.outerOptimizer : options.optimizer, given);
       if (first != null) {
         load(first);
@@ -110,6 +115,12 @@ final class Weights implements AutoCloseable {
     List<Tensor> current = saved.inOrder(saved.weights(), slots);
     List<Tensor> earlier = saved.best().isEmpty() ? List.of() : saved.inOrder(saved.best(), slots);
     if (saved.optimizer() != null) {
+      if (saved.optimizer().keySet().stream().anyMatch(CarriedSquares::isCarried)
+          == carried.isEmpty()) {
+        throw new KindlingException(
+            saved.file()
+                + " and this fit differ in whether they take localSteps, so the optimizer's state does not carry over; leave out withOptimizerState()");
+      }
       try {
         Map<String, Tensor> state = new LinkedHashMap<>(saved.optimizer());
         carried.forEach(
@@ -225,6 +236,7 @@ final class Weights implements AutoCloseable {
    */
   @Override
   public void close() {
+    given.clear();
     try (placement) {
       List<Tensor> averaged = average == null ? List.of() : average.tensors();
       copy(holdsBest() ? best.tensors() : averaged, values);

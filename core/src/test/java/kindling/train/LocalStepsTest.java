@@ -93,6 +93,18 @@ class LocalStepsTest {
     }
     assertArrayEquals(weights(whole), weights(stepped), 1e-12);
     assertEquals(3, Toy.trainer().warmStart(WarmStart.from(folder)).fit(Toy.plain(), data).steps());
+    assertRefused(
+        "differ in whether they take localSteps",
+        () ->
+            Toy.sgd()
+                .warmStart(WarmStart.from(folder).withOptimizerState())
+                .fit(Toy.plain(), data));
+    assertEquals(
+        3,
+        trainer
+            .warmStart(WarmStart.from(folder).withOptimizerState())
+            .fit(Toy.plain(), data)
+            .steps());
     assertTrue(trainer.evaluate(whole, data).loss() > 0);
   }
 
@@ -110,8 +122,7 @@ class LocalStepsTest {
   void aRoundIsOneStepForListenersAndSchedules() {
     List<Step> steps = new ArrayList<>();
     Toy.trainer().batchSize(4).localSteps(4).epochs(2).onStep(steps::add).fit(Toy.network(), data);
-    assertEquals(
-        List.of(16L, 8L, 16L, 8L), steps.stream().map(step -> (long) step.examples()).toList());
+    assertEquals(List.of(16L, 8L, 16L, 8L), steps.stream().map(Step::examples).toList());
     assertEquals(0.02, steps.get(0).learningRate());
     Trainer rounds = averaging(Toy.sgd().batchSize(4).localSteps(3));
     assertClose(

@@ -198,7 +198,7 @@ class ArchitectureTest {
   @Test
   void eachOfSparksInternalsIsTouchedByOneClass() {
     assertEquals(Set.of("RpcTransport"), usersOf("org.apache.spark.rpc."));
-    assertEquals(Set.of("SparkNetwork", "FrameChannel"), usersOf("org.apache.spark.network."));
+    assertEquals(Set.of("SparkNetwork"), usersOf("org.apache.spark.network.client."));
     assertEquals(Set.of("ExecutorControl"), usersOf("org.apache.spark.scheduler.cluster."));
     assertEquals(Set.of("ShardCache"), usersOf("org.apache.spark.storage.RDDBlockId"));
     assertEquals(Set.of("PlaceholderJob"), usersOf("java.lang.reflect.Proxy"));

@@ -113,7 +113,7 @@ final class Allocator {
 
   /** Tensors are small on the heap, so the collector has no reason of its own to run. */
   void collect() {
-    System.gc();
+    CudaStorage.collectGarbage();
     long before;
     int pauses = 0;
     do {

@@ -1,6 +1,8 @@
 package kindling.backend.cuda;
 
 import java.lang.ref.Cleaner;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import kindling.DType;
 import kindling.backend.Storage;
 import kindling.backend.Strided;
@@ -68,5 +70,15 @@ final class CudaStorage extends Storage {
     if (cleanable != null) {
       cleanable.clean();
     }
+  }
+
+  /**
+   * Returns once the cleaner has begun on what a collection found, or after a second without one.
+   */
+  static void collectGarbage() {
+    CompletableFuture<Boolean> begun = new CompletableFuture<>();
+    CLEANER.register(new Object(), () -> begun.complete(true));
+    System.gc();
+    begun.completeOnTimeout(false, 1, TimeUnit.SECONDS).join();
   }
 }

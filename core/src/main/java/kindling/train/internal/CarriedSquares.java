@@ -41,8 +41,8 @@ public final class CarriedSquares {
     return carried;
   }
 
-  private static boolean isCarried(Plan.Slot slot) {
-    return slot.name().endsWith(SUFFIX);
+  public static boolean isCarried(String name) {
+    return name.endsWith(SUFFIX);
   }
 
   /** Gives a new optimizer what the values carry. */
@@ -82,7 +82,7 @@ public final class CarriedSquares {
   private static void forEach(
       List<Plan.Slot> slots, List<Tensor> values, OptimizerState optimizer, Visitor visitor) {
     Map<String, Tensor> state = optimizer.tensors();
-    Descent.named(slots, values, CarriedSquares::isCarried)
+    Descent.named(slots, values, slot -> isCarried(slot.name()))
         .forEach(
             (name, carried) -> {
               String prefix = name.substring(0, name.length() - SUFFIX.length()) + "/";

@@ -36,8 +36,6 @@ public record ShardGradient(
     Map<String, List<Double>> extremeLabels,
     @Nullable LocalSteps localSteps)
     implements Serializable {
-  private static final ObjIntConsumer<Tensor> UNSEEN = (sum, slot) -> {};
-
   /** Gives a shard's rows in a batch. It is asked for one shard's batches in their order. */
   public interface Rows {
     NamedTensors of(long batch, int shard);
@@ -63,7 +61,7 @@ public record ShardGradient(
   /** The sums over a subtree of shards. */
   public Sums sum(
       Batches batches, int start, int end, List<Tensor> values, Rows rows, Meter meter) {
-    return sum(batches, start, end, values, rows, meter, UNSEEN);
+    return sum(batches, start, end, values, rows, meter, (sum, slot) -> {});
   }
 
   /**
@@ -95,7 +93,7 @@ public record ShardGradient(
 
   /** The sum of one shard's batches. */
   Sums accumulated(Batches batches, int shard, List<Tensor> values, Rows rows, Meter meter) {
-    return accumulated(batches, shard, values, rows, meter, List.of(), UNSEEN);
+    return accumulated(batches, shard, values, rows, meter, List.of(), (sum, slot) -> {});
   }
 
   private Sums accumulated(
@@ -109,7 +107,7 @@ public record ShardGradient(
     long last = batches.end(shard) - 1;
     List<Sums> own = List.of();
     for (long batch = batches.first(); batch < last; batch++) {
-      own = List.of(pass(batches, batch, shard, values, rows, meter, own, UNSEEN));
+      own = List.of(pass(batches, batch, shard, values, rows, meter, own, (sum, slot) -> {}));
     }
     List<Sums> earlier = new ArrayList<>(own);
     earlier.addAll(others);

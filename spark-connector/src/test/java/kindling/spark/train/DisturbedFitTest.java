@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
 import java.io.ObjectOutputStream;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +17,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import kindling.KindlingException;
 import kindling.nn.Loss;
@@ -101,6 +103,29 @@ class DisturbedFitTest {
             Fits.network(),
             data.frame(spark, 3)));
     assertTrue(CALLS.get() > 20);
+  }
+
+  @Test
+  void aRoundThatKeepsMovingMayOutlastTheTimeout() {
+    Loss slow =
+        (output, target) -> {
+          if (TaskContext.get() != null) {
+            CALLS.incrementAndGet();
+            TestClock.advance(Duration.ofSeconds(10));
+            // The driver gets time to hear of the batch.
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(10));
+          }
+          return Loss.crossEntropy().perExample(output, target);
+        };
+    Trainer trainer = Trainer.of(slow, Optimizer.adam(0.01)).batchSize(1).shards(1).localSteps(90);
+    CALLS.set(0);
+    assertArrayEquals(
+        data.local(trainer, Fits.network()),
+        Fits.onSpark(
+            SparkTrainer.of(trainer).clock(TestClock.stopped()),
+            Fits.network(),
+            data.frame(Sessions.shared(), 3)));
+    assertEquals(90, CALLS.get());
   }
 
   /** Stalls the first batches that workers measure. */

@@ -8,6 +8,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.apache.spark.network.server.TransportServer;
 
 /** Damages a connection that an executor of this JVM has made to another. */
 public final class LinkCutter {
@@ -30,7 +31,21 @@ public final class LinkCutter {
     return link.isPresent();
   }
 
+  /** Has one executor refuse the others from now on. */
+  public static void closePort() {
+    ((TransportServer) field(field(ports().findFirst().orElseThrow(), "network"), "server"))
+        .close();
+  }
+
   private static Stream<Channel> links() {
+    return ports()
+        .flatMap(port -> ((Map<?, ?>) field(port, "connections")).values().stream())
+        .map(made -> ((CompletableFuture<?>) made).exceptionally(failure -> null).getNow(null))
+        .filter(Objects::nonNull)
+        .map(connection -> (Channel) field(field(connection, "frames"), "channel"));
+  }
+
+  private static Stream<Object> ports() {
     Map<?, ?> states;
     try {
       states =
@@ -45,11 +60,7 @@ public final class LinkCutter {
     synchronized (states) {
       return List.copyOf(states.values()).stream()
           .map(state -> field(state, "port"))
-          .filter(Objects::nonNull)
-          .flatMap(port -> ((Map<?, ?>) field(port, "connections")).values().stream())
-          .map(made -> ((CompletableFuture<?>) made).exceptionally(failure -> null).getNow(null))
-          .filter(Objects::nonNull)
-          .map(connection -> (Channel) field(field(connection, "frames"), "channel"));
+          .filter(Objects::nonNull);
     }
   }
 

@@ -121,19 +121,34 @@ class PeerExchangeTest {
         SparseTablesOnSparkTest.towers(50, 4));
   }
 
-  @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  void aBrokenLinkLeadsBackToTheStar(boolean silently) {
-    spark.conf().set("spark.kindling.stepDeadline", silently ? "1s" : "10min");
-    Trainer cutting =
+  /** The copies of the weights that the driver sends in the end, after damage early in the fit. */
+  private long copiesAfter(Runnable damage) {
+    Trainer damaging =
         trainer()
             .onStep(
                 step -> {
                   if (step.number() == 4) {
-                    assertTrue(LinkCutter.cut(silently));
+                    damage.run();
                   }
                 });
-    assertEquals(EXECUTORS * bytes(wide()), last(fit(trainer(), cutting, wide())).weightBytes());
+    return last(fit(trainer(), damaging, wide())).weightBytes() / bytes(wide());
+  }
+
+  @Test
+  void aConnectionThatEndsBetweenStepsIsMadeAgain() {
+    assertEquals(1, copiesAfter(() -> assertTrue(LinkCutter.cut(false))));
+  }
+
+  @Test
+  void anExecutorOutOfReachLeadsBackToTheStarWithoutADeadline() {
+    spark.conf().set("spark.kindling.stepDeadline", "10min");
+    assertEquals(EXECUTORS, copiesAfter(LinkCutter::closePort));
+  }
+
+  @Test
+  void aSilentLinkLeadsBackToTheStar() {
+    spark.conf().set("spark.kindling.stepDeadline", "1s");
+    assertEquals(EXECUTORS, copiesAfter(() -> assertTrue(LinkCutter.cut(true))));
   }
 
   @Test

@@ -327,7 +327,9 @@ final class Aggregator implements AutoCloseable {
     if (attempt == null || attempt.isComplete()) {
       return;
     }
-    Set<Long> frozen = pulses.silentSince(now - (long) (deadline.nanos() / 2));
+    // An executor's silence shows only from the probe after it began.
+    Set<Long> frozen =
+        pulses.silentSince(now - (long) deadline.nanos() + 2 * config.probeInterval().toNanos());
     if (!frozen.isEmpty() && ExecutorControl.replace(context, frozen)) {
       // Only the tasks of a new job know that its shuffle files are gone.
       dismissWorkers();

@@ -51,7 +51,7 @@ final class FrameChannel extends ChannelInboundHandlerAdapter {
   /** Any thread may call it. It copies the frame at once, and a failure goes to the listener. */
   @SuppressWarnings("FutureReturnValueIgnored") // The listener has the result.
   void send(long number, Frame frame) {
-    if (!channel.isActive()) {
+    if (isClosed()) {
       listener.ended(closed());
       return;
     }
@@ -98,6 +98,10 @@ final class FrameChannel extends ChannelInboundHandlerAdapter {
   public void channelInactive(ChannelHandlerContext context) {
     listener.ended(closed());
     context.fireChannelInactive();
+  }
+
+  boolean isClosed() {
+    return !channel.isActive();
   }
 
   private IOException closed() {

@@ -35,7 +35,8 @@ public final class PeerPort implements AutoCloseable {
       Consumer<DriverReply> onReply,
       Consumer<Throwable> onFailure) {
     CompletableFuture<Transport.Connection> connection =
-        connections.computeIfAbsent(peer, this::connect);
+        connections.compute(
+            peer, (to, known) -> known == null || hasEnded(known) ? connect(to) : known);
     Consumer<Throwable> failed =
         cause -> {
           if (connections.remove(peer, connection)) {
@@ -50,6 +51,12 @@ public final class PeerPort implements AutoCloseable {
               failed.accept(Objects.requireNonNullElse(wrapped.getCause(), wrapped));
               return null;
             });
+  }
+
+  /** As when an executor has been replaced by one that took the same port. */
+  private static boolean hasEnded(CompletableFuture<Transport.Connection> connection) {
+    return connection.isCompletedExceptionally()
+        || (connection.isDone() && connection.join().isClosed());
   }
 
   private CompletableFuture<Transport.Connection> connect(PortAddress peer) {

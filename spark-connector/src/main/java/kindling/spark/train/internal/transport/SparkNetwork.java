@@ -247,6 +247,11 @@ final class SparkNetwork implements AutoCloseable {
     }
 
     @Override
+    public boolean isClosed() {
+      return frames.isClosed();
+    }
+
+    @Override
     public void close() {
       frames.close();
     }

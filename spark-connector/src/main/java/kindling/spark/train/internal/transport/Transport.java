@@ -41,6 +41,11 @@ public interface Transport extends AutoCloseable {
      */
     void ask(WorkerRequest request, Consumer<DriverReply> onReply, Consumer<Throwable> onFailure);
 
+    /** Whether it is known to have ended. */
+    default boolean isClosed() {
+      return false;
+    }
+
     @Override
     default void close() {}
   }

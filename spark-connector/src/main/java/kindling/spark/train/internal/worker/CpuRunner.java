@@ -2,10 +2,7 @@ package kindling.spark.train.internal.worker;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.function.Function;
-import kindling.spark.train.internal.data.ShardReader;
 import kindling.spark.train.internal.protocol.Subtree;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.tensor.Tensor;
@@ -20,15 +17,10 @@ record CpuRunner() implements DeviceRunner {
       ShardGradient gradient,
       WorkOrder order,
       List<Tensor> weights,
-      Map<Integer, ShardReader> readers,
+      BatchFeed feed,
       Meter meter,
       List<GradientChunker> chunkers) {
-    ShardGradient.Rows batches =
-        (batch, shard) -> {
-          ShardReader reader = Objects.requireNonNull(readers.get(shard));
-          reader.moveTo(batch);
-          return reader.batch(batch);
-        };
+    ShardGradient.Rows batches = (batch, shard) -> feed.before(batch, shard, true).batch(batch);
     List<Sums> sums = new ArrayList<>();
     for (Subtree part : order.toCompute()) {
       sums.add(

@@ -1,9 +1,7 @@
 package kindling.spark.train.internal.worker;
 
 import java.util.List;
-import java.util.Map;
 import java.util.function.Function;
-import kindling.spark.train.internal.data.ShardReader;
 import kindling.spark.train.internal.protocol.WorkOrder;
 import kindling.tensor.Tensor;
 import kindling.train.internal.Meter;
@@ -14,13 +12,13 @@ import kindling.train.internal.Sums;
 sealed interface DeviceRunner extends AutoCloseable permits CpuRunner, GpuRunner {
   /**
    * The summed gradients of each subtree that the order has to compute. They also go to that
-   * subtree's chunker, as early as they can be. {@code readers} has the order's shards.
+   * subtree's chunker, as early as they can be. {@code feed} has the order's shards.
    */
   List<Sums> sums(
       ShardGradient gradient,
       WorkOrder order,
       List<Tensor> weights,
-      Map<Integer, ShardReader> readers,
+      BatchFeed feed,
       Meter meter,
       List<GradientChunker> chunkers);
 

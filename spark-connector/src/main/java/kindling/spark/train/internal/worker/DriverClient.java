@@ -40,6 +40,7 @@ public final class DriverClient {
   private final TaskContext task;
   private final Traffic traffic;
   private final Duration limit;
+  private volatile @Nullable Throwable failure;
 
   DriverClient(
       Transport.Connection connection, TaskContext task, Traffic traffic, FitConfig config) {
@@ -47,6 +48,24 @@ public final class DriverClient {
     this.task = task;
     this.traffic = traffic;
     limit = config.timeout().multipliedBy(2);
+  }
+
+  /** Notes that the connection has failed, which also ends a wait for peers. */
+  void lose(Throwable cause) {
+    failure = cause;
+  }
+
+  /** Throws if the task has been killed, or the connection is lost. */
+  void requireAlive() {
+    task.killTaskIfInterrupted();
+    Throwable cause = failure;
+    if (cause != null) {
+      throw lost(cause);
+    }
+  }
+
+  private static KindlingException lost(@Nullable Throwable cause) {
+    return new KindlingException("a worker lost its connection to the driver", cause);
   }
 
   CompletableFuture<DriverReply> send(WorkerRequest request) {
@@ -107,12 +126,12 @@ public final class DriverClient {
       try {
         return answer.get(Math.min(left, POLL_MILLIS), TimeUnit.MILLISECONDS);
       } catch (TimeoutException e) {
-        task.killTaskIfInterrupted();
+        requireAlive();
       } catch (InterruptedException e) {
         task.killTaskIfInterrupted();
         throw Failures.interrupted(e);
       } catch (ExecutionException e) {
-        throw new KindlingException("a worker lost its connection to the driver", e.getCause());
+        throw lost(e.getCause());
       }
     }
     return null;

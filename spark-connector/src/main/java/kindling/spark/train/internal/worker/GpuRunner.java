@@ -70,13 +70,13 @@ final class GpuRunner implements DeviceRunner {
       ShardGradient gradient,
       WorkOrder order,
       List<Tensor> host,
-      Map<Integer, ShardReader> readers,
+      BatchFeed feed,
       Meter meter,
       List<GradientChunker> chunkers) {
     Meter launches = new Meter();
     long start = System.nanoTime();
     List<Sums> all =
-        onCard(order, host, gpu -> compute(gradient, order, host, readers, gpu, launches));
+        onCard(order, host, gpu -> compute(gradient, order, host, feed, gpu, launches));
     meter.data += launches.data;
     meter.compute += System.nanoTime() - start - launches.data;
     // The card reports a fault only once the pass has ended, so nothing goes out before that.
@@ -141,13 +141,14 @@ final class GpuRunner implements DeviceRunner {
       ShardGradient gradient,
       WorkOrder order,
       List<Tensor> host,
-      Map<Integer, ShardReader> readers,
+      BatchFeed feed,
       Device gpu,
       Meter meter) {
+    Map<Integer, ShardReader> readers = feed.readers;
     place(readers, gpu);
     Batches batches = order.header().batches();
     ShardGradient.Rows read =
-        (batch, shard) -> batch(shard, batch, requireNonNull(readers.get(shard)));
+        (batch, shard) -> batch(shard, batch, feed.before(batch, shard, !holds(shard, batch)));
     List<Subtree> parts = order.toCompute();
     SumsDownload way = download(gradient, parts.size(), gpu);
     Function<ShardGradient.Rows, List<Sums>> pass =
@@ -278,9 +279,6 @@ final class GpuRunner implements DeviceRunner {
   }
 
   private NamedTensors batch(int shard, long step, ShardReader reader) {
-    if (!holds(shard, step)) {
-      reader.moveTo(step);
-    }
     return resident(shard)
         .map(rows -> rows.batch(step, reader))
         .orElseGet(() -> reader.batch(step));

@@ -1,5 +1,6 @@
 package kindling.spark.train.internal.worker;
 
+import java.util.function.Consumer;
 import kindling.spark.train.internal.protocol.DriverReply;
 import kindling.spark.train.internal.protocol.WorkerRequest;
 import kindling.spark.train.internal.transport.Transport;
@@ -19,7 +20,7 @@ final class Pulse implements AutoCloseable {
     this.executor = executor;
   }
 
-  void beat() {
+  void beat(Consumer<Throwable> onFailure) {
     driver.ask(
         new WorkerRequest.StandBy(executor.number, awaitsPeers, executor.peerChunks.get()),
         reply -> {
@@ -27,15 +28,10 @@ final class Pulse implements AutoCloseable {
             executor.discardUpTo(Long.MAX_VALUE);
           } else if (!closed) {
             executor.discardUpTo(last.attempt());
-            beat();
+            beat(onFailure);
           }
         },
-        // The worker's next request then fails too, and ends its task.
-        failure -> {
-          if (!closed) {
-            executor.discardUpTo(Long.MAX_VALUE);
-          }
-        });
+        onFailure);
   }
 
   @Override

@@ -24,7 +24,6 @@ import kindling.spark.train.internal.protocol.WorkerRequest.AwaitTicket;
 import kindling.spark.train.internal.protocol.WorkerRequest.Heartbeat;
 import kindling.spark.train.internal.protocol.WorkerRequest.PushMeasures;
 import kindling.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A worker's part in one attempt at a validation. It streams each shard's batches, tells the driver
@@ -32,19 +31,6 @@ import org.jspecify.annotations.Nullable;
  * ticket.
  */
 final class ValidationRunner {
-  /**
-   * Ends a pass for a reason outside the user's code, so that it is not reported as the user's
-   * error.
-   */
-  private static final class Disturbance extends RuntimeException {
-    private static final long serialVersionUID = 1;
-
-    /** With no cause, the driver has ended the attempt. */
-    Disturbance(@Nullable Exception cause) {
-      super(cause);
-    }
-  }
-
   private final Workload.Measuring rows;
   private final FitConfig config;
   private final DriverClient driver;
@@ -85,10 +71,7 @@ final class ValidationRunner {
         sendGranted();
       }
     } catch (Disturbance e) {
-      if (e.getCause() != null) {
-        // Spark finds its own errors among the causes, and tries the task again.
-        throw e;
-      }
+      e.failTaskIfCaused();
     }
   }
 

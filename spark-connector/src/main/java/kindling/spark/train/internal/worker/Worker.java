@@ -115,7 +115,7 @@ public final class Worker {
                 : new CpuRunner()) {
       DriverClient driver = new DriverClient(connection, task, setup.traffic(), config);
       if (!config.sharesMemory()) {
-        pulse.beat();
+        pulse.beat(driver::lose);
       }
       Worker worker = new Worker(workload, openShard, driver, runner, executor, pulse);
       while (worker.serveOneOrder()) {
@@ -251,7 +251,11 @@ public final class Worker {
                     new GradientChunker(to, part, own.chunks().trained(), weights.size(), meter))
             .toList();
     try {
-      lastSums = runner.sums(steps.gradient(), order, weights, readers, meter, chunkers);
+      BatchFeed feed = new BatchFeed(readers, driver, workload.config(), order.attempt());
+      lastSums = runner.sums(steps.gradient(), order, weights, feed, meter, chunkers);
+    } catch (Disturbance e) {
+      e.failTaskIfCaused();
+      return;
     } catch (DeviceLostException e) {
       throw driver.reportLoss(order.attempt(), e);
     } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {

@@ -136,7 +136,7 @@ class PortTransportTest {
           new WorkerRequest.Leave(),
           reply -> bytes.complete(((DriverReply.WeightChunk) reply).values().bytes()),
           bytes::completeExceptionally);
-      assertEquals(weights.length * Float.BYTES, bytes.get(30, TimeUnit.SECONDS));
+      assertEquals((long) weights.length * Float.BYTES, bytes.get(30, TimeUnit.SECONDS));
       assertEquals(!encrypted, relay.saw(weights));
     }
   }
