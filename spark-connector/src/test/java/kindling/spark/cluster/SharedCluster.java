@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import kindling.spark.cluster.Cluster.Kind;
 import org.apache.spark.ExecutorLostFailure;
 import org.apache.spark.sql.SparkSession;
@@ -15,13 +16,13 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Cases that take turns on one cluster of each kind, and must leave nothing behind on it. */
 @Tag("cluster")
 @Timeout(600)
 @ParameterizedClass
-@EnumSource(Kind.class)
+@MethodSource("kinds")
 abstract class SharedCluster {
   static Cluster cluster;
 
@@ -31,6 +32,13 @@ abstract class SharedCluster {
   Problem problem;
 
   abstract Cluster startCluster();
+
+  /** The quick cases leave the standalone cluster to bin/check-spark. */
+  static List<Kind> kinds() {
+    return "quick".equals(System.getProperty("cluster.tag"))
+        ? List.of(Kind.LOCAL_CLUSTER)
+        : List.of(Kind.values());
+  }
 
   @AfterParameterizedClassInvocation(injectArguments = false)
   static void stopCluster() {
