@@ -202,7 +202,6 @@ class OneCoreExecutorsIT extends SharedCluster {
   }
 
   @Test
-  @Tag("quick")
   void slotsThatComeBackAreUsed() {
     Tripwire steps = problem.wire(Phase.STEP);
     try (Blocker other = new Blocker(cluster, 1, folder)) {
@@ -294,7 +293,6 @@ class OneCoreExecutorsIT extends SharedCluster {
 
   @ParameterizedTest
   @EnumSource
-  @Tag("quick")
   void aFitThatWaitsForItsTurnStopsAndTheOtherGoesOn(Stop stop) {
     BackgroundFit first = BackgroundFit.heldIn(Phase.STEP, spark, problem);
     BackgroundFit second = BackgroundFit.start(spark, new Problem(folder.resolve("second")));
@@ -306,7 +304,6 @@ class OneCoreExecutorsIT extends SharedCluster {
 
   @ParameterizedTest
   @EnumSource
-  @Tag("quick")
   void aFitStopsWhoseWorkersHaveLeftDuringAListener(Stop stop) {
     spark.conf().set("spark.kindling.idleTimeout", "500ms");
     AtomicBoolean stopped = new AtomicBoolean();
