@@ -30,10 +30,8 @@ import org.apache.spark.network.server.RpcHandler;
 import org.apache.spark.network.server.StreamManager;
 import org.apache.spark.network.server.TransportServer;
 import org.apache.spark.network.util.TransportConf;
-import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
-import scala.Tuple2;
 
 /**
  * A fit's port and connections in one JVM, on the library that carries Spark's own shuffles. So
@@ -85,23 +83,26 @@ final class SparkNetwork implements AutoCloseable {
    */
   synchronized int listen(String bindAddress, int firstPort, Consumer<Transport.Call> calls) {
     receiver = calls;
-    Tuple2<TransportServer, Object> started =
-        Utils.startServiceOnPort(
-            firstPort,
-            port -> {
-              TransportServer bound =
-                  context.createServer(
-                      bindAddress,
-                      (Integer) port,
-                      security.isAuthenticationEnabled()
-                          ? List.of(new AuthServerBootstrap(conf, security))
-                          : List.of());
-              return new Tuple2<TransportServer, Object>(bound, bound.getPort());
-            },
-            sparkConf,
-            MODULE);
-    server = started._1();
-    return server.getPort();
+    int lastPort =
+        firstPort == 0
+            ? 0
+            : Math.min(65535, firstPort + sparkConf.getInt("spark.port.maxRetries", 16));
+    for (int port = firstPort; ; port++) {
+      try {
+        server =
+            context.createServer(
+                bindAddress,
+                port,
+                security.isAuthenticationEnabled()
+                    ? List.of(new AuthServerBootstrap(conf, security))
+                    : List.of());
+        return server.getPort();
+      } catch (Exception e) { // Netty throws its failure to bind without declaring it.
+        if (port >= lastPort) {
+          throw e;
+        }
+      }
+    }
   }
 
   /** Waits until the other end has admitted it. */
