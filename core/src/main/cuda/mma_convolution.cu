@@ -50,10 +50,11 @@ INLINE void convolve(const Convolution& p) {
 #pragma unroll 1
   for (int terms = p.terms(), stage = 0; terms > 0; terms -= DEPTH, stage = STAGE - stage) {
     Chunk *left_panel = stages + stage, *right_panel = left_panel + Panel<A>::CHUNKS;
-    a.fetch();
+    // With a first, ptxas runs out of registers.
     b.fetch();
-    Panel<A>::stash(a, left_panel);
+    a.fetch();
     Panel<B>::stash(b, right_panel);
+    Panel<A>::stash(a, left_panel);
     __syncthreads();
 #pragma unroll
     for (int term = 0; term < DEPTH; term += 16) {
