@@ -7,7 +7,7 @@ import java.util.function.UnaryOperator;
 import kindling.DType;
 import kindling.DataException;
 
-/** Triangular systems, Cholesky factors and Fourier transforms. Leading dimensions are a batch. */
+/** Linear systems, factorizations and Fourier transforms. Leading dimensions are a batch. */
 public sealed interface LinearAlgebraOps permits Tensor {
   private Tensor self() {
     return (Tensor) this;
@@ -95,6 +95,94 @@ public sealed interface LinearAlgebraOps permits Tensor {
   default Tensor cholesky(boolean upper) {
     requireSquare("cholesky");
     return upper ? self().transpose(-1, -2).cholesky().transpose(-1, -2) : cholesky();
+  }
+
+  /**
+   * The reduced QR factorization, by Householder reflections. R's diagonal is not negative, so the
+   * factors are unique if the leading columns are independent, which the gradient also needs. On
+   * the CPU only.
+   */
+  default Qr qr() {
+    HostMatrices.require("qr", self());
+    return Decompositions.qr(self());
+  }
+
+  /** The thin singular value decomposition, computed in f64. On the CPU only. */
+  default Svd svd() {
+    Tensor a = self();
+    HostMatrices.require("svd", a);
+    return Decompositions.svd(a, Math.min(a.size(-2), a.size(-1)));
+  }
+
+  /** The {@code k} largest singular values of {@link #svd()}, with their vectors. */
+  default Svd svd(int k) {
+    Tensor a = self();
+    HostMatrices.require("svd", a);
+    long most = Math.min(a.size(-2), a.size(-1));
+    if (k < 0 || k > most) {
+      throw Shapes.error("svd", a, "k must be from 0 to " + most + ", not " + k);
+    }
+    return Decompositions.svd(a, k);
+  }
+
+  /**
+   * The eigenvalues and eigenvectors of this symmetric matrix, whose upper triangle is not read.
+   * Computed in f64, on the CPU only.
+   */
+  default Eigh eigh() {
+    requireSquare("eigh");
+    HostMatrices.require("eigh", self());
+    return Decompositions.eigh(self());
+  }
+
+  /**
+   * The X for which this matrix times X is {@code b}, by LU with partial pivoting. On the CPU only.
+   *
+   * @param b a vector, a vector for each matrix, or else matrices whose batch broadcasts
+   * @throws DataException if a pivot is zero
+   */
+  default Tensor solve(Tensor b) {
+    requireSquare("solve");
+    HostMatrices.require("solve", self());
+    return LinearSystems.solve(self(), b);
+  }
+
+  /** What {@link #solve} gives for the identity. */
+  default Tensor inverse() {
+    requireSquare("inverse");
+    HostMatrices.require("inverse", self());
+    return LinearSystems.inverse(self());
+  }
+
+  /** The sign of the determinant, and the logarithm of its magnitude. On the CPU only. */
+  default Slogdet slogdet() {
+    requireSquare("slogdet");
+    HostMatrices.require("slogdet", self());
+    return LinearSystems.slogdet(self());
+  }
+
+  /**
+   * {@link #lstsq(Tensor, double)} with an {@code rcond} of {@code 2⁻⁵² max(m, n)}. Unless this
+   * matrix is F64, it is at least {@code 2⁻²³ sqrt(min(m, n))}, which covers rounding to f32.
+   */
+  default Tensor lstsq(Tensor b) {
+    HostMatrices.require("lstsq", self());
+    return lstsq(b, LinearSystems.defaultRcond(self()));
+  }
+
+  /**
+   * The X of the smallest norm among those that bring this matrix times X nearest to {@code b}.
+   * Computed in f64, on the CPU only.
+   *
+   * @param b as for {@link #solve}
+   * @param rcond singular values of at most this share of the largest count as zero
+   */
+  default Tensor lstsq(Tensor b, double rcond) {
+    HostMatrices.require("lstsq", self());
+    if (rcond < 0 || Double.isNaN(rcond)) {
+      throw Shapes.error("lstsq", self(), "rcond must be zero or more, not " + rcond);
+    }
+    return LinearSystems.lstsq(self(), b, rcond);
   }
 
   private void requireSquare(String operation) {
