@@ -87,7 +87,7 @@ public final class Agreement {
   }
 
   /** Counts a check that the caller has made itself. */
-  void require(String what, boolean holds, Object found) {
+  public void require(String what, boolean holds, Object found) {
     conclude(what, holds ? Optional.empty() : Optional.of("found " + found));
   }
 

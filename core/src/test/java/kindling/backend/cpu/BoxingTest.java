@@ -18,8 +18,10 @@ import kindling.backend.SgdStep;
 import kindling.backend.Unary;
 import kindling.backend.cpu.gemm.Gemm;
 import kindling.backend.cpu.gemm.Matrix;
+import kindling.backend.cpu.simd.ColumnLoops;
 import kindling.backend.cpu.simd.Provider;
 import kindling.backend.cpu.simd.StepLoops;
+import kindling.backend.cpu.simd.VectorColumnLoops;
 import kindling.backend.cpu.simd.VectorLoops;
 import kindling.backend.cpu.simd.VectorWindowLoops;
 import kindling.tensor.Rng;
@@ -70,6 +72,7 @@ class BoxingTest {
       int[] taps = {0, 1, 2};
       check("addProducts", () -> VectorWindowLoops.addProducts(x, taps, x, LENGTH / 2, out));
       steps(floats.steps, x, out);
+      columns(VectorColumnLoops.create(), x, out);
       check("f32 gemm", product(Gemm.FLOAT, x, out));
       check("f64 gemm", product(Gemm.DOUBLE, new double[LENGTH], new double[LENGTH]));
       System.out.println("checked");
@@ -88,6 +91,18 @@ class BoxingTest {
         check("sgd", () -> steps.sgd(sgd, x, out, velocity, 0, LENGTH));
         check("rmsProp", () -> steps.rmsProp(rms, x, out, state[1], mean, velocity, 0, LENGTH));
       }
+    }
+
+    private static void columns(ColumnLoops loops, float[] x, float[] out) {
+      double[] a = new double[LENGTH];
+      double[] b = new double[LENGTH];
+      check("f32 dot", () -> out[0] = loops.dot(x, 0, x, 0, LENGTH));
+      check("f64 dot", () -> b[0] = loops.dot(a, 0, a, 0, LENGTH));
+      check("f32 addScaled", () -> loops.addScaled(2f, x, 0, out, 0, LENGTH));
+      check("f64 addScaled", () -> loops.addScaled(2.0, a, 0, b, 0, LENGTH));
+      check("f32 scale", () -> loops.scale(1f, out, 0, LENGTH));
+      check("f64 scale", () -> loops.scale(1.0, b, 0, LENGTH));
+      check("rotate", () -> loops.rotate(b, 0, loops.rotatedLength(), a, 0, 100));
     }
 
     private static <A> Runnable product(Gemm<A> gemm, A x, A out) {

@@ -5,6 +5,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import kindling.DeviceException;
 import kindling.backend.checks.Agreement;
 import kindling.backend.checks.Closeness;
 import kindling.backend.checks.Samples;
@@ -20,6 +21,12 @@ public final class DeviceTable {
   }
 
   private static void check(Agreement agreement, Op op) {
+    if (op.cpuOnly) {
+      if (!op.refused) {
+        checkRefusedOnDevice(agreement, op);
+      }
+      return;
+    }
     // Where Kindling differs from PyTorch on purpose, its devices must still agree.
     Set<Variant> variants = EnumSet.copyOf(Variant.of(op));
     variants.addAll(op.unlike.keySet());
@@ -38,6 +45,19 @@ public final class DeviceTable {
         check(agreement, op, variant, ", view by columns", inputs, x -> Samples.relaid(x, 1));
       }
     }
+  }
+
+  private static void checkRefusedOnDevice(Agreement agreement, Op op) {
+    String outcome = "a result";
+    try {
+      op.apply(
+          Variant.F32.inputs(op).stream()
+              .map(x -> Agreement.moved(x, agreement.device()))
+              .toList());
+    } catch (DeviceException e) {
+      outcome = e.getMessage();
+    }
+    agreement.require(op + " is refused", outcome.endsWith("to(Device.CPU)"), outcome);
   }
 
   /**

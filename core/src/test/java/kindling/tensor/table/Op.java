@@ -35,6 +35,7 @@ final class Op {
   boolean pointwise;
   boolean smooth = true;
   boolean refused;
+  boolean cpuOnly;
 
   private Op(String name, String torch, Call call, OpInput... inputs) {
     this.name = name;
@@ -70,6 +71,13 @@ final class Op {
   @CanIgnoreReturnValue
   Op refused() {
     refused = true;
+    return this;
+  }
+
+  /** A GPU must refuse it, and not compute it on the host. */
+  @CanIgnoreReturnValue
+  Op onTheCpuOnly() {
+    cpuOnly = true;
     return this;
   }
 

@@ -14,6 +14,7 @@ final class OpTable {
     families.put("attention", AttentionRows.all());
     families.put("creation", CreationRows.all());
     families.put("elementwise", ElementwiseRows.all());
+    families.put("factorizations", FactorizationRows.all());
     families.put("indexing", IndexingRows.all());
     families.put("inplace", InPlaceRows.all());
     families.put("products", ProductRows.all());

@@ -79,9 +79,13 @@ public final class HouseholderQr {
 
   /** Writes R, with a diagonal that is not negative. */
   public void writeR(Block out) {
-    out.assign(triangle);
+    out.clear();
     for (int i = 0; i < out.rows; i++) {
-      out.from(i, i).firstRows(1).scale(sign(i));
+      double sign = sign(i);
+      for (int j = i; j < out.columns; j++) {
+        // Adding zero turns a negative zero into a plain one.
+        out.set(i, j, sign * triangle.get(i, j) + 0.0);
+      }
     }
   }
 
