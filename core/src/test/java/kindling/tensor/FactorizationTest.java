@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 import kindling.DType;
@@ -105,6 +104,11 @@ class FactorizationTest {
   void theFactorsAreOrthonormalAndGiveTheMatrixBack(int m, int n) {
     assertAllFactor(random(m, n));
     assertQr(random(m, n).to(DType.F32));
+  }
+
+  @Test
+  void longColumnsOfFloatsAreFactoredInChunks() {
+    assertQr(random(1101, 18).to(DType.F32));
   }
 
   @Test
@@ -269,9 +273,10 @@ class FactorizationTest {
   void theNumberOfThreadsChangesNoBit() {
     Tensor a = random(130, 100);
     Supplier<List<Tensor>> results = () -> List.of(a.qr().q(), a.svd().u());
-    List<Tensor> alone = new ArrayList<>(Threads.limitedTo(1, results));
-    for (Tensor shared : Threads.limitedTo(3, results)) {
-      assertArrayEquals(alone.remove(0).toDoubleArray(), shared.toDoubleArray());
+    List<Tensor> alone = Threads.limitedTo(1, results);
+    List<Tensor> shared = Threads.limitedTo(3, results);
+    for (int i = 0; i < alone.size(); i++) {
+      assertArrayEquals(alone.get(i).toDoubleArray(), shared.get(i).toDoubleArray());
     }
   }
 }

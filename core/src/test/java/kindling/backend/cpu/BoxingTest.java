@@ -98,6 +98,7 @@ class BoxingTest {
       double[] b = new double[LENGTH];
       check("f32 dot", () -> out[0] = loops.dot(x, 0, x, 0, LENGTH));
       check("f64 dot", () -> b[0] = loops.dot(a, 0, a, 0, LENGTH));
+      check("addDotGrid", () -> loops.addDotGrid(x, 0, 0, x, 0, 0, LENGTH, out, 0));
       check("f32 addScaled", () -> loops.addScaled(2f, x, 0, out, 0, LENGTH));
       check("f64 addScaled", () -> loops.addScaled(2.0, a, 0, b, 0, LENGTH));
       check("f32 scale", () -> loops.scale(1f, out, 0, LENGTH));

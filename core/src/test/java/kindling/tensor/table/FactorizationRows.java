@@ -97,14 +97,14 @@ final class FactorizationRows {
   static List<Op> all() {
     OpInput singular = values(new double[] {1, 2, 2, 4}, 2, 2);
     return Stream.of(
-            qr(regular(2, 4, 3)),
-            qr(regular(5, 5)),
+            qr(regular(2, 5, 3)),
+            qr(regular(4, 4)),
             qr(regular(3, 4)),
             qr(normal(4)).refused(),
             svd(-1, normal(2, 5, 3)),
             svd(-1, normal(3, 4)),
             svd(2, normal(4, 4)),
-            eigh("a + a.mT", x -> x[0].add(x[0].transpose(-1, -2)), normal(3, 5, 5))
+            eigh("a + a.mT", x -> x[0].add(x[0].transpose(-1, -2)), normal(3, 4, 4))
                 .unlike("the row's own transpose is refused first", Variant.SCALAR),
             // The gradient is symmetric, although one triangle is read.
             eigh("a", x -> x[0], normal(3, 3)).onAKink(),
@@ -117,7 +117,7 @@ final class FactorizationRows {
             inverse(regular(2, 3, 3)),
             inverse(singular).refused(),
             slogdet(regular(2, 3, 3)),
-            slogdet(regular(5, 5)),
+            slogdet(regular(4, 4)),
             slogdet(normal(3, 4)).refused(),
             lstsq(regular(5, 3), normal(5)),
             lstsq(regular(2, 3, 4), normal(1, 3, 2)),

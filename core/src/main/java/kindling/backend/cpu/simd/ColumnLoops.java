@@ -10,6 +10,9 @@ public class ColumnLoops {
 
   static final int DOUBLE_LANES = 16;
 
+  /** The number of totals of each product in {@link #addDotGrid}. */
+  public static final int GRID_LANES = 16;
+
   /** Term i goes to total i mod 32. The totals are added by halves, and then what is left over. */
   public final float dot(float[] x, int xAt, float[] y, int yAt, int n) {
     int body = n & -FLOAT_LANES;
@@ -55,6 +58,35 @@ public class ColumnLoops {
       for (int lane = 0; lane < DOUBLE_LANES; lane++) {
         totals[lane] = Math.fma(x[xAt + i + lane], y[yAt + i + lane], totals[lane]);
       }
+    }
+  }
+
+  /**
+   * Adds to the dot products of four runs of {@code x} with two runs of {@code y}. Each product has
+   * {@link #GRID_LANES} totals, into which its terms go by turns; {@code n} is a multiple of their
+   * number. The totals of x's run i and y's run j are in place {@code 4 j + i} from {@code at}.
+   */
+  public void addDotGrid(
+      float[] x,
+      int xAt,
+      int xPitch,
+      float[] y,
+      int yAt,
+      int yPitch,
+      int n,
+      float[] totals,
+      int at) {
+    for (int place = 0; place < 8; place++) {
+      int left = xAt + place % 4 * xPitch;
+      int right = yAt + place / 4 * yPitch;
+      float[] sums = new float[GRID_LANES];
+      for (int i = 0; i < n; i += GRID_LANES) {
+        for (int lane = 0; lane < GRID_LANES; lane++) {
+          sums[lane] = Math.fma(x[left + i + lane], y[right + i + lane], sums[lane]);
+        }
+      }
+      for (int lane = 0; lane < GRID_LANES; lane++)
+        totals[at + place * GRID_LANES + lane] += sums[lane];
     }
   }
 

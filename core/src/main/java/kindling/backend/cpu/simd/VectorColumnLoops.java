@@ -143,6 +143,80 @@ public final class VectorColumnLoops extends ColumnLoops {
   }
 
   @Override
+  public void addDotGrid(
+      float[] x,
+      int xAt,
+      int xPitch,
+      float[] y,
+      int yAt,
+      int yPitch,
+      int n,
+      float[] totals,
+      int at) {
+    for (int lane = 0; lane < GRID_LANES; lane += F.length()) {
+      gridPass(x, xAt + lane, xPitch, y, yAt + lane, yPitch, n, totals, at + lane);
+    }
+  }
+
+  private static void gridPass(
+      float[] x,
+      int xAt,
+      int xPitch,
+      float[] y,
+      int yAt,
+      int yPitch,
+      int n,
+      float[] totals,
+      int at) {
+    FloatVector s0 = FloatVector.zero(F);
+    FloatVector s1 = s0;
+    FloatVector s2 = s0;
+    FloatVector s3 = s0;
+    FloatVector s4 = s0;
+    FloatVector s5 = s0;
+    FloatVector s6 = s0;
+    FloatVector s7 = s0;
+    for (int i = 0; i < n; i += GRID_LANES) {
+      FloatVector y0 = FloatVector.fromArray(F, y, yAt + i);
+      FloatVector y1 = FloatVector.fromArray(F, y, yAt + yPitch + i);
+      FloatVector a = FloatVector.fromArray(F, x, xAt + i);
+      s0 = a.fma(y0, s0);
+      s4 = a.fma(y1, s4);
+      a = FloatVector.fromArray(F, x, xAt + xPitch + i);
+      s1 = a.fma(y0, s1);
+      s5 = a.fma(y1, s5);
+      a = FloatVector.fromArray(F, x, xAt + 2 * xPitch + i);
+      s2 = a.fma(y0, s2);
+      s6 = a.fma(y1, s6);
+      a = FloatVector.fromArray(F, x, xAt + 3 * xPitch + i);
+      s3 = a.fma(y0, s3);
+      s7 = a.fma(y1, s7);
+    }
+    EXACT_F.cast(FloatVector.fromArray(F, totals, at).add(s0)).intoArray(totals, at);
+    EXACT_F
+        .cast(FloatVector.fromArray(F, totals, at + GRID_LANES).add(s1))
+        .intoArray(totals, at + GRID_LANES);
+    EXACT_F
+        .cast(FloatVector.fromArray(F, totals, at + 2 * GRID_LANES).add(s2))
+        .intoArray(totals, at + 2 * GRID_LANES);
+    EXACT_F
+        .cast(FloatVector.fromArray(F, totals, at + 3 * GRID_LANES).add(s3))
+        .intoArray(totals, at + 3 * GRID_LANES);
+    EXACT_F
+        .cast(FloatVector.fromArray(F, totals, at + 4 * GRID_LANES).add(s4))
+        .intoArray(totals, at + 4 * GRID_LANES);
+    EXACT_F
+        .cast(FloatVector.fromArray(F, totals, at + 5 * GRID_LANES).add(s5))
+        .intoArray(totals, at + 5 * GRID_LANES);
+    EXACT_F
+        .cast(FloatVector.fromArray(F, totals, at + 6 * GRID_LANES).add(s6))
+        .intoArray(totals, at + 6 * GRID_LANES);
+    EXACT_F
+        .cast(FloatVector.fromArray(F, totals, at + 7 * GRID_LANES).add(s7))
+        .intoArray(totals, at + 7 * GRID_LANES);
+  }
+
+  @Override
   public int rotatedLength() {
     return 4 * D.length();
   }

@@ -43,7 +43,7 @@ public final class HouseholderQr {
       ReflectionPanel left = factor(at, t.part(0, 0, half, half));
       reflectColumns(left, at, t.columns - half);
       ReflectionPanel right = factor(at + half, t.from(half, half));
-      Block overlaps = left.v().from(half, 0).t().times(right.v());
+      Block overlaps = Overlaps.of(left.v().from(half, 0), right.v());
       t.from(0, half).firstRows(half).addProduct(left.t().times(overlaps), right.t());
     }
     return new ReflectionPanel(v, t);

@@ -27,7 +27,7 @@ record ReflectionPanel(Block v, Block t) {
   /** Multiplies {@code x} from the left, in place. */
   void apply(Block x, boolean transposed) {
     if (x.columns > 0) {
-      x.addProduct(v, (transposed ? t.t() : t).times(v.t().times(x)));
+      x.addProduct(v, (transposed ? t.t() : t).times(Overlaps.of(v, x)));
     }
   }
 }
