@@ -9,8 +9,8 @@ import kindling.DataException;
 import kindling.DeviceException;
 import kindling.Layout;
 import kindling.backend.cpu.CpuStorage;
-import kindling.tensor.internal.linalg.Block;
 import kindling.tensor.internal.linalg.FactorizationFailure;
+import kindling.tensor.internal.linalg.MatrixView;
 
 /** The matrices in the last two dimensions of an F32 or F64 tensor on the CPU, one at a time. */
 final class HostMatrices {
@@ -50,7 +50,7 @@ final class HostMatrices {
   }
 
   /** A view of one matrix. The index counts through the batch in row-major order. */
-  static Block at(Tensor a, int index) {
+  static MatrixView at(Tensor a, int index) {
     Layout layout = a.layout();
     long offset = layout.offset();
     long rest = index;
@@ -58,7 +58,7 @@ final class HostMatrices {
       offset += rest % layout.size(axis) * layout.stride(axis);
       rest /= layout.size(axis);
     }
-    return new Block(
+    return new MatrixView(
         CpuStorage.array(a.data),
         (int) offset,
         (int) a.size(-2),
@@ -85,7 +85,7 @@ final class HostMatrices {
   }
 
   /** A result for each matrix, or none if the matrices are empty. */
-  static <T> List<T> map(String operation, Tensor a, Function<Block, T> work) {
+  static <T> List<T> map(String operation, Tensor a, Function<MatrixView, T> work) {
     List<T> results = new ArrayList<>();
     forEach(operation, a, i -> results.add(work.apply(at(a, i))));
     return results;

@@ -3,16 +3,16 @@ package kindling.tensor.internal.linalg;
 /** A matrix that is not wide, as {@code left B rightᵀ} with B upper bidiagonal. */
 record Bidiagonalization(Reflections left, BidiagonalIteration middle, Reflections right) {
   /** Overwrites {@code a}, which has dense columns and at least one of them. */
-  static Bidiagonalization of(Block a) {
+  static Bidiagonalization of(MatrixView a) {
     int n = a.columns;
     double[] diagonal = new double[n];
     double[] beside = new double[n - 1];
     double[] leftWeights = new double[n];
     double[] rightWeights = new double[n - 1];
-    Block rightVectors = a.zeros(n - 1, n - 1);
+    MatrixView rightVectors = a.zeros(n - 1, n - 1);
     DelayedUpdates updates = new DelayedUpdates(a);
     for (int j = 0; j < n; j++) {
-      Block v = a.from(j, j).column(0);
+      MatrixView v = a.from(j, j).column(0);
       updates.correctColumn(j, v);
       Reflection ofColumn = Reflection.of(v);
       diagonal[j] = ofColumn.image();
@@ -21,8 +21,8 @@ record Bidiagonalization(Reflections left, BidiagonalIteration middle, Reflectio
       if (j == n - 1) {
         break;
       }
-      Block rest = a.from(j, j + 1);
-      Block y = a.zeros(rest.columns, 1);
+      MatrixView rest = a.from(j, j + 1);
+      MatrixView y = a.zeros(rest.columns, 1);
       for (int i = 0; i < rest.columns; i++) {
         y.set(i, 0, rest.column(i).dot(v));
       }
@@ -30,14 +30,14 @@ record Bidiagonalization(Reflections left, BidiagonalIteration middle, Reflectio
       y.scale(ofColumn.weight());
       updates.add(v, y);
 
-      Block u = rightVectors.from(j, j).column(0);
+      MatrixView u = rightVectors.from(j, j).column(0);
       u.assign(rest.t().column(0));
       updates.correctRow(j, u);
       Reflection ofRow = Reflection.of(u);
       beside[j] = ofRow.image();
       rightWeights[j] = ofRow.weight();
-      Block below = rest.from(1, 0);
-      Block x = a.zeros(below.rows, 1);
+      MatrixView below = rest.from(1, 0);
+      MatrixView x = a.zeros(below.rows, 1);
       for (int i = 0; i < below.columns; i++) {
         x.addScaled(u.get(i, 0), below.column(i));
       }

@@ -10,13 +10,13 @@ final class DelayedUpdates {
   /** A symmetric matrix is updated in stripes of this many columns, from the diagonal down. */
   private static final int STRIPE = 96;
 
-  private final Block matrix;
-  private final Block left;
-  private final Block right;
+  private final MatrixView matrix;
+  private final MatrixView left;
+  private final MatrixView right;
   private int count;
 
   /** There may be two updates for each column. */
-  DelayedUpdates(Block matrix) {
+  DelayedUpdates(MatrixView matrix) {
     this.matrix = matrix;
     int capacity = Math.min(CAPACITY, 2 * matrix.columns);
     left = matrix.zeros(matrix.rows, capacity);
@@ -24,27 +24,27 @@ final class DelayedUpdates {
   }
 
   /** Adds {@code x yᵀ} to the bottom right corner of that size. */
-  void add(Block x, Block y) {
+  void add(MatrixView x, MatrixView y) {
     tail(left, count, x).assign(x);
     tail(right, count, y).assign(y);
     count++;
   }
 
   /** Brings {@code x}, the end of a column of the matrix, up to date. */
-  void correctColumn(int column, Block x) {
+  void correctColumn(int column, MatrixView x) {
     for (int k = 0; k < count; k++) {
       x.addScaled(right.get(column, k), tail(left, k, x));
     }
   }
 
-  void correctRow(int row, Block x) {
+  void correctRow(int row, MatrixView x) {
     for (int k = 0; k < count; k++) {
       x.addScaled(left.get(row, k), tail(right, k, x));
     }
   }
 
   /** Brings the product of a bottom right corner, or of its transpose, and {@code x} up to date. */
-  void correctProduct(boolean transposed, Block x, Block product) {
+  void correctProduct(boolean transposed, MatrixView x, MatrixView product) {
     for (int k = 0; k < count; k++) {
       double overlap = tail(transposed ? left : right, k, x).dot(x);
       product.addScaled(overlap, tail(transposed ? right : left, k, product));
@@ -66,7 +66,7 @@ final class DelayedUpdates {
     count = 0;
   }
 
-  private static Block tail(Block factor, int column, Block like) {
+  private static MatrixView tail(MatrixView factor, int column, MatrixView like) {
     return factor.part(factor.rows - like.rows, column, like.rows, 1);
   }
 }

@@ -37,13 +37,13 @@ abstract sealed class Elements<A> {
   abstract void scale(double factor, Object x, int at, int n);
 
   /** {@code c = a b}, or {@code c += a b}. The rows of {@code c} are dense. */
-  final void multiply(Block a, Block b, boolean add, Block c) {
+  final void multiply(MatrixView a, MatrixView b, boolean add, MatrixView c) {
     Matrix<A> out = matrix(c);
     gemm.multiply(c.rows, c.columns, a.columns, matrix(a), matrix(b), add ? out : null, out);
   }
 
   /** The rows of {@code to} are dense. */
-  final void copy(Block from, Block to) {
+  final void copy(MatrixView from, MatrixView to) {
     gemm.tiles()
         .get(0)
         .copy(
@@ -56,7 +56,7 @@ abstract sealed class Elements<A> {
             to.down);
   }
 
-  private Matrix<A> matrix(Block x) {
+  private Matrix<A> matrix(MatrixView x) {
     return new Matrix<>(type.cast(x.array), x.offset, x.down, x.across);
   }
 

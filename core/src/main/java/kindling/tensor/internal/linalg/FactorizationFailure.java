@@ -9,7 +9,7 @@ public final class FactorizationFailure extends RuntimeException {
     super(problem);
   }
 
-  static void requireFinite(Block a) {
+  static void requireFinite(MatrixView a) {
     if (!Double.isFinite(a.largestMagnitude())) {
       throw new FactorizationFailure("holds NaN or an infinity; find them with isFinite()");
     }

@@ -11,15 +11,15 @@ public final class HouseholderQr {
   /** So few columns are not worth packing for a matrix product. */
   private static final int NARROW = 8;
 
-  private final Block work;
+  private final MatrixView work;
 
   /** The triangular factor that goes with {@link #reflections}. Its diagonal has any signs. */
-  final Block triangle;
+  final MatrixView triangle;
 
   final Reflections reflections;
 
   /** Factors a copy of {@code a}. */
-  public HouseholderQr(Block a) {
+  public HouseholderQr(MatrixView a) {
     work = a.copy();
     int count = Math.min(a.rows, a.columns);
     triangle = a.zeros(count, a.columns);
@@ -34,8 +34,8 @@ public final class HouseholderQr {
   }
 
   /** Turns as many columns as {@code t} has into a panel, from the diagonal element {@code at}. */
-  private ReflectionPanel factor(int at, Block t) {
-    Block v = work.from(at, at).firstColumns(t.columns);
+  private ReflectionPanel factor(int at, MatrixView t) {
+    MatrixView v = work.from(at, at).firstColumns(t.columns);
     if (t.columns <= NARROW) {
       factorByColumns(at, v, t);
     } else {
@@ -43,16 +43,16 @@ public final class HouseholderQr {
       ReflectionPanel left = factor(at, t.part(0, 0, half, half));
       reflectColumns(left, at, t.columns - half);
       ReflectionPanel right = factor(at + half, t.from(half, half));
-      Block overlaps = Overlaps.of(left.v().from(half, 0), right.v());
+      MatrixView overlaps = Overlaps.of(left.v().from(half, 0), right.v());
       t.from(0, half).firstRows(half).addProduct(left.t().times(overlaps), right.t());
     }
     return new ReflectionPanel(v, t);
   }
 
-  private void factorByColumns(int at, Block v, Block t) {
+  private void factorByColumns(int at, MatrixView v, MatrixView t) {
     for (int j = 0; j < v.columns; j++) {
-      Block rest = v.from(j, 0);
-      Block vector = rest.column(j);
+      MatrixView rest = v.from(j, 0);
+      MatrixView vector = rest.column(j);
       Reflection reflection = Reflection.of(vector);
       triangle.set(at + j, at + j, reflection.image());
       for (int i = 0; i < j; i++) {
@@ -60,7 +60,7 @@ public final class HouseholderQr {
       }
       t.set(j, j, reflection.weight());
       for (int i = j + 1; i < v.columns; i++) {
-        Block column = rest.column(i);
+        MatrixView column = rest.column(i);
         column.addScaled(reflection.weight() * vector.dot(column), vector);
         triangle.set(at + j, at + i, column.get(0, 0));
         column.set(0, 0, 0);
@@ -71,14 +71,14 @@ public final class HouseholderQr {
   /** Reflects the columns that follow a panel, and moves their finished rows to the triangle. */
   private void reflectColumns(ReflectionPanel panel, int at, int count) {
     int width = panel.v().columns;
-    Block columns = work.from(at, at + width).firstColumns(count);
+    MatrixView columns = work.from(at, at + width).firstColumns(count);
     panel.apply(columns, true);
     triangle.part(at, at + width, width, count).assign(columns.firstRows(width));
     columns.firstRows(width).clear();
   }
 
   /** Writes R, with a diagonal that is not negative. */
-  public void writeR(Block out) {
+  public void writeR(MatrixView out) {
     out.clear();
     for (int i = 0; i < out.rows; i++) {
       double sign = sign(i);
@@ -90,7 +90,7 @@ public final class HouseholderQr {
   }
 
   /** Writes the Q that goes with {@link #writeR}. */
-  public void writeQ(Block out) {
+  public void writeQ(MatrixView out) {
     out.clear();
     for (int i = 0; i < out.columns; i++) {
       out.set(i, i, sign(i));

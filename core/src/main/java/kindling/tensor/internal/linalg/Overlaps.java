@@ -15,7 +15,7 @@ final class Overlaps {
   private Overlaps() {}
 
   /** A new {@code xᵀ y}. */
-  static Block of(Block x, Block y) {
+  static MatrixView of(MatrixView x, MatrixView y) {
     if (!(x.array instanceof float[] left && y.array instanceof float[] right && suits(x, y))) {
       return x.t().times(y);
     }
@@ -38,7 +38,7 @@ final class Overlaps {
         }
       }
     }
-    Block overlaps = x.from(body, 0).t().times(y.from(body, 0));
+    MatrixView overlaps = x.from(body, 0).t().times(y.from(body, 0));
     for (int i = 0; i < x.columns; i++) {
       for (int j = 0; j < y.columns; j++) {
         double sum = overlaps.get(i, j);
@@ -51,14 +51,14 @@ final class Overlaps {
     return overlaps;
   }
 
-  private static boolean suits(Block x, Block y) {
+  private static boolean suits(MatrixView x, MatrixView y) {
     boolean dense = x.down == 1 && y.down == 1;
     boolean wholeGrids = x.columns % 4 == 0 && y.columns % 2 == 0;
     return dense && wholeGrids && x.rows >= CHUNK && y.columns <= MOST_COLUMNS;
   }
 
   /** Where the totals of column i of x and column j of y start. */
-  private static int place(int i, int j, Block y) {
+  private static int place(int i, int j, MatrixView y) {
     return ((i - i % 4) * y.columns + 4 * j + i % 4) * GRID_LANES;
   }
 }

@@ -6,13 +6,13 @@ public final class PivotedLu implements Solver {
   private static final int NARROW = 8;
 
   /** U, and below the diagonal L, whose own diagonal is ones. */
-  private final Block factors;
+  private final MatrixView factors;
 
   /** Step i swapped row i with this one. */
   private final int[] pivots;
 
   /** Factors a copy of {@code a}. A singular matrix leaves a zero on the diagonal of U. */
-  public PivotedLu(Block a) {
+  public PivotedLu(MatrixView a) {
     factors = a.copy();
     pivots = new int[a.rows];
     factor(0, a.rows);
@@ -26,11 +26,11 @@ public final class PivotedLu implements Solver {
     }
     int half = (end - start) / 2;
     int middle = start + half;
-    Block left = factors.from(0, start).firstColumns(half);
-    Block right = factors.from(0, middle).firstColumns(end - middle);
+    MatrixView left = factors.from(0, start).firstColumns(half);
+    MatrixView right = factors.from(0, middle).firstColumns(end - middle);
     factor(start, middle);
     swapRows(right, start, middle, false);
-    Block top = right.from(start, 0).firstRows(half);
+    MatrixView top = right.from(start, 0).firstRows(half);
     Substitution.solve(
         left.from(start, 0).firstRows(half), /* upper= */ false, /* unit= */ true, top);
     right.from(middle, 0).subtractProduct(left.from(middle, 0), top);
@@ -39,7 +39,7 @@ public final class PivotedLu implements Solver {
   }
 
   private void factorByColumns(int start, int end) {
-    Block panel = factors.from(0, start).firstColumns(end - start);
+    MatrixView panel = factors.from(0, start).firstColumns(end - start);
     for (int j = start; j < end; j++) {
       pivots[j] = j + factors.from(j, j).column(0).largestRow();
       swapRows(panel, j, j + 1, false);
@@ -47,7 +47,7 @@ public final class PivotedLu implements Solver {
       if (pivot == 0) {
         continue;
       }
-      Block below = factors.from(j + 1, j);
+      MatrixView below = factors.from(j + 1, j);
       for (int i = 0; i < below.rows; i++) {
         below.set(i, 0, below.get(i, 0) / pivot);
       }
@@ -58,7 +58,7 @@ public final class PivotedLu implements Solver {
   }
 
   /** Does the swaps of some steps to {@code x}, or undoes them. */
-  private void swapRows(Block x, int start, int end, boolean undo) {
+  private void swapRows(MatrixView x, int start, int end, boolean undo) {
     for (int j = 0; j < x.columns; j++) {
       for (int step = start; step < end; step++) {
         int i = undo ? start + end - 1 - step : step;
@@ -80,7 +80,7 @@ public final class PivotedLu implements Solver {
   }
 
   /** Writes the sign of the determinant, and the logarithm of its magnitude. */
-  public void writeDeterminant(Block signOut, Block logOut) {
+  public void writeDeterminant(MatrixView signOut, MatrixView logOut) {
     double sign = 1;
     double log = 0;
     for (int i = 0; i < pivots.length; i++) {
@@ -93,9 +93,9 @@ public final class PivotedLu implements Solver {
   }
 
   @Override
-  public void solve(boolean transposed, Block b, Block out) {
-    Block x = b.copy();
-    Block both = transposed ? factors.t() : factors;
+  public void solve(boolean transposed, MatrixView b, MatrixView out) {
+    MatrixView x = b.copy();
+    MatrixView both = transposed ? factors.t() : factors;
     if (!transposed) {
       swapRows(x, 0, pivots.length, false);
     }

@@ -9,14 +9,14 @@ public final class PseudoInverse implements Solver {
   private final int longSide;
   private final int exponent;
   private final Reflections q;
-  private final Block u;
-  private final Block values;
-  private final Block v;
+  private final MatrixView u;
+  private final MatrixView values;
+  private final MatrixView v;
 
   /** Singular values of at most {@code rcond} times the largest count as zero. */
-  public PseudoInverse(Block a, double rcond) {
+  public PseudoInverse(MatrixView a, double rcond) {
     wide = a.rows < a.columns;
-    Block tall = (wide ? a.t() : a).copy();
+    MatrixView tall = (wide ? a.t() : a).copy();
     longSide = tall.rows;
     FactorizationFailure.requireFinite(tall);
     exponent = tall.normalize();
@@ -33,8 +33,8 @@ public final class PseudoInverse implements Solver {
   }
 
   @Override
-  public void solve(boolean transposed, Block b, Block out) {
-    Block work = b.copy();
+  public void solve(boolean transposed, MatrixView b, MatrixView out) {
+    MatrixView work = b.copy();
     if (transposed == wide) {
       q.apply(work, true);
       out.assign(v.times(divided(u.t().times(work.firstRows(u.rows)))));
@@ -44,7 +44,7 @@ public final class PseudoInverse implements Solver {
   }
 
   /** Divides each row by its singular value, in place. */
-  private Block divided(Block x) {
+  private MatrixView divided(MatrixView x) {
     for (int j = 0; j < x.columns; j++) {
       for (int i = 0; i < x.rows; i++) {
         x.set(i, j, Math.scalb(x.get(i, j), -exponent) / values.get(0, i));

@@ -12,7 +12,7 @@ record Reflection(double weight, double image) {
   private static final double MOST_SQUARES = 0x1p100;
 
   /** Replaces the vector {@code x} by v, whose first element is 1. */
-  static Reflection of(Block x) {
+  static Reflection of(MatrixView x) {
     int exponent = 0;
     double squares = x.dot(x);
     if (squares < LEAST_SQUARES || squares > MOST_SQUARES) {

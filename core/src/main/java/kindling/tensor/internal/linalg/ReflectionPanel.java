@@ -7,14 +7,14 @@ package kindling.tensor.internal.linalg;
  * @param v a reflection's vector in each column, with zeros above the diagonal
  * @param t upper triangular
  */
-record ReflectionPanel(Block v, Block t) {
+record ReflectionPanel(MatrixView v, MatrixView t) {
   /** The most reflections that one panel holds. */
   static final int WIDTH = 32;
 
   /** Finds T from the vectors and the weights of the reflections. */
-  static ReflectionPanel of(Block v, double[] weights, int from) {
-    Block overlaps = v.t().times(v);
-    Block t = v.zeros(v.columns, v.columns);
+  static ReflectionPanel of(MatrixView v, double[] weights, int from) {
+    MatrixView overlaps = v.t().times(v);
+    MatrixView t = v.zeros(v.columns, v.columns);
     for (int j = 0; j < v.columns; j++) {
       for (int i = 0; i < j; i++) {
         t.column(j).addScaled(weights[from + j] * overlaps.get(i, j), t.column(i));
@@ -25,7 +25,7 @@ record ReflectionPanel(Block v, Block t) {
   }
 
   /** Multiplies {@code x} from the left, in place. */
-  void apply(Block x, boolean transposed) {
+  void apply(MatrixView x, boolean transposed) {
     if (x.columns > 0) {
       x.addProduct(v, (transposed ? t.t() : t).times(Overlaps.of(v, x)));
     }

@@ -72,7 +72,7 @@ final class Rotations {
   }
 
   /** A copy of some columns, in the given order. */
-  Block columns(int[] chosen) {
+  MatrixView columns(int[] chosen) {
     flush();
     double[] values = new double[size * chosen.length];
     for (int row = 0; row < size; row += HEIGHT) {
@@ -85,6 +85,6 @@ final class Rotations {
             Math.min(HEIGHT, size - row));
       }
     }
-    return new Block(values, 0, size, chosen.length, 1, size);
+    return new MatrixView(values, 0, size, chosen.length, 1, size);
   }
 }

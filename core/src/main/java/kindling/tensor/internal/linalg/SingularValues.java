@@ -7,11 +7,11 @@ import java.util.Arrays;
  *
  * @param values a row, descending
  */
-public record SingularValues(Block u, Block values, Block v) {
+public record SingularValues(MatrixView u, MatrixView values, MatrixView v) {
   /** Finds the first {@code count} for a matrix that is not empty. */
-  public static SingularValues of(Block a, int count) {
+  public static SingularValues of(MatrixView a, int count) {
     boolean wide = a.rows < a.columns;
-    Block work = (wide ? a.t() : a).copy();
+    MatrixView work = (wide ? a.t() : a).copy();
     FactorizationFailure.requireFinite(work);
     int exponent = work.normalize();
     SingularValues found = ofTall(work, count);
@@ -22,7 +22,7 @@ public record SingularValues(Block u, Block values, Block v) {
   }
 
   /** Writes U, the values and Vᵀ, with the largest element in each row of Vᵀ positive. */
-  public void write(Block uOut, Block valuesOut, Block vhOut) {
+  public void write(MatrixView uOut, MatrixView valuesOut, MatrixView vhOut) {
     for (int j = 0; j < v.columns; j++) {
       if (v.get(v.column(j).largestRow(), j) < 0) {
         u.column(j).scale(-1);
@@ -34,7 +34,7 @@ public record SingularValues(Block u, Block values, Block v) {
     vhOut.assign(v.t());
   }
 
-  private static SingularValues ofTall(Block a, int count) {
+  private static SingularValues ofTall(MatrixView a, int count) {
     if (a.rows < 1.5 * a.columns) {
       return byBidiagonal(a, count);
     }
@@ -44,13 +44,13 @@ public record SingularValues(Block u, Block values, Block v) {
     return new SingularValues(qr.reflections.times(ofR.u, a.rows), ofR.values, ofR.v);
   }
 
-  private static SingularValues byBidiagonal(Block a, int count) {
+  private static SingularValues byBidiagonal(MatrixView a, int count) {
     Bidiagonalization reduced = Bidiagonalization.of(a);
     BidiagonalIteration middle = reduced.middle();
     middle.converge();
     int[] order = Arrays.copyOf(middle.orderBy(i -> -Math.abs(middle.diagonal[i])), count);
-    Block values = a.zeros(1, count);
-    Block right = middle.right.columns(order);
+    MatrixView values = a.zeros(1, count);
+    MatrixView right = middle.right.columns(order);
     for (int j = 0; j < count; j++) {
       double value = middle.diagonal[order[j]];
       values.set(0, j, Math.abs(value));

@@ -3,5 +3,5 @@ package kindling.tensor.internal.linalg;
 /** A factored matrix, which solves systems with itself or its transpose. */
 public sealed interface Solver permits PivotedLu, PseudoInverse {
   /** Writes the solution for each column of {@code b}. */
-  void solve(boolean transposed, Block b, Block out);
+  void solve(boolean transposed, MatrixView b, MatrixView out);
 }

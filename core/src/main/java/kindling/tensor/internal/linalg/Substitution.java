@@ -10,7 +10,7 @@ final class Substitution {
    * Replaces {@code x} by the solution of {@code a · solution = x}. Reads one triangle of {@code
    * a}, and with {@code unit} takes its diagonal as ones.
    */
-  static void solve(Block a, boolean upper, boolean unit, Block x) {
+  static void solve(MatrixView a, boolean upper, boolean unit, MatrixView x) {
     int n = a.rows;
     if (n <= SMALL) {
       solveByElements(a, upper, unit, x);
@@ -19,14 +19,14 @@ final class Substitution {
     int known = n / 2;
     int knownAt = upper ? n - known : 0;
     int restAt = upper ? 0 : known;
-    Block first = x.part(knownAt, 0, known, x.columns);
-    Block rest = x.part(restAt, 0, n - known, x.columns);
+    MatrixView first = x.part(knownAt, 0, known, x.columns);
+    MatrixView rest = x.part(restAt, 0, n - known, x.columns);
     solve(a.part(knownAt, knownAt, known, known), upper, unit, first);
     rest.subtractProduct(a.part(restAt, knownAt, n - known, known), first);
     solve(a.part(restAt, restAt, n - known, n - known), upper, unit, rest);
   }
 
-  private static void solveByElements(Block a, boolean upper, boolean unit, Block x) {
+  private static void solveByElements(MatrixView a, boolean upper, boolean unit, MatrixView x) {
     int n = a.rows;
     for (int j = 0; j < x.columns; j++) {
       for (int done = 0; done < n; done++) {

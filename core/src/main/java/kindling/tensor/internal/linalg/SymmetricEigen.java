@@ -8,8 +8,8 @@ public final class SymmetricEigen {
    * Reads the lower triangle of {@code a}, which is not empty. Writes the ascending values as a
    * row, and vectors whose largest elements are positive.
    */
-  public static void decompose(Block a, Block values, Block vectors) {
-    Block work = a.copy();
+  public static void decompose(MatrixView a, MatrixView values, MatrixView vectors) {
+    MatrixView work = a.copy();
     for (int j = 1; j < a.columns; j++) {
       work.column(j).firstRows(j).clear();
     }
@@ -19,10 +19,10 @@ public final class SymmetricEigen {
     TridiagonalIteration middle = reduced.middle();
     middle.converge();
     int[] order = middle.orderBy(i -> middle.diagonal[i]);
-    Block found = reduced.basis().times(middle.vectors.columns(order), a.rows);
+    MatrixView found = reduced.basis().times(middle.vectors.columns(order), a.rows);
     for (int j = 0; j < order.length; j++) {
       values.set(0, j, Math.scalb(middle.diagonal[order[j]], exponent));
-      Block vector = found.column(j);
+      MatrixView vector = found.column(j);
       vector.scale(Math.signum(vector.get(vector.largestRow(), 0)));
     }
     vectors.assign(found);

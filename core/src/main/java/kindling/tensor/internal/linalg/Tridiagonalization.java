@@ -3,7 +3,7 @@ package kindling.tensor.internal.linalg;
 /** A symmetric matrix as {@code basis T basisᵀ}, with T tridiagonal. */
 record Tridiagonalization(Reflections basis, TridiagonalIteration middle) {
   /** Reads the lower triangle of {@code a}, which is not empty, and overwrites all of it. */
-  static Tridiagonalization of(Block a) {
+  static Tridiagonalization of(MatrixView a) {
     int n = a.columns;
     double[] diagonal = new double[n];
     double[] beside = new double[n - 1];
@@ -16,12 +16,12 @@ record Tridiagonalization(Reflections basis, TridiagonalIteration middle) {
         break;
       }
       a.column(j).firstRows(j + 1).clear();
-      Block v = a.from(j + 1, j).column(0);
+      MatrixView v = a.from(j + 1, j).column(0);
       Reflection reflection = Reflection.of(v);
       beside[j] = reflection.image();
       weights[j] = reflection.weight();
       // Reflecting both sides adds v wᵀ + w vᵀ.
-      Block w = symmetricProduct(a.from(j + 1, j + 1), v);
+      MatrixView w = symmetricProduct(a.from(j + 1, j + 1), v);
       updates.correctProduct(false, v, w);
       w.scale(reflection.weight());
       w.addScaled(reflection.weight() / 2 * w.dot(v), v);
@@ -33,10 +33,10 @@ record Tridiagonalization(Reflections basis, TridiagonalIteration middle) {
         Reflections.of(a.from(1, 0), weights), new TridiagonalIteration(diagonal, beside));
   }
 
-  private static Block symmetricProduct(Block lower, Block x) {
-    Block product = x.zeros(x.rows, 1);
+  private static MatrixView symmetricProduct(MatrixView lower, MatrixView x) {
+    MatrixView product = x.zeros(x.rows, 1);
     for (int j = 0; j < x.rows; j++) {
-      Block column = lower.from(j, j).column(0);
+      MatrixView column = lower.from(j, j).column(0);
       product.set(j, 0, product.get(j, 0) + column.dot(x.from(j, 0)));
       product.from(j + 1, 0).addScaled(x.get(j, 0), column.from(1, 0));
     }

@@ -3,10 +3,10 @@ package kindling.tensor.internal.linalg;
 import kindling.backend.cpu.CpuStorage;
 
 /**
- * A view of a matrix of floats or doubles. The operands of a method have one type. A block that is
- * written has dense rows or dense columns, and a vector is a block of one dense column.
+ * A view of a matrix of floats or doubles. The operands of a method have one type. A view that is
+ * written has dense rows or dense columns, and a vector is a view of one dense column.
  */
-public final class Block {
+public final class MatrixView {
   /** A copy that transposes goes through squares of this side, which stay in the cache. */
   private static final int TILE = 64;
 
@@ -22,7 +22,7 @@ public final class Block {
   final int across;
 
   /** A view of a {@code float[]} or a {@code double[]}. */
-  public Block(Object array, int offset, int rows, int columns, int down, int across) {
+  public MatrixView(Object array, int offset, int rows, int columns, int down, int across) {
     this.elements = array instanceof float[] ? Elements.FLOATS : Elements.DOUBLES;
     this.array = array;
     this.offset = offset;
@@ -32,17 +32,17 @@ public final class Block {
     this.across = across;
   }
 
-  /** New zeros of this block's type, with dense columns. */
-  Block zeros(int height, int width) {
+  /** New zeros of this view's type, with dense columns. */
+  MatrixView zeros(int height, int width) {
     // Long columns start an odd multiple of 16 apart, so that they do not share cache sets.
     long padded = ((height + 15L) / 16 | 1) * 16;
     int pitch = height < 128 || padded * width > CpuStorage.MAX_COUNT ? height : (int) padded;
-    return new Block(elements.allocate(pitch * width), 0, height, width, 1, pitch);
+    return new MatrixView(elements.allocate(pitch * width), 0, height, width, 1, pitch);
   }
 
   /** A copy with dense columns. */
-  Block copy() {
-    Block copy = zeros(rows, columns);
+  MatrixView copy() {
+    MatrixView copy = zeros(rows, columns);
     copy.assign(this);
     return copy;
   }
@@ -59,28 +59,28 @@ public final class Block {
     return offset + row * down + column * across;
   }
 
-  Block t() {
-    return new Block(array, offset, columns, rows, across, down);
+  MatrixView t() {
+    return new MatrixView(array, offset, columns, rows, across, down);
   }
 
-  Block part(int row, int column, int height, int width) {
-    return new Block(array, index(row, column), height, width, down, across);
+  MatrixView part(int row, int column, int height, int width) {
+    return new MatrixView(array, index(row, column), height, width, down, across);
   }
 
   /** From an element to the bottom right corner. */
-  Block from(int row, int column) {
+  MatrixView from(int row, int column) {
     return part(row, column, rows - row, columns - column);
   }
 
-  Block firstRows(int count) {
+  MatrixView firstRows(int count) {
     return part(0, 0, count, columns);
   }
 
-  Block firstColumns(int count) {
+  MatrixView firstColumns(int count) {
     return part(0, 0, rows, count);
   }
 
-  Block column(int column) {
+  MatrixView column(int column) {
     return part(0, column, rows, 1);
   }
 
@@ -88,7 +88,7 @@ public final class Block {
     return across == 1 && (down != 1 || columns >= rows);
   }
 
-  void assign(Block source) {
+  void assign(MatrixView source) {
     if (!hasDenseRows() && down == 1) {
       t().assignRows(source.t());
     } else {
@@ -96,7 +96,7 @@ public final class Block {
     }
   }
 
-  private void assignRows(Block source) {
+  private void assignRows(MatrixView source) {
     for (int i = 0, height; i < rows; i += height) {
       height = Math.min(TILE, rows - i);
       for (int j = 0, width; j < columns; j += width) {
@@ -107,14 +107,14 @@ public final class Block {
   }
 
   void clear() {
-    Block lines = hasDenseRows() ? this : t();
+    MatrixView lines = hasDenseRows() ? this : t();
     for (int i = 0; i < lines.rows && lines.columns > 0; i++) {
       elements.clear(array, lines.index(i, 0), lines.columns);
     }
   }
 
   void scale(double factor) {
-    Block lines = hasDenseRows() ? this : t();
+    MatrixView lines = hasDenseRows() ? this : t();
     for (int i = 0; i < lines.rows; i++) {
       elements.scale(factor, array, lines.index(i, 0), lines.columns);
     }
@@ -165,34 +165,34 @@ public final class Block {
   }
 
   /** The dot product of two vectors. */
-  double dot(Block other) {
+  double dot(MatrixView other) {
     return elements.dot(array, offset, other.array, other.offset, rows);
   }
 
   /** Adds a multiple of another vector to this one. */
-  void addScaled(double factor, Block other) {
+  void addScaled(double factor, MatrixView other) {
     elements.addScaled(factor, other.array, other.offset, array, offset, rows);
   }
 
   /** A new product, with dense columns. */
-  Block times(Block other) {
-    Block product = zeros(rows, other.columns);
+  MatrixView times(MatrixView other) {
+    MatrixView product = zeros(rows, other.columns);
     product.multiply(this, other, false);
     return product;
   }
 
-  void addProduct(Block a, Block b) {
+  void addProduct(MatrixView a, MatrixView b) {
     multiply(a, b, true);
   }
 
-  void subtractProduct(Block a, Block b) {
+  void subtractProduct(MatrixView a, MatrixView b) {
     boolean aIsSmaller = a.rows < b.columns;
-    Block negated = (aIsSmaller ? a : b).copy();
+    MatrixView negated = (aIsSmaller ? a : b).copy();
     negated.scale(-1);
     multiply(aIsSmaller ? negated : a, aIsSmaller ? b : negated, true);
   }
 
-  private void multiply(Block a, Block b, boolean add) {
+  private void multiply(MatrixView a, MatrixView b, boolean add) {
     if (hasDenseRows()) {
       elements.multiply(a, b, add, this);
     } else {
