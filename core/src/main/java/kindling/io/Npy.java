@@ -5,6 +5,8 @@ import java.nio.file.Path;
 import kindling.FormatException;
 import kindling.KindlingException;
 import kindling.io.internal.Location;
+import kindling.io.internal.NpyHeader;
+import kindling.io.internal.NpyReader;
 import kindling.io.internal.Source;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.RawBytes;

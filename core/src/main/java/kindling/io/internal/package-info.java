@@ -1,2 +1,2 @@
-/** Internal: may change in any release. Stores, strict JSON and the parts of a safetensors file. */
+/** Internal: may change in any release. Stores, strict JSON, and the parts of tensors' files. */
 package kindling.io.internal;

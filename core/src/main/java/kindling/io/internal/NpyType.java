@@ -1,11 +1,11 @@
-package kindling.io;
+package kindling.io.internal;
 
 import java.util.Arrays;
 import kindling.DType;
 import kindling.FormatException;
 
 /** The NumPy dtypes that can be read, each with the dtype that holds all of its values. */
-enum NpyType {
+public enum NpyType {
   BOOL("b1", DType.BOOL),
   UINT8("u1", DType.U8),
   INT8("i1", DType.I32),
@@ -19,10 +19,10 @@ enum NpyType {
   FLOAT64("f8", DType.F64);
 
   private final String code;
-  final DType dtype;
+  public final DType dtype;
 
   /** The size of one element in the file. */
-  final int bytes;
+  public final int bytes;
 
   NpyType(String code, DType dtype) {
     this.code = code;
@@ -39,7 +39,7 @@ enum NpyType {
     return (bytes == 1 ? "|" : "<") + code;
   }
 
-  static NpyType of(DType dtype, String file) {
+  public static NpyType of(DType dtype, String file) {
     return Arrays.stream(values())
         .filter(type -> type.dtype == dtype && !type.isWidened())
         .findFirst()

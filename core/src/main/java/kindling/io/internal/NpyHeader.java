@@ -1,4 +1,4 @@
-package kindling.io;
+package kindling.io.internal;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.joining;
@@ -17,7 +17,7 @@ import kindling.Layout;
 import kindling.ShapeException;
 
 /** What an npy file says of its array, in a Python dictionary with three keys. */
-record NpyHeader(NpyType type, ByteOrder order, boolean fortranOrder, Layout layout) {
+public record NpyHeader(ElementFormat format, boolean fortranOrder, Layout layout) {
   static final String MAGIC = "\u0093NUMPY";
 
   private static final int ALIGNMENT = 64;
@@ -33,7 +33,7 @@ record NpyHeader(NpyType type, ByteOrder order, boolean fortranOrder, Layout lay
   private static final Pattern SIZE = Pattern.compile("\\s*+(\\d{1,18})L?\\s*+");
 
   /** All that comes before the data, in version 1, which holds any shape of 64 dimensions. */
-  static byte[] encode(DType dtype, long[] shape, String file) {
+  public static byte[] encode(DType dtype, long[] shape, String file) {
     String text =
         "{'descr': '"
             + NpyType.of(dtype, file).descr()
@@ -68,8 +68,7 @@ record NpyHeader(NpyType type, ByteOrder order, boolean fortranOrder, Layout lay
       throw malformed(file);
     }
     return new NpyHeader(
-        NpyType.named(inside(descr), file),
-        descr.charAt(1) == '>' ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN,
+        new ElementFormat(NpyType.named(inside(descr), file), descr.charAt(1) == '>'),
         fortranOrder.equals("True"),
         layout(inside(shape), file));
   }
