@@ -42,6 +42,7 @@ public final class Tensor
         ReductionOps,
         ShapeOps,
         SortOps,
+        StatisticsOps,
         TrigonometricOps {
   private static final long serialVersionUID = 1;
 

@@ -21,6 +21,7 @@ final class OpTable {
     families.put("reductions", ReductionRows.all());
     families.put("resizing", ResizingRows.all());
     families.put("shapes", ShapeRows.all());
+    families.put("statistics", StatisticsRows.all());
     families.put("windows", WindowRows.all());
     String only = System.getProperty("family", "");
     families
