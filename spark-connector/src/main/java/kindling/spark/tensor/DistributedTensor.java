@@ -35,6 +35,8 @@ public final class DistributedTensor
     implements DistributedElementwiseOps,
         DistributedReductionOps,
         DistributedShapeOps,
+        DistributedFileOps,
+        DistributedStatisticsOps,
         DistributedModelOps {
   final SparkSession spark;
   final Grid grid;
@@ -174,6 +176,20 @@ public final class DistributedTensor
   /** Opens what {@link #save} wrote. Each block is read, and checked, when it is needed. */
   public static DistributedTensor load(SparkSession spark, String folder) {
     return TensorFolder.load(spark, folder);
+  }
+
+  /**
+   * Opens a {@code .npy} file of any size. Each task reads only its own blocks' bytes.
+   *
+   * @param blockShape left out, each block is about 8 MiB that are consecutive in the file
+   */
+  public static DistributedTensor loadNpy(SparkSession spark, String file, long... blockShape) {
+    return NpyFile.load(spark, file, blockShape);
+  }
+
+  /** Opens an array in Zarr's version 3. Each block is made of whole chunks. */
+  public static DistributedTensor loadZarr(SparkSession spark, String folder) {
+    return ZarrFolder.load(spark, folder);
   }
 
   /** The factories for any dtype, block shape and device, and from a function or an RDD. */

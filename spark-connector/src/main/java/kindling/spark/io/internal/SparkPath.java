@@ -61,11 +61,11 @@ public record SparkPath(String given, Path path, FileSystem files) {
         files);
   }
 
-  private boolean isLocal() {
+  public boolean isLocal() {
     return "file".equals(path.toUri().getScheme());
   }
 
-  private File localFile() {
+  public File localFile() {
     return new File(path.toUri().getPath());
   }
 

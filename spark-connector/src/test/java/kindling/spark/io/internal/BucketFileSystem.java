@@ -9,6 +9,7 @@ import java.nio.file.OpenOption;
 import java.nio.file.StandardOpenOption;
 import java.util.HashMap;
 import java.util.Map;
+import org.apache.hadoop.fs.CommonPathCapabilities;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileStatus;
@@ -28,6 +29,7 @@ import org.apache.spark.sql.SparkSession;
  *   <li>{@code bucket.taskRoot}: the same for tasks, as if each executor had its own disk
  *   <li>{@code bucket.room}: the largest file that fits
  *   <li>{@code bucket.keepsFolders}: deleting a folder deletes only its files, as in SeaweedFS
+ *   <li>{@code bucket.concatenates}: it joins files by itself, as HDFS does
  * </ul>
  */
 public final class BucketFileSystem extends RawLocalFileSystem {
@@ -55,6 +57,13 @@ public final class BucketFileSystem extends RawLocalFileSystem {
     return new File(
         TaskContext.get() == null ? root : getConf().get("bucket.taskRoot", root),
         super.pathToFile(path).getPath());
+  }
+
+  @Override
+  public boolean hasPathCapability(Path path, String capability) throws IOException {
+    return capability.equals(CommonPathCapabilities.FS_CONCAT)
+        ? getConf().getBoolean("bucket.concatenates", false)
+        : super.hasPathCapability(path, capability);
   }
 
   /** The real one starts a process. */

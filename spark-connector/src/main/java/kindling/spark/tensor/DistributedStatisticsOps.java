@@ -1,0 +1,49 @@
+package kindling.spark.tensor;
+
+import kindling.tensor.Histogram;
+import kindling.tensor.Tensor;
+
+/**
+ * Quantiles and histograms, with {@link Tensor}'s answers whatever the blocks. A distributed
+ * quantile has no gradient. It is exact, and may compute this tensor several times: cache it.
+ */
+public sealed interface DistributedStatisticsOps permits DistributedTensor {
+  private DistributedTensor self() {
+    return (DistributedTensor) this;
+  }
+
+  default DistributedTensor quantile(double q) {
+    return quantile(new double[] {q}).squeeze(0);
+  }
+
+  default DistributedTensor quantile(double[] q) {
+    return Quantiles.ofAll(self(), q.clone());
+  }
+
+  default DistributedTensor quantile(double q, int dim) {
+    return quantile(q, dim, false);
+  }
+
+  default DistributedTensor quantile(double q, int dim, boolean keepDim) {
+    return quantile(new double[] {q}, dim, keepDim).squeeze(0);
+  }
+
+  default DistributedTensor quantile(double[] q, int dim) {
+    return quantile(q, dim, false);
+  }
+
+  default DistributedTensor quantile(double[] q, int dim, boolean keepDim) {
+    return Quantiles.along(self(), q.clone(), dim, keepDim);
+  }
+
+  /** Runs a job to find the range, and one to count. The result is on the driver's CPU. */
+  default Histogram histogram(int bins) {
+    double[] range = Histograms.range(self());
+    return histogram(bins, range[0], range[1]);
+  }
+
+  /** Runs a job. The result is on the driver's CPU. */
+  default Histogram histogram(int bins, double min, double max) {
+    return Histograms.count(self(), bins, min, max);
+  }
+}
