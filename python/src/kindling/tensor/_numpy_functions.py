@@ -58,6 +58,18 @@ def _transpose(a: Any, axes: Any = None) -> Any:
     return a.T if axes is None else a.permute(axes)
 
 
+def _quantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return a.quantile(q, axis, keepdims)
+
+
+def _percentile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return a.quantile(np.true_divide(q, 100), axis, keepdims)
+
+
+def _median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return a.quantile(0.5, axis, keepdims)
+
+
 FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.sum: _reduction("sum"),
     np.prod: _reduction("prod"),
@@ -72,6 +84,10 @@ FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.any: _reduction("any"),
     np.std: _spread("std"),
     np.var: _spread("variance"),
+    np.quantile: _quantile,
+    np.percentile: _percentile,
+    np.median: _median,
+    np.histogram: lambda a, bins=10, range=None: a.histogram(bins, range),
     np.concatenate: _joining("cat"),
     np.stack: _joining("stack"),
     np.where: _where,

@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from kindling._bridge import arrays
+from kindling._bridge.calls import call
 from kindling._bridge.jvm import Sizes, java_array, sizes, whole
 from kindling._bridge.settings import real
 from kindling.tensor._base import Base
@@ -28,6 +31,13 @@ class IndexedValues(NamedTuple):
             "this is a pair of values and indices, as in PyTorch; take its .values, "
             "or call amax or amin"
         )
+
+
+class Histogram(NamedTuple):
+    """How many values lie in each bin, and the bins' edges, which are one more."""
+
+    counts: NDArray[np.int64]
+    edges: NDArray[Any]
 
 
 class Reductions(Base):
@@ -232,6 +242,47 @@ class Reductions(Base):
     def topk(self, k: int, dim: int = -1, largest: bool = True) -> IndexedValues:
         """The k greatest values along an axis, or the k least, in order."""
         return self._indexed("topk", whole("k", k), whole("dim", dim), bool(largest))
+
+    def quantile(
+        self,
+        q: ArrayLike,
+        dim: int | None = None,
+        keep_dim: bool = False,
+        *,
+        axis: int | None = None,
+        keepdims: bool = False,
+    ) -> Self:
+        """Exact quantiles, interpolated linearly, over all axes or along one.
+
+        The axes of ``q`` come first in the result, which has no gradient. This tensor
+        may be computed several times, so cache it.
+        """
+        along, keep = _axis(locals())
+        shares = np.asarray(q)
+        if shares.dtype.kind not in "iuf":
+            raise TypeError(f"q must be one or more numbers from 0 to 1, not {q!r}")
+        doubles = arrays.to_tensor(shares.astype(np.float64)).toDoubleArray()
+        values = self._averaged()
+        wide = values._cast(np.promote_types(values.dtype, np.float32))
+        if along is None:
+            found = wide._apply("quantile", doubles)
+            rest = (1,) * self.ndim if keep else ()
+        else:
+            found = wide._apply("quantile", doubles, whole("dim", along), keep)
+            rest = found.shape[1:]
+        shape = java_array("long", shares.shape + rest)
+        return found._apply("reshape", shape)._cast(values.dtype)
+
+    def histogram(
+        self, bins: int = 10, range: tuple[float, float] | None = None
+    ) -> Histogram:
+        """Counts all elements now, in bins of equal width, as ``numpy.histogram``."""
+        ends = [] if range is None else [real("range", end) for end in range]
+        if range is not None and len(ends) != 2:
+            raise ValueError(f"range takes two numbers, not {range!r}")
+        found = call(self._java_obj, "histogram", whole("bins", bins), *ends)
+        counts, edges = map(arrays.to_numpy, (found.counts(), found.edges()))
+        return Histogram(counts, edges)
 
     def cumsum(self, dim: int) -> Self:
         """The running sums along an axis."""

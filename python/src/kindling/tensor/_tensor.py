@@ -92,6 +92,24 @@ class DistributedTensor(Elementwise, Reductions, Shapes):
         return DistributedTensor(spark, loaded)
 
     @staticmethod
+    def load_npy(
+        spark: SparkSession, file: str | os.PathLike[str], block_shape: Sizes = ()
+    ) -> DistributedTensor:
+        """Opens a file of ``numpy.save``, of any size. Tasks read their own blocks."""
+        session, blocks = _java_session(spark), longs("block_shape", block_shape)
+        loaded = call(java_tensor_class(), "loadNpy", session, os.fspath(file), blocks)
+        return DistributedTensor(spark, loaded)
+
+    @staticmethod
+    def load_zarr(
+        spark: SparkSession, folder: str | os.PathLike[str]
+    ) -> DistributedTensor:
+        """Opens an array in Zarr's version 3. Each block is made of whole chunks."""
+        session = _java_session(spark)
+        loaded = call(java_tensor_class(), "loadZarr", session, os.fspath(folder))
+        return DistributedTensor(spark, loaded)
+
+    @staticmethod
     def zeros(
         spark: SparkSession,
         *shape: Sizes,
@@ -232,6 +250,25 @@ class DistributedTensor(Elementwise, Reductions, Shapes):
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes the blocks into a folder that the driver and the executors share."""
         call(self._java_obj, "save", os.fspath(folder))
+
+    def save_npy(self, file: str | os.PathLike[str]) -> None:
+        """Writes one new file for ``numpy.load``, which appears whole or not at all."""
+        call(self._java_obj, "saveNpy", os.fspath(file))
+
+    def save_zarr(
+        self, folder: str | os.PathLike[str], compression: str | None = "zstd"
+    ) -> None:
+        """Writes a new Zarr array, with a chunk for each block.
+
+        ``compression`` is ``"zstd"``, ``"gzip"`` or ``None``.
+        """
+        if compression not in ("zstd", "gzip", None):
+            raise ValueError(
+                f"compression must be 'zstd', 'gzip' or None, not {compression!r}"
+            )
+        choices = java_class("kindling.spark.tensor.ZarrCompression")
+        chosen = choices.valueOf((compression or "none").upper())
+        call(self._java_obj, "saveZarr", os.fspath(folder), chosen)
 
     def to_frame(self, index_column: str = "row", column: str = "values") -> DataFrame:
         """A frame of each row's number and its values: a number, or nested arrays."""
