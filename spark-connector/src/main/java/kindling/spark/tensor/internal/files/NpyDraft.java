@@ -13,6 +13,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.UUID;
 import kindling.KindlingException;
+import kindling.io.internal.Source;
 import kindling.spark.io.internal.SparkPath;
 import kindling.spark.tensor.BlockIndex;
 import kindling.spark.tensor.internal.grid.Grid;
@@ -121,9 +122,12 @@ public final class NpyDraft implements Closeable {
     SparkPath whole =
         parts.isEmpty() ? folder.child(START) : FileJoin.join(spark, folder, START, parts);
     long expected = header.length + dataBytes;
-    long found = whole.files().getFileStatus(whole.path()).getLen();
-    if (found != expected) {
-      throw new IOException("the tasks wrote " + found + " bytes, not " + expected);
+    // Opened, because a client of NFS may otherwise report the length that it saw last.
+    try (Source written =
+        whole.location().open().orElseThrow(() -> new IOException(whole + " is gone"))) {
+      if (written.length() != expected) {
+        throw new IOException("the tasks wrote " + written.length() + " bytes, not " + expected);
+      }
     }
     if (target.isLocal()) {
       link(whole);

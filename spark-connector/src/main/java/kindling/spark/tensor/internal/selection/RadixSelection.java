@@ -175,7 +175,7 @@ public final class RadixSelection {
       if (end > first) {
         long start = range.low() + ((long) bucket << shift);
         // A difference of keys may need all 64 bits.
-        boolean last = (tally[GREATEST] - range.low()) >>> shift == bucket;
+        boolean last = ((tally[GREATEST] - range.low()) >>> shift) == bucket;
         long high = last ? tally[GREATEST] : start + (1L << shift) - 1;
         Range part =
             new Range(range.lane(), Math.max(start, tally[LEAST]), high, before, count, first, end);
