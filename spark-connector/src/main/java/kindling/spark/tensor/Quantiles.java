@@ -5,8 +5,8 @@ import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
-import kindling.spark.tensor.internal.selection.Lanes;
 import kindling.spark.tensor.internal.selection.RadixSelection;
+import kindling.spark.tensor.internal.selection.TensorLanes;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.QuantileRanks;
 import org.apache.spark.sql.SparkSession;
@@ -23,7 +23,7 @@ final class Quantiles {
 
   static DistributedTensor ofAll(DistributedTensor x, double[] q) {
     QuantileRanks ranks = QuantileRanks.of(x.dtype(), x.shape(), q, x.numel());
-    return bySelection(x, new Lanes(x.grid, Lanes.ALL), ranks, new long[] {q.length});
+    return bySelection(x, new TensorLanes(x.grid, TensorLanes.ALL), ranks, new long[] {q.length});
   }
 
   static DistributedTensor along(DistributedTensor x, double[] q, int dim, boolean keepDim) {
@@ -32,7 +32,7 @@ final class Quantiles {
       return ofAll(x, q);
     }
     QuantileRanks ranks = QuantileRanks.of(x.dtype(), x.shape(), q, x.size(axis));
-    Lanes lanes = new Lanes(x.grid, axis);
+    TensorLanes lanes = new TensorLanes(x.grid, axis);
     boolean many = lanes.count() > RadixSelection.batchSize(2 * q.length, budget(x.spark));
     boolean fitsBlock = lanes.length() <= Transfers.SMALL_BYTES / x.dtype().bytes();
     if (q.length == 0 || (x.grid.along(axis) > 1 && !(many && fitsBlock))) {
@@ -62,7 +62,7 @@ final class Quantiles {
   }
 
   private static DistributedTensor bySelection(
-      DistributedTensor x, Lanes lanes, QuantileRanks ranks, long[] shape) {
+      DistributedTensor x, TensorLanes lanes, QuantileRanks ranks, long[] shape) {
     SparkSession spark = x.spark;
     DType dtype = x.dtype();
     Grid grid = Grid.ofRows(shape, dtype);

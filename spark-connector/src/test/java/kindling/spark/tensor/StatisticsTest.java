@@ -11,8 +11,8 @@ import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
 import kindling.spark.Sessions;
-import kindling.spark.tensor.internal.selection.Lanes;
 import kindling.spark.tensor.internal.selection.RadixSelection;
+import kindling.spark.tensor.internal.selection.TensorLanes;
 import kindling.tensor.Histogram;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
@@ -65,7 +65,8 @@ class StatisticsTest {
               normal.maskedFill(normal.gt(2), Double.NaN),
               normal.mul(1e-42));
       DistributedTensor x = DistributedTensor.of(spark, Tensor.stack(columns, 1), 250, 4);
-      Tensor found = RadixSelection.select(x.blocks(), new Lanes(x.grid, 0), dtype, ranks, 512);
+      Tensor found =
+          RadixSelection.select(x.blocks(), new TensorLanes(x.grid, 0), dtype, ranks, 512);
       for (int column = 0; column < columns.size(); column++) {
         double[] sorted = Arrays.stream(columns.get(column).toDoubleArray()).sorted().toArray();
         double[] expected =

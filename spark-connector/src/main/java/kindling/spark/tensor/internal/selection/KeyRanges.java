@@ -30,13 +30,13 @@ final class KeyRanges implements Serializable {
     void visit(int range, long key);
   }
 
-  private final Lanes lanes;
+  private final TensorLanes lanes;
   private final OrderedKeys keys;
 
   /** Three rows: each range's lane, its lowest key, and its highest key. */
   private final Broadcast<long[][]> bounds;
 
-  KeyRanges(Lanes lanes, OrderedKeys keys, Broadcast<long[][]> bounds) {
+  KeyRanges(TensorLanes lanes, OrderedKeys keys, Broadcast<long[][]> bounds) {
     this.lanes = lanes;
     this.keys = keys;
     this.bounds = bounds;

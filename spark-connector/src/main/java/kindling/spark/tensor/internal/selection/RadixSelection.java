@@ -42,7 +42,7 @@ public final class RadixSelection {
       int lane, long low, long high, long before, long count, int first, int end) {}
 
   private final JavaPairRDD<BlockIndex, Tensor> blocks;
-  private final Lanes lanes;
+  private final TensorLanes lanes;
   private final OrderedKeys keys;
   private final long budget;
 
@@ -53,7 +53,11 @@ public final class RadixSelection {
   private final double[][] found;
 
   private RadixSelection(
-      JavaPairRDD<BlockIndex, Tensor> blocks, Lanes lanes, DType dtype, long[] ranks, long budget) {
+      JavaPairRDD<BlockIndex, Tensor> blocks,
+      TensorLanes lanes,
+      DType dtype,
+      long[] ranks,
+      long budget) {
     this.blocks = blocks;
     this.lanes = lanes;
     this.keys = dtype == DType.F32 ? OrderedKeys.OF_FLOATS : OrderedKeys.OF_DOUBLES;
@@ -75,7 +79,11 @@ public final class RadixSelection {
    * @param budget about how many 64-bit numbers a pass may bring to the driver
    */
   public static Tensor select(
-      JavaPairRDD<BlockIndex, Tensor> blocks, Lanes lanes, DType dtype, long[] ranks, long budget) {
+      JavaPairRDD<BlockIndex, Tensor> blocks,
+      TensorLanes lanes,
+      DType dtype,
+      long[] ranks,
+      long budget) {
     RadixSelection selection = new RadixSelection(blocks, lanes, dtype, ranks, budget);
     long batch = batchSize(ranks.length, budget);
     for (long first = 0; first < lanes.count(); first += batch) {

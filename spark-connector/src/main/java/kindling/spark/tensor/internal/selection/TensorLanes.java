@@ -13,7 +13,7 @@ import kindling.tensor.Tensor;
  *
  * @param axis the axis along which each lane runs, or {@link #ALL} for one lane of all elements
  */
-public record Lanes(Grid grid, int axis) implements Serializable {
+public record TensorLanes(Grid grid, int axis) implements Serializable {
   public static final int ALL = -1;
 
   /** The number of values in each lane. */
