@@ -6,7 +6,6 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.BiFunction;
 import kindling.Device;
 import kindling.DeviceLostException;
@@ -14,7 +13,6 @@ import kindling.nn.internal.Plan;
 import kindling.spark.train.internal.data.Shards;
 import kindling.spark.train.internal.exchange.WeightServer;
 import kindling.spark.train.internal.jobs.ContextLock;
-import kindling.spark.train.internal.jobs.ExecutorControl;
 import kindling.spark.train.internal.jobs.Failures;
 import kindling.spark.train.internal.jobs.FitClock;
 import kindling.spark.train.internal.jobs.FitConfig;
@@ -49,7 +47,6 @@ import kindling.train.internal.Measures;
 import kindling.train.internal.Meter;
 import kindling.train.internal.ShardMeasures;
 import kindling.train.internal.Sums;
-import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -67,7 +64,6 @@ import org.slf4j.LoggerFactory;
 final class Aggregator implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Aggregator.class);
   private static final long POLL_MILLIS = 50;
-  private static final long NOTICE_NANOS = 250_000_000;
 
   /**
    * A step or a validation, which may take several attempts.
@@ -91,7 +87,7 @@ final class Aggregator implements AutoCloseable {
   private final FitClock clock;
   private final int expectedWorkers;
   private final boolean localMode;
-  private final SparkContext context;
+
   private final int terms;
   private final WeightChunks chunks;
   private final WeightChunks peerChunks;
@@ -100,6 +96,7 @@ final class Aggregator implements AutoCloseable {
   private final WorkerRegistry workers;
   private final WeightServer weightSource;
   private final WorkerJobs jobs;
+  private final ProgressWatch watch;
   private @Nullable Attempt attempt;
 
   /** The tables of the step under way that are not the network's. */
@@ -111,16 +108,6 @@ final class Aggregator implements AutoCloseable {
   private long attemptBegan;
   private long lastStepNanos;
   private long lastKeepAlive;
-  private long lastLookForNotice;
-
-  /**
-   * The step's deadline counts from here: the attempt's start, or an awaited worker's last
-   * progress.
-   */
-  private long awaitedSince;
-
-  /** The fit's timeout counts from here: the goal's start, or any worker's last progress. */
-  private long stalledSince;
 
   /** {@code shards} has the training shards, if there are any, and then the validation shards. */
   Aggregator(JavaRDD<byte[]> shards, Workload workload, int tasks, ContextLock lock) {
@@ -129,8 +116,7 @@ final class Aggregator implements AutoCloseable {
     config = workload.config();
     clock = config.clock();
     expectedWorkers = config.workers(tasks);
-    context = shards.context();
-    localMode = context.isLocal();
+    localMode = shards.context().isLocal();
     terms = workload.steps() == null ? 0 : workload.steps().gradient().objective().terms().size();
     chunks = WeightChunks.of(plan, config.chunkBytes());
     peerChunks = WeightChunks.amongPeers(plan, config.chunkBytes());
@@ -138,7 +124,7 @@ final class Aggregator implements AutoCloseable {
     weightSource = new WeightServer(config.aggregatorBytes());
     jobs = new WorkerJobs(shards, workload, tasks);
     peers = new PeerChoice(jobs.mayHavePeers());
-    lastLookForNotice = clock.nanos();
+    watch = new ProgressWatch(config, shards.context(), workers, pulses, peers);
     lastKeepAlive = clock.nanos();
   }
 
@@ -248,14 +234,17 @@ final class Aggregator implements AutoCloseable {
   }
 
   private void runAttempts(Goal goal) throws InterruptedException {
-    stalledSince = clock.nanos();
+    watch.restart(false);
     StepDeadline deadline =
         new StepDeadline(config.stepDeadline(), config.timeout(), lastStepNanos);
     // Events from between the steps go first, so that a worker that has just arrived gets shards.
     for (WorkerJobs.Event event = jobs.poll(0); event != null; event = jobs.poll(0)) {
       handle(event, goal);
     }
-    leaveDecommissioned();
+    if (watch.findsDecommissioned()) {
+      LOG.info("An executor is being decommissioned, so the workers start again without it");
+      dismissWorkers();
+    }
     while (!isComplete()) {
       lock.cancellation.check();
       if (jobs.needsStart()) {
@@ -272,24 +261,17 @@ final class Aggregator implements AutoCloseable {
       long now = clock.nanos();
       weightBytes += weightSource.answerDue(now);
       deadline.noteReturns(workers::isOnTime);
-      if (event == null && now - awaitedSince > deadline.nanos()) {
-        dropLateWorkers(goal, deadline, now);
+      if (event == null && attempt != null && !attempt.isComplete()) {
+        switch (watch.checkDeadline(goal.name(), attempt, deadline, now)) {
+          case NEW_ATTEMPT -> discardAttempt(new Discard());
+          case NEW_WORKERS -> dismissWorkers();
+          case NONE -> {}
+        }
       }
-      requireProgress(goal, now);
+      if (!isComplete()) {
+        watch.requireProgress(goal.name(), attempt, now);
+      }
       keepWorkersAlive(now);
-    }
-  }
-
-  /**
-   * Spark waits for the tasks of an executor that it is to remove, and gives it none of a new job.
-   */
-  private void leaveDecommissioned() {
-    if (clock.nanos() - lastLookForNotice > NOTICE_NANOS) {
-      lastLookForNotice = clock.nanos();
-      if (workers.anyOn(ExecutorControl.decommissioned(context))) {
-        LOG.info("An executor is being decommissioned, so the workers start again without it");
-        dismissWorkers();
-      }
     }
   }
 
@@ -306,7 +288,7 @@ final class Aggregator implements AutoCloseable {
       attempt = goal.newAttempt().apply(header, assignment);
       attemptBegan = clock.nanos();
       peers.arrange(attempt, workers::portOf, attemptBegan);
-      awaitedSince = attemptBegan;
+      watch.attemptBegan(attemptBegan);
       workers.dispatch(attempt, goal.weights());
     }
   }
@@ -320,49 +302,6 @@ final class Aggregator implements AutoCloseable {
       }
     }
     return writes;
-  }
-
-  private void dropLateWorkers(Goal goal, StepDeadline deadline, long now)
-      throws InterruptedException {
-    if (attempt == null || attempt.isComplete()) {
-      return;
-    }
-    // An executor's silence shows only from the probe after it began.
-    Set<Long> frozen =
-        pulses.silentSince(now - (long) deadline.nanos() + 2 * config.probeInterval().toNanos());
-    if (!frozen.isEmpty() && ExecutorControl.replace(context, frozen)) {
-      // Only the tasks of a new job know that its shuffle files are gone.
-      dismissWorkers();
-      stalledSince = clock.nanos();
-      return;
-    }
-    boolean withStragglers = goal.task() != WorkOrder.Task.VALIDATION;
-    List<Long> late =
-        attempt.roster() == null
-            ? workers.markLate(attempt.awaited(), withStragglers)
-            : workers.markLateAmongPeers(pulses::awaitsPeers, withStragglers);
-    if (late == null) {
-      peers.failed(
-          attempt, "nothing came from other executors within the deadline of " + goal.name());
-    } else if (late.isEmpty()) {
-      return;
-    } else {
-      LOG.warn(
-          "Tasks {} missed the deadline of {}; assigning their shards again", late, goal.name());
-      deadline.missedBy(late);
-    }
-    discardAttempt(new Discard());
-    stalledSince = now;
-  }
-
-  private void requireProgress(Goal goal, long now) {
-    if (now - stalledSince > config.timeout().toNanos() && !isComplete()) {
-      throw Failures.timedOut(
-          goal.name()
-              + " has waited "
-              + (attempt == null ? "for a free task slot" : "for tasks " + attempt.awaited()),
-          config.timeout());
-    }
   }
 
   /** A worker that hears nothing gives up its slot, so each that waits is told to ask again. */
@@ -479,18 +418,9 @@ final class Aggregator implements AutoCloseable {
     return new DriverReply.Rows(ids.length, new Payload.Shared(List.of(rows)));
   }
 
-  /**
-   * Restarts the timeout, so that a large step or validation may take any time while it advances.
-   *
-   * @param awaited whether the attempt was waiting for this progress, which restarts the deadline
-   *     too
-   */
   private void noteProgress(boolean awaited) {
     lock.noteProgress();
-    stalledSince = clock.nanos();
-    if (awaited) {
-      awaitedSince = stalledSince;
-    }
+    watch.restart(awaited);
   }
 
   private void discardAttempt(DriverReply reply) {
