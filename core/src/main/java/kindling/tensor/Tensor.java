@@ -318,7 +318,7 @@ public final class Tensor
    * once, in order.
    */
   public static Tensor einsum(String equation, Tensor... operands) {
-    return Contraction.einsum(equation, List.of(operands));
+    return LocalOperands.einsum(equation, List.of(operands));
   }
 
   public long[] shape() {

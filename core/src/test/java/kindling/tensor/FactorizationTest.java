@@ -119,7 +119,7 @@ class FactorizationTest {
         List.of(
             DOUBLES.zeros(n, n),
             DOUBLES.ones(n, n),
-            DOUBLES.ones(2 * n, n).to(DType.F32),
+            DOUBLES.ones(2L * n, n).to(DType.F32),
             DOUBLES.eye(n).roll(1, 0),
             DOUBLES.ones(n, n).triu(1).tril(1),
             random(n, n).qr().q(),

@@ -65,7 +65,7 @@ class ArchitectureTest {
               Set.of("cli", "ml"),
               Set.of("python")),
           "kindling.spark.tensor.internal",
-          List.of(Set.of("grid"), Set.of("lineage", "files", "selection")),
+          List.of(Set.of("grid"), Set.of("fusion"), Set.of("lineage", "files", "selection")),
           "kindling.spark.train.internal",
           List.of(
               Set.of("protocol", "jobs"),

@@ -62,12 +62,13 @@ class SparkManualTest {
           "String path = \"%s\"; Tensor x = Tensor.ones(2, 4); OnnxModel.of(Network.of(7, linear(4, 512)), NamedTensors.of(\"x\", x)).write(path);"
               .formatted(folder.resolve("model.onnx").toUri());
       assertEquals(6, run(spark, folder, "onnx.md", exported, "tuned.predict(x).numel()"));
-      String error = "w.sub(1).abs().amax().add(correlation.diagonal().sub(1).abs().amax()).item()";
+      String error =
+          "weights.sub(1).abs().amax().add(correlation.diagonal().sub(1).abs().amax()).item()";
       assertEquals(0, run(spark, folder, "distributed-tensors.md", "", error), 1e-4);
     }
   }
 
-  /** A page's first example, then those that name a trainer on Spark. */
+  /** A page's first example, then the others that need Spark. */
   private static double run(
       SparkSession spark, Path folder, String page, String given, String result) throws Exception {
     List<String> blocks =
@@ -78,7 +79,11 @@ class SparkManualTest {
             .toList();
     String onSpark =
         blocks.stream()
-            .filter(block -> block.contains("Spark") || block.contains("KindlingSql"))
+            .filter(
+                block ->
+                    block.contains("Spark")
+                        || block.contains("KindlingSql")
+                        || (block.startsWith("DistributedTensor") && !block.equals(blocks.get(0))))
             .collect(Collectors.joining());
     Path source =
         Files.writeString(

@@ -9,6 +9,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 import kindling.Device;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.fusion.BlockKernel;
+import kindling.spark.tensor.internal.fusion.BlockProgram;
 import kindling.spark.tensor.internal.lineage.Replay;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
@@ -38,11 +40,11 @@ final class BlockGradients {
             .toArray(Tensor[]::new);
     Broadcast<Tensor[]> shared = Transfers.broadcast(first.spark, values);
     long bytes = Arrays.stream(values).mapToLong(Tensor::nbytes).sum();
-    BlockTasks.Kernel<Tensor[]> kernel =
+    BlockKernel<Tensor[]> kernel =
         (number, blocks) -> {
           ValueAndGrad<Map<String, Tensor>> part =
               Autograd.valueAndGrads(
-                  named(names, BlockTasks.moved(shared.value(), blocks[0].device())),
+                  named(names, BlockProgram.moved(shared.value(), blocks[0].device())),
                   point -> term.apply(point, blocks));
           return Stream.concat(Arrays.stream(names).map(part.grad()::get), Stream.of(part.value()))
               .toArray(Tensor[]::new);

@@ -1,7 +1,6 @@
 package kindling.spark.tensor;
 
 import java.io.Serializable;
-import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -11,26 +10,22 @@ import kindling.DType;
 import kindling.Device;
 import kindling.spark.tensor.internal.TaskDevice;
 import kindling.spark.tensor.internal.TaskThreads;
+import kindling.spark.tensor.internal.fusion.BlockKernel;
+import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.lineage.Expression;
+import kindling.spark.tensor.internal.lineage.Fusion;
 import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.spark.tensor.internal.lineage.Operation;
 import kindling.tensor.Tensor;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
-import scala.Tuple2;
 
 /** What every operation is made of: making blocks, and working on those with the same number. */
 final class BlockTasks {
   private BlockTasks() {}
-
-  /** Computes from the inputs' blocks, which are on the task's device and must not be changed. */
-  @FunctionalInterface
-  interface Kernel<T> extends Serializable {
-    T apply(int number, Tensor[] blocks);
-  }
 
   @FunctionalInterface
   interface Maker extends Serializable {
@@ -51,119 +46,91 @@ final class BlockTasks {
         .iterator();
   }
 
-  /** One partition for each run, which holds only its own number. */
-  static JavaRDD<Integer> partitions(SparkSession spark, BlockRuns runs) {
-    return JavaSparkContext.fromSparkContext(spark.sparkContext())
-        .parallelize(IntStream.range(0, runs.partitions()).boxed().toList(), runs.partitions());
+  /** For a maker that reads files, or runs a user's function. */
+  static DistributedTensor generate(
+      SparkSession spark, Grid grid, DType dtype, Device device, Maker maker) {
+    return generate(KernelKind.UNPOOLED, spark, grid, dtype, device, maker);
   }
 
   static DistributedTensor generate(
-      SparkSession spark, Grid grid, DType dtype, Device device, Maker maker) {
-    BlockRuns runs = BlockRuns.of(grid.fitting(dtype), spark);
-    return DistributedTensor.source(
-        spark,
-        grid,
-        runs,
-        dtype,
-        device,
-        null,
-        () -> {
-          Transfers.requireClasses(spark, "a function on blocks", maker);
-          return partitions(spark, runs)
-              .flatMap(
-                  partition ->
-                      each(
-                          runs,
-                          partition,
-                          number -> maker.make(grid.index(number), enterTask(device))));
-        });
+      KernelKind kind, SparkSession spark, Grid grid, DType dtype, Device device, Maker maker) {
+    return generate(
+        kind, spark, grid, BlockRuns.of(grid.fitting(dtype), spark), dtype, device, () -> maker);
   }
 
-  /**
-   * The tensor's blocks, partitioned into these runs. Its own runs differ only if the cluster grew
-   * or shrank between two calls.
-   */
-  static JavaRDD<Tensor> inRuns(Lineage x, BlockRuns runs) {
-    if (x.expression.runs.equals(runs)) {
-      return x.rdd();
-    }
-    return Shuffle.of(
-            Shuffle.pieces(x, (number, blocks) -> List.of(Shuffle.piece(blocks, number))),
-            runs,
-            Device.CPU,
-            (number, pieces, device) -> pieces.next()._2())
-        .map(blocks -> blocks[0]);
+  /** The maker is made when it is needed. */
+  static DistributedTensor generate(
+      KernelKind kind,
+      SparkSession spark,
+      Grid grid,
+      BlockRuns runs,
+      DType dtype,
+      Device device,
+      Supplier<Maker> supplier) {
+    Operation operation =
+        new Operation.Blockwise(
+            kind,
+            0,
+            false,
+            none -> {
+              Maker maker = supplier.get();
+              return (number, blocks) -> maker.make(grid.index(number), enterTask(device));
+            });
+    Expression.Step step = Expression.Step.of(List.of(), operation, grid, dtype, false);
+    return new DistributedTensor(
+        new Expression(spark, grid, runs, dtype, device, null, step), List.of(), null);
   }
 
-  static Tensor[] moved(Tensor[] blocks, Device device) {
-    return Arrays.stream(blocks).map(block -> block.to(device)).toArray(Tensor[]::new);
-  }
-
-  /** Runs a kernel on the first input's device. */
-  static <T> JavaRDD<T> apply(List<Lineage> inputs, Kernel<T> kernel) {
-    return apply(inputs, inputs.get(0).expression.device, kernel);
-  }
-
-  /** Runs a kernel on the blocks with each number, of inputs that have as many blocks. */
-  static <T> JavaRDD<T> apply(List<Lineage> inputs, Device requested, Kernel<T> kernel) {
-    Expression first = inputs.get(0).expression;
-    Transfers.requireClasses(first.spark, "a function on blocks", kernel);
-    BlockRuns runs = first.runs;
-    JavaRDD<?> zipped = inputs.get(0).rdd();
-    for (Lineage next : inputs.subList(1, inputs.size())) {
-      zipped = zipped.zip(inRuns(next, runs)).rdd().toJavaRDD();
-    }
-    int count = inputs.size();
-    return zipped.mapPartitionsWithIndex(
-        (partition, elements) -> {
-          Device device = enterTask(requested);
-          return new Iterator<T>() {
-            private int number = runs.start(partition);
-
-            @Override
-            public boolean hasNext() {
-              return elements.hasNext();
-            }
-
-            @Override
-            public T next() {
-              return kernel.apply(number++, moved(unzipped(elements.next(), count), device));
-            }
-          };
-        },
-        false);
-  }
-
-  /** The blocks of nested pairs such as {@code ((a, b), c)}. */
-  private static Tensor[] unzipped(Object element, int count) {
-    Tensor[] blocks = new Tensor[count];
-    Object rest = element;
-    for (int i = count - 1; i > 0; i--) {
-      Tuple2<?, ?> pair = (Tuple2<?, ?>) rest;
-      blocks[i] = (Tensor) pair._2();
-      rest = pair._1();
-    }
-    blocks[0] = (Tensor) rest;
-    return blocks;
+  /** Runs a kernel on the first input's device, for inputs that have as many blocks. */
+  static <T> JavaRDD<T> apply(List<Lineage> inputs, BlockKernel<T> kernel) {
+    return Fusion.map(inputs, inputs.get(0).expression.device, null, kernel);
   }
 
   /**
    * Block n of the result is made from block n of each input. The kernel is made when needed, by a
-   * supplier that refers to no {@link DistributedTensor}.
+   * supplier that refers to no {@link DistributedTensor}. Its gradient is the one that its local
+   * operations record.
    */
   static DistributedTensor zip(
-      List<DistributedTensor> inputs, Grid grid, DType dtype, Supplier<Kernel<Tensor>> kernel) {
-    return DistributedTensor.pipelined(inputs, grid, dtype, built -> apply(built, kernel.get()));
+      KernelKind kind,
+      List<DistributedTensor> inputs,
+      Grid grid,
+      DType dtype,
+      Supplier<BlockKernel<Tensor>> kernel) {
+    boolean recorded = GradientTape.records(dtype, inputs);
+    DistributedTensor out =
+        DistributedTensor.fused(
+            inputs,
+            grid,
+            dtype,
+            new Operation.Blockwise(kind, inputs.size(), recorded, built -> kernel.get()));
+    if (!recorded) {
+      return out;
+    }
+    return GradientTape.record(
+        out.alias(false),
+        inputs,
+        input -> {
+          Grid inputGrid = inputs.get(input).grid;
+          DType inputType = inputs.get(input).dtype();
+          return grad ->
+              DistributedTensor.fused(
+                  List.of(out, Placement.into(grad, grid)),
+                  inputGrid,
+                  inputType,
+                  new Operation.Gradient(input));
+        });
   }
 
   static DistributedTensor map(
-      DistributedTensor x, Grid grid, DType dtype, BlockFunction function) {
-    return zip(List.of(x), grid, dtype, () -> (number, blocks) -> function.apply(blocks[0]));
+      KernelKind kind, DistributedTensor x, Grid grid, DType dtype, BlockFunction function) {
+    return zip(kind, List.of(x), grid, dtype, () -> (number, blocks) -> function.apply(blocks[0]));
   }
 
   /** The same elements in the same blocks, under the shapes of another grid. */
   static DistributedTensor regrid(DistributedTensor x, Grid grid) {
     return zip(
+        KernelKind.VIEW,
         List.of(x),
         grid,
         x.dtype(),

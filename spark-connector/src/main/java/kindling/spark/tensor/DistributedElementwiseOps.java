@@ -2,6 +2,7 @@ package kindling.spark.tensor;
 
 import java.util.Arrays;
 import java.util.stream.Stream;
+import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.tensor.Tensor;
 
 /**
@@ -11,7 +12,8 @@ import kindling.tensor.Tensor;
 public sealed interface DistributedElementwiseOps permits DistributedTensor {
   private DistributedTensor map(BlockFunction function) {
     DistributedTensor x = (DistributedTensor) this;
-    return BlockTasks.map(x, x.grid, function.apply(Elementwise.sample(x)).dtype(), function);
+    return BlockTasks.map(
+        KernelKind.ELEMENTWISE, x, x.grid, function.apply(Elementwise.sample(x)).dtype(), function);
   }
 
   private DistributedTensor zip(

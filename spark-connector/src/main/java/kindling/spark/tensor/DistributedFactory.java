@@ -9,6 +9,7 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
 import kindling.backend.Draw;
+import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
@@ -62,8 +63,13 @@ public final class DistributedFactory {
     return constant(grid("full", shape), Tensor.on(Device.CPU, dtype).full(new long[0], value));
   }
 
+  static DistributedTensor zerosLike(DistributedTensor x) {
+    return new DistributedFactory(x.spark, x.dtype(), x.device, x.blockShape()).zeros(x.shape());
+  }
+
   DistributedTensor constant(Grid grid, Tensor value) {
     return BlockTasks.generate(
+        KernelKind.VIEW,
         spark,
         grid,
         dtype,
@@ -155,6 +161,7 @@ public final class DistributedFactory {
     long[] strides = whole.positions().strides();
     DType type = dtype;
     return BlockTasks.generate(
+        KernelKind.COSTLY,
         spark,
         grid,
         dtype,
@@ -199,7 +206,7 @@ public final class DistributedFactory {
         false,
         blocks.flatMapToPair(
             entry -> {
-              Tensor block = grid.checked("ofBlocks", entry._1(), entry._2(), type);
+              Tensor block = grid.checked("ofBlocks", entry._1(), entry._2(), type).detach();
               return Placement.cut(grid, grid.origin(entry._1()), block).iterator();
             }));
   }

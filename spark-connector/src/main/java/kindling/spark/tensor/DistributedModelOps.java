@@ -9,7 +9,9 @@ import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.spark.tensor.internal.BroadcastNetwork;
 import kindling.spark.tensor.internal.BroadcastNetwork.GpuCopy;
+import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Fusion;
 import kindling.tensor.Tensor;
 import kindling.tensor.ValueAndGrad;
 import org.apache.spark.sql.SparkSession;
@@ -66,15 +68,18 @@ public sealed interface DistributedModelOps permits DistributedTensor {
         new Grid(sample.shape(), sample.shape()).with(0, rows.size(0), rows.grid.blockSize(0));
     SparkSession spark = rows.spark;
     Device device = rows.device();
-    return BlockTasks.zip(
-        List.of(rows),
-        grid,
-        sample.dtype(),
-        () -> {
-          Transfers.requireClasses(spark, "a layer", NetworkAccess.NETWORKS.plan(copy));
-          BroadcastNetwork shared =
-              new BroadcastNetwork(spark.sparkContext(), copy, device, GpuCopy.PER_TASK);
-          return (number, blocks) -> shared.predict(blocks[0]);
-        });
+    DistributedTensor outputs =
+        BlockTasks.zip(
+            KernelKind.UNPOOLED,
+            List.of(rows.detach()),
+            grid,
+            sample.dtype(),
+            () -> {
+              Fusion.requireClasses(spark, "a layer", NetworkAccess.NETWORKS.plan(copy));
+              BroadcastNetwork shared =
+                  new BroadcastNetwork(spark.sparkContext(), copy, device, GpuCopy.PER_TASK);
+              return (number, blocks) -> shared.predict(blocks[0]);
+            });
+    return GradientTape.withoutGradient("predict", outputs, List.of(rows));
   }
 }

@@ -30,7 +30,7 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor sum(int[] dims, boolean keepDim) {
-    return Reducing.repeated("sum", self(), dims, keepDim, Tensor::sum);
+    return Reducing.sum(self(), dims, keepDim, /* mean= */ false);
   }
 
   default DistributedTensor mean() {
@@ -46,7 +46,7 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor mean(int[] dims, boolean keepDim) {
-    return Reducing.mean(self(), dims, keepDim);
+    return Reducing.sum(self(), dims, keepDim, /* mean= */ true);
   }
 
   default DistributedTensor prod() {
@@ -62,7 +62,7 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor prod(int[] dims, boolean keepDim) {
-    return Reducing.repeated("prod", self(), dims, keepDim, Tensor::prod);
+    return Reducing.repeated("prod", self(), dims, keepDim, Tensor::prod, ReductionGradients::prod);
   }
 
   default DistributedTensor amax() {
@@ -78,7 +78,8 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor amax(int[] dims, boolean keepDim) {
-    return Reducing.repeated("amax", self(), dims, keepDim, Tensor::amax);
+    return Reducing.repeated(
+        "amax", self(), dims, keepDim, Tensor::amax, ReductionGradients::extreme);
   }
 
   default DistributedTensor amin() {
@@ -94,7 +95,8 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor amin(int[] dims, boolean keepDim) {
-    return Reducing.repeated("amin", self(), dims, keepDim, Tensor::amin);
+    return Reducing.repeated(
+        "amin", self(), dims, keepDim, Tensor::amin, ReductionGradients::extreme);
   }
 
   default DistributedTensor logsumexp() {
@@ -111,7 +113,8 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
 
   default DistributedTensor logsumexp(int[] dims, boolean keepDim) {
     DistributedTensor x = self().dtype().isFloatingPoint() ? self() : self().to(DType.F32);
-    return Reducing.repeated("logsumexp", x, dims, keepDim, Tensor::logsumexp);
+    return Reducing.repeated(
+        "logsumexp", x, dims, keepDim, Tensor::logsumexp, ReductionGradients::logsumexp);
   }
 
   default DistributedTensor all() {
@@ -127,7 +130,7 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor all(int[] dims, boolean keepDim) {
-    return Reducing.repeated("all", self(), dims, keepDim, Tensor::all);
+    return Reducing.repeated("all", self(), dims, keepDim, Tensor::all, ReductionGradients::none);
   }
 
   default DistributedTensor any() {
@@ -143,7 +146,7 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor any(int[] dims, boolean keepDim) {
-    return Reducing.repeated("any", self(), dims, keepDim, Tensor::any);
+    return Reducing.repeated("any", self(), dims, keepDim, Tensor::any, ReductionGradients::none);
   }
 
   default DistributedTensor variance() {
@@ -260,14 +263,14 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor cumsum(int dim) {
-    return Reducing.cumsum(self(), dim);
+    return LineOperations.cumsum(self(), dim);
   }
 
   default DistributedTensor softmax(int dim) {
-    return Reducing.softmax(self(), dim, false);
+    return LineOperations.softmax(self(), dim, false);
   }
 
   default DistributedTensor logSoftmax(int dim) {
-    return Reducing.softmax(self(), dim, true);
+    return LineOperations.softmax(self(), dim, true);
   }
 }

@@ -94,7 +94,7 @@ public sealed interface DistributedShapeOps permits DistributedTensor {
     long length = phantom().slice(dim, start, stop, step).size(dim);
     long size = self().size(dim);
     long first = start < 0 ? Math.max(0, start + size) : Math.min(start, size - 1);
-    return Reshaping.slice(
+    return Slicing.slice(
         self(), Reshaping.axis("slice", self(), dim), first, length, length > 1 ? step : 1);
   }
 
@@ -111,6 +111,6 @@ public sealed interface DistributedShapeOps permits DistributedTensor {
 
   /** The index is a local tensor. */
   default DistributedTensor indexSelect(int dim, Tensor index) {
-    return Reshaping.indexSelect(self(), dim, index);
+    return IndexSelection.select(self(), dim, index);
   }
 }

@@ -1,5 +1,6 @@
 package kindling.spark.tensor;
 
+import java.util.List;
 import kindling.tensor.Histogram;
 import kindling.tensor.Tensor;
 
@@ -17,7 +18,8 @@ public sealed interface DistributedStatisticsOps permits DistributedTensor {
   }
 
   default DistributedTensor quantile(double[] q) {
-    return Quantiles.ofAll(self(), q.clone());
+    return GradientTape.withoutGradient(
+        "quantile", Quantiles.ofAll(self().detach(), q.clone()), List.of(self()));
   }
 
   default DistributedTensor quantile(double q, int dim) {
@@ -33,7 +35,8 @@ public sealed interface DistributedStatisticsOps permits DistributedTensor {
   }
 
   default DistributedTensor quantile(double[] q, int dim, boolean keepDim) {
-    return Quantiles.along(self(), q.clone(), dim, keepDim);
+    return GradientTape.withoutGradient(
+        "quantile", Quantiles.along(self().detach(), q.clone(), dim, keepDim), List.of(self()));
   }
 
   /** Runs a job to find the range, and one to count. The result is on the driver's CPU. */

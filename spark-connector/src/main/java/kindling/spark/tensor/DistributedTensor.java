@@ -9,10 +9,12 @@ import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.lineage.Expression;
 import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.spark.tensor.internal.lineage.Operation;
 import kindling.spark.tensor.internal.lineage.Replay;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
@@ -28,8 +30,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A tensor cut into a grid of blocks that an RDD holds. Its operations have {@link Tensor}'s names
- * and meanings. It is immutable and lazy: a call checks shapes and dtypes on the driver, and work
- * begins when the values are asked for.
+ * and meanings. It is lazy: a call checks shapes and dtypes on the driver, and work begins when the
+ * values are asked for. Only a {@link DistributedOptimizer} changes a tensor's values.
  */
 public final class DistributedTensor
     implements DistributedElementwiseOps,
@@ -37,6 +39,8 @@ public final class DistributedTensor
         DistributedShapeOps,
         DistributedFileOps,
         DistributedStatisticsOps,
+        DistributedAutogradOps,
+        DistributedLinearAlgebraOps,
         DistributedModelOps {
   final SparkSession spark;
   final Grid grid;
@@ -45,28 +49,42 @@ public final class DistributedTensor
   private final DType dtype;
 
   /** All the values, where the driver has them. */
-  final @Nullable Tensor local;
+  volatile @Nullable Tensor local;
 
-  final Expression expression;
+  /** Only an optimizer replaces it. */
+  volatile Expression expression;
 
-  /** A checkpoint replaces it. */
+  /** A checkpoint replaces it too. */
   volatile Lineage lineage;
 
   /** The tensor whose last two axes this one has swapped, if it is such a one. */
-  @Nullable Expression mirror;
+  volatile @Nullable Expression mirror;
 
-  private DistributedTensor(
+  /** Null where no gradient is recorded. */
+  volatile @Nullable GradientNode node;
+
+  DistributedTensor(
       Expression expression, List<DistributedTensor> inputs, @Nullable StorageLevel level) {
-    this.expression = expression;
+    this(
+        expression.lineage.set(
+            new Lineage(expression, inputs.stream().map(x -> x.lineage).toList(), level)));
+  }
+
+  /** The same values, with no gradient history. */
+  DistributedTensor(DistributedTensor values) {
+    this(values.lineage);
+    mirror = values.mirror;
+  }
+
+  private DistributedTensor(Lineage lineage) {
+    this.lineage = lineage;
+    expression = lineage.expression;
     spark = expression.spark;
     grid = expression.grid;
     runs = expression.runs;
     dtype = expression.dtype;
     device = expression.device;
     local = expression.local;
-    lineage =
-        expression.lineage.set(
-            new Lineage(expression, inputs.stream().map(x -> x.lineage).toList(), level));
   }
 
   /** A tensor that comes from no other. */
@@ -84,16 +102,9 @@ public final class DistributedTensor
   }
 
   /** A tensor whose tasks compute their inputs' blocks. It has the first input's partitions. */
-  static DistributedTensor pipelined(
-      List<DistributedTensor> inputs, Grid grid, DType dtype, Expression.Builder builder) {
-    DistributedTensor first = inputs.get(0);
-    Expression.Step step =
-        Expression.Step.of(
-            expressions(inputs), builder, grid, dtype, /* shuffles= */ false, /* cached= */ false);
-    return new DistributedTensor(
-        new Expression(first.spark, grid, first.runs, dtype, first.device, null, step),
-        inputs,
-        null);
+  static DistributedTensor fused(
+      List<DistributedTensor> inputs, Grid grid, DType dtype, Operation operation) {
+    return derived(inputs, grid, inputs.get(0).runs, dtype, operation);
   }
 
   /** A tensor whose blocks come through a shuffle, or through the driver. */
@@ -102,38 +113,62 @@ public final class DistributedTensor
       Grid grid,
       BlockRuns runs,
       DType dtype,
-      Expression.Builder builder) {
+      Operation.Builder builder) {
+    return derived(inputs, grid, runs, dtype, builder);
+  }
+
+  /** It has no gradient until the caller records one. */
+  private static DistributedTensor derived(
+      List<DistributedTensor> inputs, Grid grid, BlockRuns runs, DType dtype, Operation operation) {
     DistributedTensor first = inputs.get(0);
     Expression.Step step =
         Expression.Step.of(
-            expressions(inputs), builder, grid, dtype, /* shuffles= */ true, /* cached= */ false);
-    return new DistributedTensor(
-        new Expression(first.spark, grid, runs, dtype, first.device, null, step), inputs, null);
+            inputs.stream().map(x -> x.expression).toList(), operation, grid, dtype, false);
+    DistributedTensor out =
+        new DistributedTensor(
+            new Expression(first.spark, grid, runs, dtype, first.device, null, step), inputs, null);
+    return GradientTape.withoutGradient("an operation", out, inputs);
   }
 
-  private static List<Expression> expressions(List<DistributedTensor> tensors) {
-    return tensors.stream().map(x -> x.expression).toList();
+  /**
+   * The same blocks. With {@code reread}, one action computes them once, however often it reads
+   * them.
+   */
+  DistributedTensor alias(boolean reread) {
+    return alias(device, null, reread);
   }
 
-  /** The same blocks, for another device or with a cache. */
-  private DistributedTensor alias(Device place, @Nullable StorageLevel level) {
+  private DistributedTensor alias(Device place, @Nullable StorageLevel level, boolean reread) {
     Expression.Step step =
         Expression.Step.of(
-            List.of(expression),
-            built -> built.get(0).rdd(),
-            grid,
-            dtype,
-            /* shuffles= */ false,
-            level != null);
-    return new DistributedTensor(
-        new Expression(spark, grid, runs, dtype, place, level == null ? local : null, step),
-        List.of(this),
-        level);
+            List.of(expression), new Operation.Alias(reread), grid, dtype, level != null);
+    Expression same =
+        new Expression(spark, grid, runs, dtype, place, level == null ? local : null, step);
+    return GradientTape.recordCopy(new DistributedTensor(same, List.of(this), level), this);
+  }
+
+  /** The same values with no gradient history, which the next action stores in a snapshot. */
+  DistributedTensor snapshot() {
+    if (expression.step.cut()) {
+      return detach();
+    }
+    Expression same =
+        new Expression(
+            spark, grid, runs, dtype, device, null, Expression.Step.snapshot(expression));
+    return new DistributedTensor(same, List.of(this), null);
+  }
+
+  /** Changes this parameter. Tensors that were computed from it keep its former values. */
+  void assign(DistributedTensor values) {
+    expression = values.expression;
+    lineage = values.lineage;
+    local = values.local;
+    mirror = null;
   }
 
   /** A local operand of one of this tensor's operations. */
   DistributedTensor operand(Tensor tensor) {
-    return of(spark, tensor);
+    return GradientTape.operand(spark, tensor);
   }
 
   /**
@@ -253,6 +288,16 @@ public final class DistributedTensor
     return cat(tensors.stream().map(x -> x.unsqueeze(dim)).toList(), dim);
   }
 
+  /** As {@link Tensor#einsum}. It shuffles where its permutations, reshapes and products do. */
+  public static DistributedTensor einsum(String equation, DistributedTensor... operands) {
+    return DistributedOperands.einsum(equation, List.of(operands));
+  }
+
+  /** The same for a distributed operand and a local one. */
+  public static DistributedTensor einsum(String equation, DistributedTensor first, Tensor second) {
+    return einsum(equation, first, first.operand(second));
+  }
+
   public SparkSession sparkSession() {
     return spark;
   }
@@ -288,7 +333,9 @@ public final class DistributedTensor
   }
 
   public DistributedTensor to(DType type) {
-    return type == dtype ? this : BlockTasks.map(this, grid, type, block -> block.to(type));
+    return type == dtype
+        ? this
+        : BlockTasks.map(KernelKind.ELEMENTWISE, this, grid, type, block -> block.to(type));
   }
 
   /**
@@ -296,7 +343,7 @@ public final class DistributedTensor
    * has assigned to each task; the driver needs none.
    */
   public DistributedTensor to(Device place) {
-    return place.equals(device) ? this : alias(place, null);
+    return place.equals(device) ? this : alias(place, null, false);
   }
 
   public DistributedTensor matmul(DistributedTensor other) {
@@ -333,6 +380,7 @@ public final class DistributedTensor
               + result.blocks());
     }
     return BlockTasks.zip(
+        KernelKind.UNPOOLED,
         List.of(this),
         result,
         type,
@@ -359,6 +407,7 @@ public final class DistributedTensor
     }
     Grid result = grid;
     return BlockTasks.zip(
+        KernelKind.UNPOOLED,
         List.of(this, Placement.into(other, grid)),
         grid,
         type,
@@ -377,7 +426,7 @@ public final class DistributedTensor
   /** Blocks are kept on the host, each in memory of its own. */
   @CheckReturnValue
   public DistributedTensor persist(StorageLevel level) {
-    return alias(device, level);
+    return alias(device, level, false);
   }
 
   /** Drops the blocks that this tensor keeps. It stays usable, and computes them again. */

@@ -1,14 +1,16 @@
 package kindling.spark.tensor;
 
 import java.io.Serializable;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import kindling.DType;
 import kindling.Device;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.fusion.KernelKind;
+import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.lineage.Expression;
 import kindling.tensor.Tensor;
@@ -76,41 +78,27 @@ final class Elementwise {
             .findFirst()
             .orElse(Device.CPU);
     if (grid.blocks() == 0) {
-      return DistributedTensor.on(given[0].spark, dtype)
-          .device(device)
-          .constant(grid, Tensor.scalar(0));
+      return GradientTape.recordConstant(
+          DistributedTensor.on(given[0].spark, dtype)
+              .device(device)
+              .constant(grid, Tensor.scalar(0)),
+          operands);
     }
-    int anchor = operands.indexOf(bySize.get(0));
-    List<DistributedTensor> zipped = new ArrayList<>();
+    DistributedTensor anchor = bySize.get(0);
+    BlockRuns runs =
+        anchor.runs.count() == grid.blocks() ? anchor.runs : BlockRuns.of(grid, anchor.spark);
     int[] ranks = operands.stream().mapToInt(DistributedTensor::dim).toArray();
-    List<Expression> locals = new ArrayList<>();
-    boolean[] shared = new boolean[given.length];
-    for (int i = 0; i < given.length; i++) {
-      shared[i] = i != anchor && given[i].local != null && Transfers.isSmall(given[i]);
-      if (shared[i]) {
-        locals.add(given[i].expression);
-      } else {
-        zipped.add(linedUp(given[i], grid).to(device));
-      }
-    }
     return BlockTasks.zip(
-        zipped,
+        KernelKind.ELEMENTWISE,
+        operands.stream().map(x -> linedUp(x, grid, runs).to(device)).toList(),
         grid,
         dtype,
-        () -> {
-          List<Broadcast<Tensor>> wholes = locals.stream().map(Transfers::shareLocal).toList();
-          return (number, blocks) -> {
-            Tensor[] x = new Tensor[ranks.length];
-            for (int i = 0, block = 0, whole = 0; i < x.length; i++) {
-              x[i] =
-                  shared[i]
-                      ? grid.broadcastRegion(wholes.get(whole++).value(), grid.index(number))
-                          .to(blocks[0].device())
-                      : withRank(blocks[block++], ranks[i]);
-            }
-            return operation.apply(x);
-          };
-        });
+        () ->
+            (number, blocks) -> {
+              Tensor[] x = new Tensor[ranks.length];
+              Arrays.setAll(x, i -> withRank(blocks[i], ranks[i]));
+              return operation.apply(x);
+            });
   }
 
   /** An operand with no dimensions promotes differently, so each gets its own rank back. */
@@ -135,8 +123,11 @@ final class Elementwise {
         : grid;
   }
 
-  /** An operand with one block for each of the grid's, of size one along the axes that it lacks. */
-  private static DistributedTensor linedUp(DistributedTensor operand, Grid grid) {
+  /**
+   * An operand with one block for each of the grid's, of size one along the axes that it lacks. A
+   * small one that the driver has is broadcast, and gets these runs.
+   */
+  static DistributedTensor linedUp(DistributedTensor operand, Grid grid, BlockRuns runs) {
     DistributedTensor x = Reshaping.raised(operand, grid.dim());
     long[] shape = grid.shape();
     long[] block = grid.blockShape();
@@ -146,6 +137,20 @@ final class Elementwise {
         block[axis] = 1;
       }
     }
-    return Placement.into(x, new Grid(shape, block));
+    Grid lined = new Grid(shape, block);
+    if (x.local == null || !Transfers.isSmall(x)) {
+      return Placement.into(x, lined);
+    }
+    Expression small = operand.expression;
+    long[] raised = x.shape();
+    Supplier<BlockTasks.Maker> regions =
+        () -> {
+          Broadcast<Tensor> whole = Transfers.shareLocal(small);
+          return (index, device) ->
+              lined.broadcastRegion(whole.value().reshape(raised), index).to(device);
+        };
+    return GradientTape.recordCopy(
+        BlockTasks.generate(KernelKind.VIEW, x.spark, lined, runs, x.dtype(), x.device, regions),
+        x);
   }
 }

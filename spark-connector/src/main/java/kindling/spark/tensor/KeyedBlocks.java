@@ -4,6 +4,7 @@ import java.util.List;
 import kindling.Device;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.grid.GridPartitioner;
+import kindling.spark.tensor.internal.lineage.Fusion;
 import kindling.spark.tensor.internal.lineage.Lineage;
 import kindling.tensor.Tensor;
 import org.apache.spark.Partition;
@@ -32,9 +33,10 @@ final class KeyedBlocks extends RDD<Tuple2<BlockIndex, Tensor>> {
   static JavaPairRDD<BlockIndex, Tensor> of(Lineage x) {
     Grid grid = x.expression.grid;
     RDD<Tuple2<BlockIndex, Tensor>> pairs =
-        BlockTasks.apply(
+        Fusion.map(
                 List.of(x),
                 Device.CPU,
+                null,
                 (number, blocks) -> new Tuple2<>(grid.index(number), blocks[0]))
             .rdd();
     return JavaPairRDD.fromRDD(

@@ -7,6 +7,7 @@ import kindling.Device;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.spark.tensor.internal.BroadcastNetwork;
+import kindling.spark.tensor.internal.fusion.RecordedBlock;
 import kindling.tensor.Conv;
 import kindling.tensor.Pool;
 import kindling.tensor.Tensor;
@@ -30,6 +31,7 @@ public final class KindlingRegistrator implements KryoRegistrator {
             Tensor[][].class,
             BlockIndex.class,
             BlockIndex[].class,
+            RecordedBlock.class,
             Network.class,
             NamedTensors.class,
             Device.class,

@@ -8,6 +8,7 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
 import kindling.spark.tensor.internal.TaskThreads;
+import kindling.spark.tensor.internal.fusion.BlockKernel;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.tensor.Tensor;
@@ -132,9 +133,7 @@ final class Placement {
   }
 
   static DistributedTensor move(
-      DistributedTensor x,
-      Grid grid,
-      BlockTasks.Kernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
+      DistributedTensor x, Grid grid, BlockKernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
     return Shuffle.into(
         List.of(x),
         grid,
@@ -149,16 +148,20 @@ final class Placement {
     if (from.equals(grid)) {
       return x;
     }
-    if (x.local != null) {
-      return Transfers.distribute(x.spark, x.local.expand(grid.shape()), grid, x.device);
+    Tensor local = x.local;
+    if (local != null) {
+      return GradientTape.recordCopy(
+          Transfers.distribute(x.spark, local.expand(grid.shape()), grid, x.device), x);
     }
-    return move(
-        x,
-        grid,
-        (number, blocks) -> {
-          long[] shape = blocks[0].shape();
-          Arrays.setAll(shape, axis -> from.size(axis) == 1 ? grid.size(axis) : shape[axis]);
-          return cut(grid, from.origin(from.index(number)), blocks[0].expand(shape));
-        });
+    DistributedTensor moved =
+        move(
+            x,
+            grid,
+            (number, blocks) -> {
+              long[] shape = blocks[0].shape();
+              Arrays.setAll(shape, axis -> from.size(axis) == 1 ? grid.size(axis) : shape[axis]);
+              return cut(grid, from.origin(from.index(number)), blocks[0].expand(shape));
+            });
+    return GradientTape.recordCopy(moved, x);
   }
 }

@@ -3,16 +3,23 @@ package kindling.spark.tensor;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.fusion.BlockKernel;
+import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.lineage.Expression;
+import kindling.spark.tensor.internal.lineage.Fusion;
+import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.spark.tensor.internal.lineage.Operation;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorMemory;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
 
@@ -30,6 +37,9 @@ final class Products {
   private static final int TASKS = 64;
 
   private static final int INNER_RUN = 8;
+
+  /** The fewest rows of a Gram matrix that one product gives. */
+  private static final int GRAM_PANEL = 96;
 
   private Products() {}
 
@@ -58,13 +68,19 @@ final class Products {
     DType dtype = Elementwise.sample(a).matmul(Elementwise.sample(b)).dtype();
     Device device = a.device.isCuda() ? a.device : b.device;
     if (a.numel() == 0 || b.numel() == 0) {
-      return DistributedTensor.on(a.spark, dtype).device(device).zeros(shape);
+      return GradientTape.recordConstant(
+          DistributedTensor.on(a.spark, dtype).device(device).zeros(shape), List.of(a, b));
     }
-    return planned(
-        Reshaping.raised(a, shape.length).to(device),
-        Reshaping.raised(b, shape.length).to(device),
-        shape,
-        dtype);
+    DistributedTensor left = Reshaping.raised(a.detach(), shape.length).to(device);
+    DistributedTensor right = Reshaping.raised(b.detach(), shape.length).to(device);
+    return GradientTape.record(
+        planned(left, right, shape, dtype),
+        List.of(a, b),
+        side ->
+            grad ->
+                side == 0
+                    ? grad.matmul(right.transpose(-1, -2))
+                    : left.transpose(-1, -2).matmul(grad));
   }
 
   private static DistributedTensor planned(
@@ -113,16 +129,35 @@ final class Products {
         built -> {
           Tensor[] sum =
               Transfers.total(
-                  built,
+                  built.get(0).expression,
                   grid.elements() * wide.bytes(),
-                  (number, blocks) -> {
-                    Tensor last = blocks[blocks.length - 1].to(wide);
-                    return new Tensor[] {
-                      (mirrored ? last.transpose(-1, -2) : blocks[0].to(wide)).matmul(last)
-                    };
-                  });
+                  Fusion.mapPooled(
+                      built,
+                      (number, blocks) ->
+                          new Tensor[] {
+                            mirrored
+                                ? gram(blocks[0].to(wide))
+                                : blocks[0].to(wide).matmul(blocks[1].to(wide))
+                          }));
           return Transfers.scatter(spark, sum[0].to(dtype), grid, runs);
         });
+  }
+
+  /** {@code xᵀ x}, with the products below the diagonal copied from above it. */
+  private static Tensor gram(Tensor x) {
+    long n = x.size(-1);
+    if (x.dim() > 2 || n <= GRAM_PANEL || x.device().isCuda()) {
+      return x.transpose(-1, -2).matmul(x);
+    }
+    long panel = Math.max(GRAM_PANEL, n / 8);
+    Tensor gram = TensorMemory.allocate(x.device(), x.dtype(), n, n);
+    for (long first = 0; first < n; first += panel) {
+      long rows = Math.min(panel, n - first);
+      Tensor upper = x.narrow(1, first, rows).t().matmul(x.narrow(1, first, n - first));
+      gram.narrow(1, first, rows).narrow(0, first, n - first).copyInPlace(upper.t());
+      gram.narrow(0, first, rows).narrow(1, first, n - first).copyInPlace(upper);
+    }
+    return gram;
   }
 
   private static Grid beside(DistributedTensor a, long[] shape) {
@@ -143,26 +178,26 @@ final class Products {
       DistributedTensor a, DistributedTensor b, long[] shape, DType dtype) {
     Grid grid = beside(a, shape);
     Expression small = b.expression;
-    return DistributedTensor.pipelined(
-        small.local == null ? List.of(a, b) : List.of(a),
-        grid,
-        dtype,
+    Function<List<Lineage>, BlockKernel<Tensor>> kernel =
         built -> {
           Broadcast<Tensor> whole =
               small.local == null ? Transfers.share(built.get(1)) : Transfers.shareLocal(small);
-          return BlockTasks.apply(
-              built.subList(0, 1),
-              (number, blocks) -> {
-                Tensor right = whole.value();
-                long[] origin = grid.origin(grid.index(number));
-                for (int axis = 0; axis < right.dim() - 2; axis++) {
-                  right =
-                      right.size(axis) == 1
-                          ? right
-                          : right.narrow(axis, origin[axis], blocks[0].size(axis));
-                }
-                return blocks[0].matmul(right.to(blocks[0].device()));
-              });
-        });
+          return (number, blocks) -> {
+            Tensor right = whole.value();
+            long[] origin = grid.origin(grid.index(number));
+            for (int axis = 0; axis < right.dim() - 2; axis++) {
+              right =
+                  right.size(axis) == 1
+                      ? right
+                      : right.narrow(axis, origin[axis], blocks[0].size(axis));
+            }
+            return blocks[0].matmul(right.to(blocks[0].device()));
+          };
+        };
+    return DistributedTensor.fused(
+        small.local == null ? List.of(a, b) : List.of(a),
+        grid,
+        dtype,
+        new Operation.Blockwise(KernelKind.COSTLY, 1, false, kernel));
   }
 }

@@ -3,6 +3,7 @@ package kindling.spark.tensor;
 import java.util.List;
 import java.util.stream.LongStream;
 import kindling.DType;
+import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.selection.RadixSelection;
@@ -40,6 +41,7 @@ final class Quantiles {
     }
     DistributedTensor whole = x.grid.along(axis) == 1 ? x : inWholeLanes(x, axis);
     return BlockTasks.map(
+        KernelKind.COSTLY,
         whole,
         resultGrid(whole.grid, q.length, axis, keepDim).fitting(x.dtype()),
         x.dtype(),

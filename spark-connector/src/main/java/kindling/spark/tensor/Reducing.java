@@ -6,17 +6,25 @@ import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import kindling.DType;
+import kindling.Device;
 import kindling.ShapeException;
+import kindling.spark.tensor.PartialReduction.Join;
+import kindling.spark.tensor.PartialReduction.Start;
+import kindling.spark.tensor.ReductionGradients.History;
+import kindling.spark.tensor.internal.fusion.BlockKernel;
+import kindling.spark.tensor.internal.fusion.BlockProgram;
+import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
-import kindling.spark.tensor.internal.lineage.Expression;
-import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.spark.tensor.internal.lineage.Fusion;
+import kindling.spark.tensor.internal.lineage.Operation;
 import kindling.spark.tensor.internal.lineage.WeakMemo;
 import kindling.tensor.IndexedValues;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
+import scala.Tuple2;
 
 /**
  * Reductions. Along axes that are not cut they are the local operation on each block. Otherwise
@@ -29,17 +37,6 @@ final class Reducing {
   @FunctionalInterface
   interface Local extends Serializable {
     Tensor apply(Tensor x, int[] dims, boolean keepDim);
-  }
-
-  @FunctionalInterface
-  interface Start extends Serializable {
-    /** The reduced axes stay, and {@code origin} is where the block lies. */
-    Tensor[] apply(Tensor block, int[] axes, long[] origin);
-  }
-
-  @FunctionalInterface
-  interface Join extends Serializable {
-    Tensor[] apply(Tensor[] earlier, Tensor[] later);
   }
 
   @FunctionalInterface
@@ -58,29 +55,31 @@ final class Reducing {
 
   /** For a reduction that is its own merge, such as a sum of sums. */
   static DistributedTensor repeated(
-      String name, DistributedTensor x, int[] dims, boolean keepDim, Local local) {
+      String name, DistributedTensor x, int[] dims, boolean keepDim, Local local, History history) {
     return reduce(
         name,
         x,
         dims,
         keepDim,
         local,
-        (block, axes, origin) -> new Tensor[] {local.apply(wide(block), axes, true)},
+        (block, axes) -> new Tensor[] {local.apply(wide(block), axes, true)},
         (a, b) ->
             new Tensor[] {local.apply(Tensor.stack(List.of(a[0], b[0])), new int[] {0}, false)},
-        (merged, count) -> merged[0]);
+        (merged, count) -> merged[0],
+        history);
   }
 
-  static DistributedTensor mean(DistributedTensor x, int[] dims, boolean keepDim) {
+  static DistributedTensor sum(DistributedTensor x, int[] dims, boolean keepDim, boolean mean) {
     return reduce(
-        "mean",
+        mean ? "mean" : "sum",
         x,
         dims,
         keepDim,
-        Tensor::mean,
-        (block, axes, origin) -> new Tensor[] {wide(block).sum(axes, true)},
+        mean ? Tensor::mean : Tensor::sum,
+        (block, axes) -> new Tensor[] {wide(block).sum(axes, true)},
         (a, b) -> new Tensor[] {a[0].add(b[0])},
-        (merged, count) -> merged[0].div(count));
+        (merged, count) -> mean ? merged[0].div(count) : merged[0],
+        mean ? ReductionGradients::mean : ReductionGradients::sum);
   }
 
   /**
@@ -97,7 +96,7 @@ final class Reducing {
         keepDim,
         (block, axes, keep) ->
             root ? block.std(axes, correction, keep) : block.variance(axes, correction, keep),
-        (block, axes, origin) -> {
+        (block, axes) -> {
           Tensor values = wide(block);
           Tensor rounded = values.mean(axes, true);
           Tensor deviations = values.sub(rounded);
@@ -123,7 +122,8 @@ final class Reducing {
         (merged, count) -> {
           Tensor variance = merged[1].div(Math.max(0, (double) count - correction));
           return root ? variance.sqrt() : variance;
-        });
+        },
+        ReductionGradients.variance(correction, root));
   }
 
   static DistributedTensor reduce(
@@ -134,7 +134,8 @@ final class Reducing {
       Local local,
       Start start,
       Join join,
-      End end) {
+      End end,
+      History history) {
     int[] dims = given.clone();
     int[] axes =
         dims.length == 0 || x.dim() == 0
@@ -146,36 +147,41 @@ final class Reducing {
     Grid grid = keepDim ? kept : kept.without(axes);
     if (x.numel() == 0) {
       Tensor value = sample.numel() == 0 ? Tensor.scalar(0) : sample.reshape();
-      return DistributedTensor.on(x.spark, dtype).device(x.device).constant(grid, value);
+      return GradientTape.recordConstant(
+          DistributedTensor.on(x.spark, dtype).device(x.device).constant(grid, value), List.of(x));
     }
     if (kept.blocks() == x.grid.blocks()) {
-      return BlockTasks.map(x, grid, dtype, block -> local.apply(block, dims, keepDim));
+      return BlockTasks.map(
+          KernelKind.COSTLY, x, grid, dtype, block -> local.apply(block, dims, keepDim));
     }
     long count = x.numel() / kept.elements();
     BlockRuns runs = BlockRuns.of(grid, x.spark);
-    return DistributedTensor.shuffled(
-        List.of(x),
-        grid,
-        runs,
-        dtype,
-        built ->
-            merged(
-                    built.get(0),
-                    axes,
-                    kept,
-                    runs,
-                    start,
-                    join,
-                    (number, merged) ->
-                        new Tensor[] {
-                          end.apply(merged, count)
-                              .to(dtype)
-                              .reshape(grid.shapeOf(grid.index(number)))
-                        })
-                .map(blocks -> blocks[0]));
+    PartialReduction parts =
+        new PartialReduction(Arrays.stream(axes).boxed().toList(), start, join);
+    BlockKernel<Tuple2<BlockIndex, Tensor[]>> addressed = addressed(x.grid, axes, kept);
+    DistributedTensor out =
+        DistributedTensor.shuffled(
+            List.of(x),
+            grid,
+            runs,
+            dtype,
+            built ->
+                merged(
+                        Fusion.reduce(built.get(0), parts, addressed),
+                        runs,
+                        built.get(0).expression.device,
+                        join,
+                        (number, merged) ->
+                            new Tensor[] {
+                              end.apply(merged, count)
+                                  .to(dtype)
+                                  .reshape(grid.shapeOf(grid.index(number)))
+                            })
+                    .map(blocks -> blocks[0]));
+    return GradientTape.records(dtype, List.of(x)) ? history.attach(out, x, axes) : out;
   }
 
-  private static Grid reduced(Grid grid, int[] axes, long size) {
+  static Grid reduced(Grid grid, int[] axes, long size) {
     Grid reduced = grid;
     for (int axis : axes) {
       reduced = reduced.with(axis, size, size);
@@ -183,38 +189,32 @@ final class Reducing {
     return reduced;
   }
 
+  /** Sends a block's partial result to the block of the result that it belongs to. */
+  private static BlockKernel<Tuple2<BlockIndex, Tensor[]>> addressed(
+      Grid from, int[] axes, Grid kept) {
+    return (number, partial) -> {
+      BlockIndex target = from.index(number);
+      for (int axis : axes) {
+        target = target.with(axis, 0);
+      }
+      return Shuffle.piece(partial, kept.number(target), number);
+    };
+  }
+
   private static JavaRDD<Tensor[]> merged(
-      Lineage x,
-      int[] axes,
-      Grid kept,
+      JavaRDD<Tuple2<BlockIndex, Tensor[]>> partials,
       BlockRuns runs,
-      Start start,
+      Device requested,
       Join join,
-      BlockTasks.Kernel<Tensor[]> end) {
-    Grid from = x.expression.grid;
-    JavaPairRDD<BlockIndex, Tensor[]> partials =
-        Shuffle.pieces(
-            x,
-            (number, blocks) -> {
-              BlockIndex index = from.index(number);
-              BlockIndex target = index;
-              for (int axis : axes) {
-                target = target.with(axis, 0);
-              }
-              return List.of(
-                  Shuffle.piece(
-                      start.apply(blocks[0], axes, from.origin(index)),
-                      kept.number(target),
-                      number));
-            });
+      BlockKernel<Tensor[]> end) {
     return Shuffle.of(
-        partials,
+        JavaPairRDD.fromJavaRDD(partials),
         runs,
-        x.expression.device,
+        requested,
         (number, pieces, device) -> {
-          Tensor[] total = BlockTasks.moved(pieces.next()._2(), device);
+          Tensor[] total = BlockProgram.moved(pieces.next()._2(), device);
           while (pieces.hasNext()) {
-            total = join.apply(total, BlockTasks.moved(pieces.next()._2(), device));
+            total = join.apply(total, BlockProgram.moved(pieces.next()._2(), device));
           }
           return end.apply(number, total);
         });
@@ -245,13 +245,18 @@ final class Reducing {
     Grid grid = reduced(x.grid, axes, k).fitting(DType.I64);
     if (grid.blocks() == 0) {
       return new DistributedIndexedValues(
-          DistributedTensor.on(x.spark, dtype).zeros(grid.shape()),
+          GradientTape.recordConstant(
+              DistributedTensor.on(x.spark, dtype).zeros(grid.shape()), List.of(x)),
           DistributedTensor.on(x.spark, DType.I64).zeros(grid.shape()));
     }
-    Start start =
-        (block, unused, origin) -> {
-          IndexedValues found = pick.apply(block, axis);
-          return new Tensor[] {found.values(), found.indices().add(origin[axis])};
+    Grid from = x.grid;
+    BlockKernel<Tuple2<BlockIndex, Tensor[]>> addressed = addressed(from, axes, grid);
+    BlockKernel<Tuple2<BlockIndex, Tensor[]>> start =
+        (number, blocks) -> {
+          IndexedValues found = pick.apply(blocks[0], axis);
+          long origin = from.origin(from.index(number))[axis];
+          return addressed.apply(
+              number, new Tensor[] {found.values(), found.indices().add(origin)});
         };
     Join join =
         (a, b) -> {
@@ -262,70 +267,33 @@ final class Reducing {
         };
     if (x.grid.along(axis) == 1) {
       return new DistributedIndexedValues(
-          BlockTasks.map(x, grid, dtype, block -> pick.apply(block, axis).values()),
-          BlockTasks.map(x, grid, DType.I64, block -> pick.apply(block, axis).indices()));
+          BlockTasks.map(
+              KernelKind.COSTLY, x, grid, dtype, block -> pick.apply(block, axis).values()),
+          BlockTasks.map(
+              KernelKind.COSTLY, x, grid, DType.I64, block -> pick.apply(block, axis).indices()));
     }
     BlockRuns runs = BlockRuns.of(grid, x.spark);
     // The values and the indices share one shuffle.
     WeakMemo<RDD<Tensor[]>> both = new WeakMemo<>();
-    IntFunction<Expression.Builder> part =
+    IntFunction<Operation.Builder> part =
         which ->
             built ->
                 both.get(
                         () ->
-                            merged(built.get(0), axes, grid, runs, start, join, (n, all) -> all)
+                            merged(
+                                    BlockTasks.apply(built, start),
+                                    runs,
+                                    built.get(0).expression.device,
+                                    join,
+                                    (n, all) -> all)
                                 .rdd())
                     .toJavaRDD()
                     .map(pair -> pair[which]);
+    DistributedTensor values =
+        DistributedTensor.shuffled(List.of(x), grid, runs, dtype, part.apply(0));
+    DistributedTensor indices =
+        DistributedTensor.shuffled(List.of(x), grid, runs, DType.I64, part.apply(1));
     return new DistributedIndexedValues(
-        DistributedTensor.shuffled(List.of(x), grid, runs, dtype, part.apply(0)),
-        DistributedTensor.shuffled(List.of(x), grid, runs, DType.I64, part.apply(1)));
-  }
-
-  /** Each block's own running sum, plus the total of the blocks before it. */
-  static DistributedTensor cumsum(DistributedTensor x, int dim) {
-    int axis = Reshaping.axis("cumsum", x, dim);
-    Tensor sample = Elementwise.sample(x);
-    DType dtype = sample.cumsum(dim).dtype();
-    if (x.dim() == 0 || x.grid.along(axis) <= 1) {
-      return BlockTasks.map(x, x.grid, dtype, block -> block.cumsum(dim));
-    }
-    long parts = x.grid.along(axis);
-    Grid each = x.grid.with(axis, parts, 1);
-    DType wide = wide(sample).dtype();
-    DistributedTensor totals = BlockTasks.map(x, each, wide, block -> wide(block).sum(axis, true));
-    DistributedTensor lines =
-        Placement.into(
-            totals, each.with(axis, parts, parts).within(Transfers.SMALL_BYTES / Long.BYTES, axis));
-    DistributedTensor before =
-        BlockTasks.map(
-            lines,
-            lines.grid,
-            wide,
-            line ->
-                Tensor.cat(
-                        List.of(
-                            Tensor.zerosLike(line.narrow(axis, 0, 1)),
-                            line.narrow(axis, 0, parts - 1)),
-                        axis)
-                    .cumsum(axis));
-    return BlockTasks.zip(
-        List.of(x, Placement.into(before, each)),
-        x.grid,
-        dtype,
-        () -> (number, blocks) -> wide(blocks[0]).cumsum(axis).add(blocks[1]).to(dtype));
-  }
-
-  static DistributedTensor softmax(DistributedTensor x, int dim, boolean log) {
-    int axis = Reshaping.axis(log ? "logSoftmax" : "softmax", x, dim);
-    BlockFunction local = block -> log ? block.logSoftmax(dim) : block.softmax(dim);
-    DType dtype = local.apply(Elementwise.sample(x)).dtype();
-    if (x.dim() == 0 || x.grid.along(axis) <= 1) {
-      return BlockTasks.map(x, x.grid, dtype, local);
-    }
-    // Subtract the maximum first: added to a huge maximum, the log of the sum would round away.
-    DistributedTensor shifted = x.to(DType.F64).sub(x.amax(axis, true));
-    DistributedTensor logs = shifted.sub(shifted.exp().sum(axis, true).log());
-    return (log ? logs : logs.exp()).to(dtype);
+        ReductionGradients.picked(values, indices, x, axis), indices);
   }
 }

@@ -9,12 +9,12 @@ import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.TensorMemory;
 import org.apache.spark.api.java.JavaPairRDD;
-import org.apache.spark.broadcast.Broadcast;
 import scala.Tuple2;
 import scala.jdk.javaapi.CollectionConverters;
 
@@ -42,11 +42,18 @@ final class Reshaping {
   }
 
   static DistributedTensor reshape(DistributedTensor x, long[] shape) {
+    long[] before = x.shape();
+    return GradientTape.record(
+        Autograd.noGrad(() -> reshaped(x, shape)), x, grad -> grad.reshape(before));
+  }
+
+  private static DistributedTensor reshaped(DistributedTensor x, long[] shape) {
     Grid same = x.grid.reshaped(shape);
-    if (x.local != null) {
+    Tensor local = x.local;
+    if (local != null) {
       return Transfers.distribute(
           x.spark,
-          x.local.reshape(shape),
+          local.reshape(shape),
           same == null ? Grid.ofRows(shape, x.dtype()) : same,
           x.device);
     }
@@ -91,15 +98,22 @@ final class Reshaping {
   }
 
   static DistributedTensor permute(DistributedTensor x, int[] order) {
+    int[] back = new int[order.length];
+    IntStream.range(0, order.length).forEach(axis -> back[order[axis]] = axis);
+    return GradientTape.record(permuted(x.detach(), order), x, grad -> permute(grad, back));
+  }
+
+  private static DistributedTensor permuted(DistributedTensor x, int[] order) {
     Grid from = x.grid;
     Grid grid = new Grid(picked(from.shape(), order), picked(from.blockShape(), order));
     int[] cut = Arrays.stream(order).filter(axis -> from.along(axis) > 1).toArray();
-    if (x.local != null) {
-      return Transfers.distribute(x.spark, x.local.permute(order), grid, x.device);
+    Tensor local = x.local;
+    if (local != null) {
+      return Transfers.distribute(x.spark, local.permute(order), grid, x.device);
     }
     if (Arrays.equals(cut, Arrays.stream(cut).sorted().toArray())) {
       // The blocks keep their numbers.
-      return BlockTasks.map(x, grid, x.dtype(), block -> block.permute(order));
+      return BlockTasks.map(KernelKind.VIEW, x, grid, x.dtype(), block -> block.permute(order));
     }
     return Placement.move(
         x,
@@ -111,38 +125,6 @@ final class Reshaping {
 
   private static long[] picked(long[] values, int[] order) {
     return Arrays.stream(order).mapToLong(axis -> values[axis]).toArray();
-  }
-
-  /** Takes {@code length} positions of an axis from {@code start} on, {@code step} apart. */
-  static DistributedTensor slice(
-      DistributedTensor x, int axis, long start, long length, long step) {
-    Grid from = x.grid;
-    Grid grid = from.with(axis, length, from.blockSize(axis));
-    BlockTasks.Kernel<Tuple2<long[], Tensor>> taken =
-        (number, blocks) -> {
-          long[] origin = from.origin(from.index(number));
-          long low = origin[axis];
-          long high = low + blocks[0].size(axis) - 1;
-          // The first and last of the result's positions that lie in this block.
-          long first = Math.max(0, -Math.floorDiv(start - (step > 0 ? low : high), step));
-          long last = Math.min(length - 1, Math.floorDiv((step > 0 ? high : low) - start, step));
-          origin[axis] = first;
-          long count = Math.max(0, last - first + 1);
-          return new Tuple2<>(
-              origin,
-              TensorMemory.steppedView(blocks[0], axis, start + first * step - low, count, step));
-        };
-    if (from.along(axis) == 1 && length > 0) {
-      return BlockTasks.zip(
-          List.of(x), grid, x.dtype(), () -> (number, blocks) -> taken.apply(number, blocks)._2());
-    }
-    return Placement.move(
-        x,
-        grid,
-        (number, blocks) -> {
-          Tuple2<long[], Tensor> box = taken.apply(number, blocks);
-          return Placement.cut(grid, box._1(), box._2());
-        });
   }
 
   static DistributedTensor cat(List<DistributedTensor> parts, int dim) {
@@ -173,16 +155,19 @@ final class Reshaping {
     Grid largest =
         parts.stream().max(Comparator.comparingLong(DistributedTensor::numel)).orElseThrow().grid;
     Grid grid = largest.lengthened(axis, offsets[parts.size()], dtype);
-    return Shuffle.into(
-        parts,
-        grid,
-        dtype,
-        built ->
-            union(
-                IntStream.range(0, built.size())
-                    .mapToObj(i -> shifted(built.get(i), grid, axis, offsets[i]))
-                    .toList()),
-        Placement.assembling(grid, dtype, false));
+    DistributedTensor joined =
+        Shuffle.into(
+            parts,
+            grid,
+            dtype,
+            built ->
+                union(
+                    IntStream.range(0, built.size())
+                        .mapToObj(i -> shifted(built.get(i), grid, axis, offsets[i]))
+                        .toList()),
+            Placement.assembling(grid, dtype, false));
+    return GradientTape.record(
+        joined, parts, part -> grad -> grad.slice(axis, offsets[part], offsets[part + 1]));
   }
 
   /** In one RDD, since a chain of pairs would be as deep as there are parts. */
@@ -209,111 +194,5 @@ final class Reshaping {
           origin[axis] += offset;
           return Placement.cut(grid, origin, blocks[0]);
         });
-  }
-
-  static DistributedTensor indexSelect(DistributedTensor x, int dim, Tensor index) {
-    int axis = axis("indexSelect", x, dim);
-    if (x.dim() == 0
-        || index.dim() > 1
-        || index.dtype().isFloatingPoint()
-        || index.dtype() == DType.BOOL) {
-      throw new ShapeException(
-          "indexSelect: "
-              + Arrays.toString(x.shape())
-              + " needs a dimension, and a vector of integers; the index is "
-              + index.dtype()
-              + " "
-              + Arrays.toString(index.shape()));
-    }
-    Tensor wanted = Tensor.of(index.toLongArray());
-    for (long position : wanted.toLongArray()) {
-      if (position < 0 || position >= x.size(axis)) {
-        throw new ShapeException(
-            "indexSelect: "
-                + Arrays.toString(x.shape())
-                + ": index "
-                + position
-                + " is out of range for size "
-                + x.size(axis)
-                + " of dimension "
-                + axis);
-      }
-    }
-    Grid from = x.grid;
-    Grid grid = from.lengthened(axis, wanted.numel(), x.dtype());
-    DType dtype = x.dtype();
-    return Shuffle.into(
-        List.of(x),
-        grid,
-        dtype,
-        built -> {
-          // Stable, so that the places of one source block stay in order.
-          Tensor places = wanted.floorDivide(from.blockSize(axis)).argsort(0);
-          Broadcast<long[][]> plan =
-              Transfers.broadcast(
-                  built.get(0).expression.spark,
-                  new long[][] {places.toLongArray(), wanted.gather(0, places).toLongArray()});
-          return Shuffle.pieces(
-              built.get(0),
-              (number, blocks) ->
-                  selected(
-                      from,
-                      grid,
-                      axis,
-                      from.index(number),
-                      blocks[0],
-                      plan.value()[0],
-                      plan.value()[1]));
-        },
-        (number, pieces, device) -> {
-          List<Tensor> slices = new ArrayList<>();
-          List<Tensor> places = new ArrayList<>();
-          pieces.forEachRemaining(
-              piece -> {
-                slices.add(piece._2()[0]);
-                places.add(piece._2()[1]);
-              });
-          return new Tensor[] {
-            Tensor.cat(slices, axis).indexSelect(axis, Tensor.cat(places).argsort(0))
-          };
-        });
-  }
-
-  /** What each block of the result takes from this one, and the places where it goes. */
-  private static List<Tuple2<BlockIndex, Tensor[]>> selected(
-      Grid from,
-      Grid grid,
-      int axis,
-      BlockIndex index,
-      Tensor block,
-      long[] places,
-      long[] sources) {
-    long low = from.origin(index)[axis];
-    int next = 0;
-    for (int high = sources.length; next < high; ) {
-      int middle = (next + high) >>> 1;
-      if (sources[middle] < low) {
-        next = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    List<Tuple2<BlockIndex, Tensor[]>> pieces = new ArrayList<>();
-    long end = low + block.size(axis);
-    while (next < sources.length && sources[next] < end) {
-      int first = next;
-      long target = places[first] / grid.blockSize(axis);
-      while (next < sources.length
-          && sources[next] < end
-          && places[next] / grid.blockSize(axis) == target) {
-        next++;
-      }
-      Tensor rows = Tensor.of(Arrays.copyOfRange(sources, first, next)).sub(low).to(block.device());
-      Tensor[] piece = {
-        block.indexSelect(axis, rows), Tensor.of(Arrays.copyOfRange(places, first, next))
-      };
-      pieces.add(Shuffle.piece(piece, grid.number(index.with(axis, target)), index.get(axis)));
-    }
-    return pieces;
   }
 }

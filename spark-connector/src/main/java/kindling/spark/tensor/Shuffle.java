@@ -2,6 +2,7 @@ package kindling.spark.tensor;
 
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
@@ -10,8 +11,10 @@ import java.util.function.Function;
 import java.util.stream.LongStream;
 import kindling.DType;
 import kindling.Device;
+import kindling.spark.tensor.internal.fusion.BlockKernel;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Fusion;
 import kindling.spark.tensor.internal.lineage.Lineage;
 import kindling.tensor.Tensor;
 import org.apache.spark.Partitioner;
@@ -41,8 +44,15 @@ final class Shuffle {
   }
 
   static JavaPairRDD<BlockIndex, Tensor[]> pieces(
-      Lineage x, BlockTasks.Kernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
+      Lineage x, BlockKernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
     return BlockTasks.apply(List.of(x), cutter).flatMapToPair(List::iterator);
+  }
+
+  /** The same where only some blocks have pieces to give. The others are not computed. */
+  static JavaPairRDD<BlockIndex, Tensor[]> pieces(
+      Lineage x, BitSet sources, BlockKernel<List<Tuple2<BlockIndex, Tensor[]>>> cutter) {
+    return Fusion.map(List.of(x), x.expression.device, sources, cutter)
+        .flatMapToPair(List::iterator);
   }
 
   static JavaRDD<Tensor[]> of(

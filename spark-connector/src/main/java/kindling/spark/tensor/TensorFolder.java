@@ -3,7 +3,6 @@ package kindling.spark.tensor;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import java.io.IOException;
-import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -20,12 +19,11 @@ import kindling.io.internal.SafetensorsReader;
 import kindling.io.internal.SafetensorsWriter;
 import kindling.io.internal.Source;
 import kindling.spark.io.internal.SparkPath;
+import kindling.spark.tensor.internal.files.SharedPath;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.lineage.Replay;
 import kindling.tensor.Tensor;
-import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.util.SerializableConfiguration;
 
 /** A distributed tensor as files: one for each block, and a manifest that is written last. */
 final class TensorFolder {
@@ -37,27 +35,6 @@ final class TensorFolder {
   private static final int MAX_MANIFEST_BYTES = 1 << 20;
 
   private TensorFolder() {}
-
-  /**
-   * A folder as tasks get it: an absolute path, and the Hadoop settings of the driver's session.
-   */
-  private static final class Shipped implements Serializable {
-    private static final long serialVersionUID = 1;
-
-    private final String uri;
-    private final Broadcast<SerializableConfiguration> hadoop;
-
-    Shipped(SparkSession spark, SparkPath folder) {
-      uri = folder.path().toString();
-      hadoop =
-          Transfers.broadcast(
-              spark, new SerializableConfiguration(spark.sessionState().newHadoopConf()));
-    }
-
-    SparkPath open() {
-      return SparkPath.of(uri, hadoop.value().value());
-    }
-  }
 
   private static Location file(SparkPath folder, BlockIndex index) {
     return folder
@@ -75,7 +52,7 @@ final class TensorFolder {
       try (SaveLock lock = SaveLock.take(folder)) {
         // Another save may have finished since the first check.
         requireNoTensor(folder);
-        Shipped shipped = new Shipped(x.spark, folder);
+        SharedPath shipped = new SharedPath(x.spark, folder);
         String id = lock.id();
         Replay.run(
             "save",
@@ -163,7 +140,7 @@ final class TensorFolder {
     DType dtype = json.dtype("dtype");
     Grid grid = Grid.of(manifest.toString(), json.integers("shape"), json.integers("blockShape"));
     String id = json.has(SAVE_ID) ? json.string(SAVE_ID) : "";
-    Shipped shipped = new Shipped(spark, folder);
+    SharedPath shipped = new SharedPath(spark, folder);
     return BlockTasks.generate(
         spark,
         grid,

@@ -1,15 +1,17 @@
 package kindling.spark.tensor;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import kindling.Device;
 import kindling.ShapeException;
-import kindling.spark.internal.JobErrors;
-import kindling.spark.tensor.internal.ExecutorClasses;
 import kindling.spark.tensor.internal.TaskThreads;
+import kindling.spark.tensor.internal.fusion.BlockKernel;
+import kindling.spark.tensor.internal.fusion.BlockProgram;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.lineage.Expression;
@@ -60,7 +62,7 @@ final class Transfers {
                   .toArray(Tensor[]::new)));
     }
     // Tasks share a broadcast's value, so one that writes to its block must not reach it.
-    return BlockTasks.partitions(spark, runs)
+    return runs.numberedPartitions(spark)
         .flatMap(
             partition -> {
               TaskThreads.limit();
@@ -95,16 +97,6 @@ final class Transfers {
     return JavaSparkContext.fromSparkContext(spark.sparkContext()).broadcast(value);
   }
 
-  /** Refuses code of the user's that the executors cannot load. */
-  static void requireClasses(SparkSession spark, String what, Object code) {
-    JobErrors.during(
-        "checking the executors",
-        () -> {
-          ExecutorClasses.require(spark.sparkContext(), what, code);
-          return code;
-        });
-  }
-
   static boolean isSmall(DistributedTensor x) {
     long limit = x.local == null ? Math.min(SMALL_BYTES, resultLimit(x.spark) / 2) : SMALL_BYTES;
     return x.numel() <= limit / x.dtype().bytes();
@@ -119,6 +111,26 @@ final class Transfers {
   static Tensor collect(DistributedTensor x) {
     requireRoom(x);
     return Replay.run("collect", List.of(x.lineage), built -> collect(built.get(0)));
+  }
+
+  /**
+   * Collects some tensors and fills the snapshots of others, and computes what they share once.
+   *
+   * @param firstTemporary as for {@link Replay#runSharing}
+   */
+  @CanIgnoreReturnValue
+  static List<Tensor> computeTogether(
+      String operation,
+      List<DistributedTensor> collected,
+      List<DistributedTensor> snapshots,
+      long firstTemporary) {
+    collected.forEach(Transfers::requireRoom);
+    return Replay.runSharing(
+        operation,
+        Stream.concat(collected.stream(), snapshots.stream()).map(x -> x.lineage).toList(),
+        firstTemporary,
+        snapshots.stream().map(x -> x.lineage).toList(),
+        built -> built.stream().limit(collected.size()).map(Transfers::collect).toList());
   }
 
   private static Tensor collect(Lineage lineage) {
@@ -165,22 +177,25 @@ final class Transfers {
    * The sum over all blocks of what the kernel gives, which takes {@code bytes}. It follows one
    * pairwise tree, so its bits do not depend on the partitions. There is at least one block.
    */
-  static Tensor[] total(List<Lineage> inputs, long bytes, BlockTasks.Kernel<Tensor[]> kernel) {
-    Expression first = inputs.get(0).expression;
+  static Tensor[] total(List<Lineage> inputs, long bytes, BlockKernel<Tensor[]> kernel) {
+    return total(inputs.get(0).expression, bytes, BlockTasks.apply(inputs, kernel));
+  }
+
+  /** The same for an RDD that has a term for each block of {@code first}. */
+  static Tensor[] total(Expression first, long bytes, JavaRDD<Tensor[]> each) {
     BlockRuns runs = first.runs;
     JavaRDD<Tensor[]> sums =
-        BlockTasks.apply(inputs, kernel)
-            .mapPartitionsWithIndex(
-                (partition, terms) -> {
-                  TreeSum<Tensor[]> tree =
-                      new TreeSum<>(runs.end(partition), Transfers::add, term -> term);
-                  for (int number = runs.start(partition); terms.hasNext(); number++) {
-                    tree.add(number, number + 1, terms.next());
-                  }
-                  // Spark serializes a result after its task has ended, and left its GPU.
-                  return List.<Tensor[]>of(BlockTasks.moved(tree.total(), Device.CPU)).iterator();
-                },
-                false);
+        each.mapPartitionsWithIndex(
+            (partition, terms) -> {
+              TreeSum<Tensor[]> tree =
+                  new TreeSum<>(runs.end(partition), Transfers::add, term -> term);
+              for (int number = runs.start(partition); terms.hasNext(); number++) {
+                tree.add(number, number + 1, terms.next());
+              }
+              // Spark serializes a result after its task has ended, and left its GPU.
+              return List.<Tensor[]>of(BlockProgram.moved(tree.total(), Device.CPU)).iterator();
+            },
+            false);
     TreeSum<Tensor[]> tree = new TreeSum<>(runs.count(), Transfers::add, term -> term);
     long room = Math.min(WAVE_BYTES, resultLimit(first.spark) / 2);
     int wave = (int) Math.max(1, Math.min(runs.partitions(), room / Math.max(1, bytes)));

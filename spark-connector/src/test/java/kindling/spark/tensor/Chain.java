@@ -17,13 +17,33 @@ import org.apache.spark.sql.SparkSession;
 /**
  * A distributed tensor beside the local one that it must equal, and random things to do to both.
  */
-record Chain(SparkSession spark, Random random, DistributedTensor far, Tensor near, String story) {
+record Chain(
+    SparkSession spark,
+    Random random,
+    DistributedTensor far,
+    Tensor near,
+    String story,
+    List<Leaf> leaves) {
+  /** An input that requires gradients. Its copy {@code operand} is for use as a local operand. */
+  record Leaf(DistributedTensor far, Tensor operand, Tensor near) {}
+
+  /** With no leaves, nothing is recorded. */
+  Chain(SparkSession spark, Random random, DistributedTensor far, Tensor near, String story) {
+    this(spark, random, far, near, story, null);
+  }
+
   static final int STEPS = 27;
 
   static Chain start(SparkSession spark, Random random) {
-    long[] shape =
-        random.longs(1 + random.nextInt(3), random.nextInt(12) == 0 ? 0 : 1, 7).toArray();
-    return new Chain(spark, random, null, null, "").fresh(shape);
+    return new Chain(spark, random, null, null, "").fresh(shape(random));
+  }
+
+  static Chain startRecorded(SparkSession spark, Random random) {
+    return new Chain(spark, random, null, null, "", new ArrayList<>()).fresh(shape(random));
+  }
+
+  private static long[] shape(Random random) {
+    return random.longs(1 + random.nextInt(3), random.nextInt(12) == 0 ? 0 : 1, 7).toArray();
   }
 
   /** Whole numbers make ties. Most are hidden behind a map, so that they move as large ones do. */
@@ -32,16 +52,21 @@ record Chain(SparkSession spark, Random random, DistributedTensor far, Tensor ne
         Tensor.on(Device.CPU, DType.F64).randint(Rng.of(random.nextLong()), -4, 5, shape);
     DistributedTensor blocks =
         DistributedTensor.of(spark, values, random.longs(shape.length, 1, 7).toArray());
+    if (leaves != null) {
+      leaves.add(new Leaf(blocks.requireGrad(), values.copy().requireGrad(), values.requireGrad()));
+    }
     return new Chain(
         spark,
         random,
         random.nextInt(4) == 0 ? blocks : blocks.mapBlocks(x -> x),
         values,
-        blocks.toString());
+        blocks.toString(),
+        leaves);
   }
 
   private Chain then(String what, DistributedTensor distributed, Tensor local) {
-    return new Chain(spark, random, distributed, local, story + " . " + what + " = " + distributed);
+    return new Chain(
+        spark, random, distributed, local, story + " . " + what + " = " + distributed, leaves);
   }
 
   Chain step(int kind) {
@@ -122,8 +147,9 @@ record Chain(SparkSession spark, Random random, DistributedTensor far, Tensor ne
               coarse(near).argmax(dim, keep).add(coarse(near).argmin()));
       case 22 -> {
         long k = 1L + random.nextInt((int) size);
-        DistributedIndexedValues found = coarse(far).topk(k, dim, keep);
-        IndexedValues expected = coarse(near).topk(k, dim, keep);
+        // The rounded values, with the slope of the exact ones.
+        DistributedIndexedValues found = coarse(far).add(far.sub(far.detach())).topk(k, dim, keep);
+        IndexedValues expected = coarse(near).add(near.sub(near.detach())).topk(k, dim, keep);
         yield then(
             where,
             found.values().mul(100).add(found.indices()),
@@ -169,7 +195,11 @@ record Chain(SparkSession spark, Random random, DistributedTensor far, Tensor ne
     Chain other = fresh(shape);
     return switch (kind) {
       case 1 -> then("rsub " + other.story, other.far.sub(far), other.near.sub(near));
-      case 2 -> then("mul " + other.story, far.mul(other.near), near.mul(other.near));
+      case 2 ->
+          then(
+              "mul " + other.story,
+              far.mul(leaves == null ? other.near : leaves.get(leaves.size() - 1).operand()),
+              near.mul(other.near));
       default ->
           then(
               "where " + other.story,

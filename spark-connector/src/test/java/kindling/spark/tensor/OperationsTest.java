@@ -24,6 +24,7 @@ import kindling.nn.Network;
 import kindling.optim.Optimizer;
 import kindling.spark.Sessions;
 import kindling.spark.tensor.internal.grid.BlockRuns;
+import kindling.spark.tensor.internal.lineage.Repartitioning;
 import kindling.spark.train.SparkTrainer;
 import kindling.tensor.ArithmeticOps;
 import kindling.tensor.ComparisonOps;
@@ -198,7 +199,11 @@ class OperationsTest {
     BlockRuns other = new BlockRuns(37, 4);
     DistributedTensor moved =
         DistributedTensor.shuffled(
-            List.of(x), x.grid, other, x.dtype(), built -> BlockTasks.inRuns(built.get(0), other));
+            List.of(x),
+            x.grid,
+            other,
+            x.dtype(),
+            built -> Repartitioning.inRuns(built.get(0), other));
     Tensor gram = x.t().matmul(x).collect();
     assertClose(gram, moved.t().matmul(moved), 0, "in runs of 4");
     assertClose(gram, moved.t().matmul(x), 0, "across spreads");

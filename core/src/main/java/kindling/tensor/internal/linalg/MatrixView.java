@@ -60,7 +60,13 @@ public final class MatrixView {
   }
 
   MatrixView t() {
-    return new MatrixView(array, offset, columns, rows, across, down);
+    return new MatrixView(
+        array,
+        offset,
+        /* rows= */ columns,
+        /* columns= */ rows,
+        /* down= */ across,
+        /* across= */ down);
   }
 
   MatrixView part(int row, int column, int height, int width) {

@@ -2,13 +2,16 @@ package kindling.spark.python.internal;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import kindling.KindlingException;
 import kindling.spark.ml.internal.FitJson;
+import kindling.spark.tensor.DistributedTensor;
 import kindling.train.Trainer;
 import org.apache.spark.SparkContext;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +42,7 @@ public final class BackgroundCall {
   private final BlockingQueue<Reply> replies = new LinkedBlockingQueue<>();
   private final CompletableFuture<@Nullable Object> result = new CompletableFuture<>();
   private volatile @Nullable String status;
+  private volatile @Nullable DistributedTensor loss;
   private @Nullable Thread thread;
   private boolean cancelled;
 
@@ -56,6 +60,18 @@ public final class BackgroundCall {
       reporting = reporting.onValidation(result -> ask("validation " + FitJson.of(result)));
     }
     return stops ? reporting.stopWhen(step -> ask("stop " + FitJson.of(step))) : reporting;
+  }
+
+  /** A loss that Python builds on each "loss" event, and gives to {@link #setLoss}. */
+  public Supplier<DistributedTensor> loss() {
+    return () -> {
+      ask("loss {}");
+      return Objects.requireNonNull(loss);
+    };
+  }
+
+  public void setLoss(DistributedTensor value) {
+    loss = value;
   }
 
   /**

@@ -1,6 +1,7 @@
 package kindling.spark.tensor.internal;
 
 import java.util.function.BooleanSupplier;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import kindling.backend.cpu.WarmUp;
 import kindling.backend.cpu.threads.Threads;
@@ -21,6 +22,11 @@ public final class TaskThreads {
   /** Works on other threads' kernels until {@code done}, for at most {@code nanos}. */
   public static void lendUntil(BooleanSupplier done, long nanos) {
     Threads.lendUntil(done, nanos);
+  }
+
+  /** Runs each part once, on any of the calling task's threads. */
+  public static void forEach(int parts, IntConsumer part) {
+    Threads.forEach(parts, part);
   }
 
   /** Runs work within the calling task's limit, or on one thread outside a task. */

@@ -1,6 +1,9 @@
 package kindling.spark.tensor.internal.grid;
 
 import java.io.Serializable;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
 
 /**
@@ -29,6 +32,12 @@ public record BlockRuns(int count, int run) implements Serializable {
 
   public int partitions() {
     return Math.max(1, (count - 1) / run + 1);
+  }
+
+  /** One partition for each run, which holds only its own number. */
+  public JavaRDD<Integer> numberedPartitions(SparkSession spark) {
+    return JavaSparkContext.fromSparkContext(spark.sparkContext())
+        .parallelize(IntStream.range(0, partitions()).boxed().toList(), partitions());
   }
 
   public int start(int partition) {

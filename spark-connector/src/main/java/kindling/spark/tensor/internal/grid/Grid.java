@@ -3,7 +3,9 @@ package kindling.spark.tensor.internal.grid;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Comparator;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.DTypeException;
@@ -107,6 +109,28 @@ public final class Grid implements Serializable {
     long fitting = DEFAULT_BLOCK_BYTES / dtype.bytes() / (blockElements() / blockShape[axis]);
     return with(
         axis, size, blocksAlong[axis] > 1 ? blockShape[axis] : Math.max(blockShape[axis], fitting));
+  }
+
+  /** With a new axis in blocks of one. */
+  public Grid inserted(int axis, long size) {
+    return new Grid(inserted(shape, axis, size), inserted(blockShape, axis, 1));
+  }
+
+  private static long[] inserted(long[] sizes, int axis, long size) {
+    return IntStream.rangeClosed(0, sizes.length)
+        .mapToLong(at -> at == axis ? size : sizes[at < axis ? at : at - 1])
+        .toArray();
+  }
+
+  /** The numbers of the blocks whose index along an axis passes a test. */
+  public BitSet blocksAt(int axis, IntPredicate test) {
+    int inner = (int) Layout.of(Arrays.copyOfRange(blocksAlong, axis + 1, dim())).count();
+    int count = (int) blocks();
+    BitSet numbers = new BitSet();
+    for (int first = 0; first < count; first += inner) {
+      numbers.set(first, first + inner, test.test((int) (first / inner % blocksAlong[axis])));
+    }
+    return numbers;
   }
 
   public Grid without(int[] axes) {
@@ -273,7 +297,7 @@ public final class Grid implements Serializable {
       throw new DTypeException(
           operation + ": " + about(index) + " is " + block.dtype() + ", not " + dtype);
     }
-    return block.detach();
+    return block;
   }
 
   /** The view of a tensor that broadcasts to this shape, for one block. */

@@ -1,7 +1,7 @@
 package kindling.spark.tensor.internal.lineage;
 
 import java.util.List;
-import java.util.function.Function;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import kindling.DType;
 import kindling.Device;
@@ -22,12 +22,7 @@ public final class Expression {
   /** A tensor up to this size costs little to store. */
   private static final long CHEAP_BYTES = 32L << 20;
 
-  /**
-   * Makes an operation's RDD from its inputs', and may run jobs on them. It must not refer to a
-   * {@code DistributedTensor}, which would keep that tensor's cached blocks for good.
-   */
-  @FunctionalInterface
-  public interface Builder extends Function<List<Lineage>, JavaRDD<Tensor>> {}
+  private static final AtomicLong MADE = new AtomicLong();
 
   /**
    * An operation and its inputs.
@@ -35,37 +30,55 @@ public final class Expression {
    * @param size the size of the lineage on which the next operation builds
    * @param cut whether the result is stored in a {@link Snapshot}
    */
-  public record Step(List<Expression> inputs, Builder builder, LineageSize size, boolean cut) {
+  public record Step(List<Expression> inputs, Operation operation, LineageSize size, boolean cut) {
     public static Step source(Grid grid, DType dtype, Supplier<JavaRDD<Tensor>> blocks) {
+      Operation.Builder builder = inputs -> blocks.get();
+      return new Step(List.of(), builder, LineageSize.source(blockBytes(grid, dtype)), false);
+    }
+
+    /** The blocks of another tensor, stored in a snapshot. */
+    public static Step snapshot(Expression x) {
       return new Step(
-          List.of(), inputs -> blocks.get(), LineageSize.source(blockBytes(grid, dtype)), false);
+          List.of(x),
+          new Operation.Alias(false),
+          LineageSize.source(blockBytes(x.grid, x.dtype)),
+          true);
     }
 
     /**
      * An operation on other tensors, which is cut if its lineage has grown too large.
      *
-     * @param shuffles whether the inputs come through a shuffle or the driver
      * @param cached whether the result is to be stored in any case
      */
     public static Step of(
-        List<Expression> inputs,
-        Builder builder,
-        Grid grid,
-        DType dtype,
-        boolean shuffles,
-        boolean cached) {
+        List<Expression> inputs, Operation operation, Grid grid, DType dtype, boolean cached) {
       List<LineageSize> before = inputs.stream().map(x -> x.step.size()).toList();
       long blockBytes = blockBytes(grid, dtype);
-      LineageSize size =
-          shuffles ? LineageSize.shuffled(before, blockBytes) : LineageSize.pipelined(before);
+      if (operation instanceof Operation.Blockwise step && step.recorded()) {
+        // A gradient needs its inputs, so only the alias that follows it may be cut, and counts.
+        return new Step(inputs, operation, LineageSize.together(before), false);
+      }
+      LineageSize size;
+      if (inputs.isEmpty()) {
+        size = LineageSize.source(blockBytes);
+      } else if (operation instanceof Operation.Builder) {
+        size = LineageSize.shuffled(before, blockBytes);
+      } else if (operation instanceof Operation.Gradient) {
+        size = LineageSize.fused(before).keeping(inputs.get(0), blockBytes);
+      } else {
+        size = cached ? LineageSize.fused(before).unshared() : LineageSize.fused(before);
+      }
       boolean cut = size.needsCut(cached || grid.elements() <= CHEAP_BYTES / dtype.bytes());
-      return new Step(inputs, builder, cut ? LineageSize.source(blockBytes) : size, cut);
+      return new Step(inputs, operation, cut ? LineageSize.source(blockBytes) : size, cut);
     }
 
     private static long blockBytes(Grid grid, DType dtype) {
       return grid.blockElements() * dtype.bytes();
     }
   }
+
+  /** Greater than that of each earlier expression. */
+  final long number = MADE.getAndIncrement();
 
   public final SparkSession spark;
   public final Grid grid;
@@ -100,6 +113,11 @@ public final class Expression {
     this.device = device;
     this.local = local;
     this.step = step;
+  }
+
+  /** How many have been made, which is the number of the next. */
+  public static long count() {
+    return MADE.get();
   }
 
   double bytes() {

@@ -2,13 +2,14 @@ package kindling.spark.tensor.internal.lineage;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.Collection;
 import java.util.HashSet;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import kindling.KindlingException;
 import kindling.spark.internal.JobErrors;
 import kindling.spark.tensor.internal.LostBlocksException;
@@ -29,7 +30,36 @@ public final class Replay {
   @CanIgnoreReturnValue
   public static <T> T run(
       String operation, List<Lineage> lineages, Function<List<Lineage>, T> jobs) {
-    return run(operation, lineages, false, jobs);
+    try (SharedValues shared = new SharedValues()) {
+      return run(operation, lineages, false, order -> shared.hold(lineages, order, false), jobs);
+    }
+  }
+
+  /**
+   * The same, where no costly value is computed twice: it is stored until the jobs have ended.
+   *
+   * @param firstTemporary the first expression that was made for these results alone; the snapshots
+   *     of such expressions are freed too, but for those that are {@code kept}
+   */
+  public static <T> T runSharing(
+      String operation,
+      List<Lineage> lineages,
+      long firstTemporary,
+      List<Lineage> kept,
+      Function<List<Lineage>, T> jobs) {
+    try (SharedValues shared = new SharedValues()) {
+      return run(
+          operation,
+          lineages,
+          false,
+          order -> {
+            shared.hold(lineages, order, true);
+            order.stream()
+                .filter(x -> x.expression.number >= firstTemporary && !kept.contains(x))
+                .forEach(shared::dropAtClose);
+          },
+          jobs);
+    }
   }
 
   /**
@@ -37,13 +67,20 @@ public final class Replay {
    * run and that this class therefore cannot retry.
    */
   public static Lineage whole(String operation, Lineage lineage) {
-    return run(operation, List.of(lineage), true, built -> lineage);
+    List<Lineage> root = List.of(lineage);
+    try (SharedValues shared = new SharedValues()) {
+      run(operation, root, true, order -> shared.hold(root, order, false), built -> lineage.rdd());
+      shared.keep();
+      return lineage;
+    }
   }
 
+  @CanIgnoreReturnValue
   private static <T> T run(
       String operation,
       List<Lineage> lineages,
       boolean checkFirst,
+      Consumer<Collection<Lineage>> beforeBuilding,
       Function<List<Lineage>, T> jobs) {
     for (int tries = 1; ; tries++) {
       boolean check = checkFirst || tries > 1;
@@ -51,8 +88,10 @@ public final class Replay {
         return JobErrors.during(
             operation,
             () -> {
+              Queue<Lineage> order = toBuild(lineages, check);
+              beforeBuilding.accept(order);
               // Taken from the queue, so that what no later step needs can be freed.
-              for (Queue<Lineage> order = toBuild(lineages, check); !order.isEmpty(); ) {
+              while (!order.isEmpty()) {
                 order.remove().build();
               }
               return jobs.apply(lineages);
@@ -73,33 +112,23 @@ public final class Replay {
     }
   }
 
-  private record Visit(Lineage lineage, boolean needsBuild, Iterator<Lineage> inputs) {}
-
   /**
    * The lineages that are not built, each after its inputs. With {@code check}, also those whose
    * snapshots lack blocks.
    */
   private static Queue<Lineage> toBuild(List<Lineage> roots, boolean check) {
-    Queue<Lineage> order = new ArrayDeque<>();
-    Set<Lineage> seen = new HashSet<>();
-    Deque<Visit> path = new ArrayDeque<>();
-    path.push(new Visit(roots.get(0), false, roots.iterator()));
-    while (!path.isEmpty()) {
-      if (!path.element().inputs().hasNext()) {
-        Visit done = path.pop();
-        if (done.needsBuild()) {
-          order.add(done.lineage());
-        }
-        continue;
-      }
-      Lineage next = path.element().inputs().next();
-      if (seen.add(next)) {
-        boolean needsBuild = !next.isBuilt() || (check && next.hasLostBlocks());
-        if (needsBuild || (check && !next.hasSnapshot())) {
-          path.push(new Visit(next, needsBuild, next.inputs().iterator()));
-        }
-      }
-    }
-    return order;
+    Set<Lineage> needed = new HashSet<>();
+    List<Lineage> order =
+        TopologicalOrder.of(
+            roots,
+            x -> {
+              if (!x.isBuilt() || (check && x.hasLostBlocks())) {
+                needed.add(x);
+              }
+              return needed.contains(x) || (check && !x.hasSnapshot()) ? x.inputs() : List.of();
+            });
+    return order.stream()
+        .filter(needed::contains)
+        .collect(Collectors.toCollection(ArrayDeque::new));
   }
 }

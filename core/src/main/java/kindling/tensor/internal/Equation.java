@@ -1,6 +1,7 @@
-package kindling.tensor;
+package kindling.tensor.internal;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -17,14 +18,14 @@ import kindling.ShapeException;
 record Equation(List<List<Integer>> inputs, List<Integer> output, Map<Integer, Long> sizes) {
   private static final String ELLIPSIS = "...";
 
-  static Equation parse(String text, List<Tensor> operands) {
+  static Equation parse(String text, List<long[]> operands) {
     Function<String, ShapeException> error =
         problem ->
             new ShapeException(
                 "einsum: \""
                     + text
                     + "\" on "
-                    + operands.stream().map(Shapes::text).toList()
+                    + operands.stream().map(Arrays::toString).toList()
                     + ": "
                     + problem);
     String[] sides = text.replace(" ", "").split("->", -1);
@@ -36,18 +37,23 @@ record Equation(List<List<Integer>> inputs, List<Integer> output, Map<Integer, L
     List<List<Integer>> inputs = new ArrayList<>();
     Map<Integer, Long> sizes = new TreeMap<>();
     for (int i = 0; i < terms.length; i++) {
-      Tensor x = operands.get(i);
+      long[] shape = operands.get(i);
       List<Integer> labels =
-          labels(terms[i], x.dim() - terms[i].replace(ELLIPSIS, "").length(), error);
-      if (labels.size() != x.dim()) {
+          labels(terms[i], shape.length - terms[i].replace(ELLIPSIS, "").length(), error);
+      if (labels.size() != shape.length) {
         throw error.apply(
-            "\"" + terms[i] + "\" does not name the " + x.dim() + " dimensions of operand " + i);
+            "\""
+                + terms[i]
+                + "\" does not name the "
+                + shape.length
+                + " dimensions of operand "
+                + i);
       }
-      for (int axis = 0; axis < x.dim(); axis++) {
+      for (int axis = 0; axis < shape.length; axis++) {
         int label = labels.get(axis);
-        long size = x.size(axis);
+        long size = shape[axis];
         long known = sizes.getOrDefault(label, 1L);
-        if (size != x.size(labels.indexOf(label)) || (size != known && size != 1 && known != 1)) {
+        if (size != shape[labels.indexOf(label)] || (size != known && size != 1 && known != 1)) {
           throw error.apply(
               "\""
                   + (label < 0 ? ELLIPSIS : Character.toString(label))

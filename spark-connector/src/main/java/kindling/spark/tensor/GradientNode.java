@@ -1,0 +1,63 @@
+package kindling.spark.tensor;
+
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import kindling.DType;
+import kindling.Device;
+import kindling.spark.tensor.internal.grid.Grid;
+import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/** A distributed tensor's place in the gradient graph. */
+final class GradientNode {
+  /**
+   * How the gradient by an operation's result gives that by one input. Broadcasting may be left.
+   */
+  record Edge(GradientNode input, UnaryOperator<DistributedTensor> gradient) {}
+
+  /** None for a leaf. */
+  final List<Edge> edges;
+
+  /** The local tensor of which this leaf is a copy, and whose own graph goes on from here. */
+  final @Nullable Tensor local;
+
+  final Grid grid;
+  private final DType dtype;
+  private final Device device;
+
+  /** False for a leaf on which {@code requireGrad(false)} was called. */
+  volatile boolean active = true;
+
+  /** What backward passes have added up since the last {@code zeroGrad}. */
+  volatile @Nullable DistributedTensor grad;
+
+  /** Whether a backward pass has reached this leaf, so that a missing gradient is zero. */
+  volatile boolean reached;
+
+  GradientNode(DistributedTensor value, List<Edge> edges, @Nullable Tensor local) {
+    this.edges = edges;
+    this.local = local;
+    grid = value.grid;
+    dtype = value.dtype();
+    device = value.device;
+  }
+
+  boolean isLeaf() {
+    return edges.isEmpty();
+  }
+
+  /**
+   * Sums a gradient over what broadcasting added to this value, and gives it its dtype and device.
+   */
+  DistributedTensor fitted(DistributedTensor gradient) {
+    int added = gradient.dim() - grid.dim();
+    int[] dims =
+        IntStream.range(0, gradient.dim())
+            .filter(axis -> axis < added || grid.size(axis - added) != gradient.size(axis))
+            .toArray();
+    return (dims.length == 0 ? gradient : gradient.sum(dims, true).reshape(grid.shape()))
+        .to(dtype)
+        .to(device);
+  }
+}

@@ -1,0 +1,92 @@
+package kindling.spark.tensor;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.OptionalDouble;
+import kindling.DType;
+import kindling.ShapeException;
+import kindling.spark.tensor.internal.fusion.KernelKind;
+import kindling.tensor.Svd;
+import kindling.tensor.Tensor;
+
+/** Least squares through QR in F64, which never squares the condition number. */
+final class LeastSquares {
+  private LeastSquares() {}
+
+  /** With no {@code rcond}, what the rounding of x's dtype could explain counts as zero. */
+  static Tensor solve(DistributedTensor x, DistributedTensor y, OptionalDouble rcond) {
+    if (y.dim() < 1 || y.dim() > 2 || y.size(0) != x.size(0) || y.numel() == 0) {
+      throw new ShapeException(
+          "lstsq: "
+              + Arrays.toString(x.shape())
+              + " and "
+              + Arrays.toString(y.shape())
+              + ": the right side must be a vector or a matrix with as many rows");
+    }
+    if (y.dim() == 1) {
+      return solve(x, y.unsqueeze(1), rcond).squeeze(1);
+    }
+    DType dtype = DType.promote(x.dtype(), y.dtype());
+    double noise = noise(x);
+    if (x.size(0) < x.size(1)) {
+      TallQr qr = TallQr.of("lstsq", x.t().to(DType.F64));
+      Tensor inRange = qr.r().t().lstsq(y.collect().to(DType.F64), rcond.orElse(noise));
+      return qr.qTimes(inRange).collect().to(dtype);
+    }
+    long n = x.size(1);
+    Tensor r = TallQr.of("lstsq", beside(x, y)).r().narrow(0, 0, n);
+    Tensor triangle = r.narrow(1, 0, n);
+    Tensor projected = r.narrow(1, n, y.size(1));
+    return (rcond.isPresent()
+            ? triangle.lstsq(projected, rcond.getAsDouble())
+            : minimumNorm(triangle, projected, noise))
+        .to(dtype);
+  }
+
+  private static DistributedTensor beside(DistributedTensor x, DistributedTensor y) {
+    long columns = x.size(1) + y.size(1);
+    DistributedTensor rows = TallQr.inTallBlocks("lstsq", x, columns);
+    return BlockTasks.zip(
+        KernelKind.COSTLY,
+        List.of(rows, Placement.into(y, y.grid.wholeRows(rows.grid.blockSize(0)))),
+        rows.grid.with(1, columns, columns),
+        DType.F64,
+        () ->
+            (number, blocks) ->
+                Tensor.cat(List.of(blocks[0].to(DType.F64), blocks[1].to(DType.F64)), 1));
+  }
+
+  /** The relative error of the stored values, or else of the factorization. */
+  private static double noise(DistributedTensor x) {
+    double stored =
+        switch (x.dtype()) {
+          case BF16 -> 0x1p-7;
+          case F16 -> 0x1p-10;
+          case F32 -> 0x1p-23;
+          default -> 0;
+        };
+    return Math.max(stored, 16 * Math.ulp(1.0) * Math.sqrt((double) x.numel()));
+  }
+
+  /** The rank is judged with every column at length one, so that no column is lost for its unit. */
+  private static Tensor minimumNorm(Tensor triangle, Tensor projected, double noise) {
+    long n = triangle.size(1);
+    Tensor largest = triangle.abs().amax(0);
+    Tensor scales = largest.where(largest.gt(0), 1L);
+    Tensor lengths = triangle.div(scales).square().sum(0).sqrt().clampMin(1L).mul(scales);
+    Svd svd = triangle.div(lengths).svd();
+    long rank = svd.s().gt(svd.s().max().mul(noise)).sum().toLongArray()[0];
+    Tensor directions = svd.vh().div(lengths).t();
+    Tensor solution =
+        directions
+            .narrow(1, 0, rank)
+            .matmul(
+                svd.u()
+                    .narrow(1, 0, rank)
+                    .t()
+                    .matmul(projected)
+                    .div(svd.s().narrow(0, 0, rank).unsqueeze(1)));
+    Tensor free = directions.narrow(1, rank, n - rank).qr().q();
+    return solution.sub(free.matmul(free.t().matmul(solution)));
+  }
+}
