@@ -4,7 +4,7 @@ Begin with :func:`session`. :mod:`kindling.nn` builds networks, :class:`Trainer`
 them, and :mod:`kindling.spark.ml` has the Pipeline stages.
 """
 
-from kindling import nn, optim
+from kindling import nn, optim, tensor
 from kindling._session import configure, jar, session
 from kindling.errors import (
     DataException,
@@ -16,7 +16,7 @@ from kindling.errors import (
     ShapeException,
     SparkConnectException,
 )
-from kindling.tensor import DistributedTensor
+from kindling.tensor import DistributedOptimizer, DistributedTensor, no_grad
 from kindling.train import (
     EarlyStopping,
     Evaluation,
@@ -36,6 +36,7 @@ __all__ = [
     "DTypeException",
     "DataException",
     "DeviceException",
+    "DistributedOptimizer",
     "DistributedTensor",
     "EarlyStopping",
     "Evaluation",
@@ -55,6 +56,8 @@ __all__ = [
     "configure",
     "jar",
     "nn",
+    "no_grad",
     "optim",
     "session",
+    "tensor",
 ]

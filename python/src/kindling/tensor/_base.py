@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from kindling.errors import DataException
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
     from typing_extensions import Self
+
+RECORDING = ContextVar("recording", default=True)
+"""False inside ``no_grad``. Java's own switch belongs to a thread of the JVM."""
 
 
 def java_tensor_class() -> Any:
@@ -36,7 +40,7 @@ class Base:
         if not hasattr(java_tensor, "_target_id"):
             raise TypeError("make one with DistributedTensor.of(spark, array)")
         self.spark = spark
-        self._java_obj = java_tensor
+        self._java_obj = java_tensor if RECORDING.get() else java_tensor.detach()
         self.shape = tuple(java_tensor.shape())
         self.dtype = arrays.numpy_dtype(java_tensor.dtype())
 

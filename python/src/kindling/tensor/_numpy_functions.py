@@ -90,6 +90,7 @@ FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.histogram: lambda a, bins=10, range=None: a.histogram(bins, range),
     np.concatenate: _joining("cat"),
     np.stack: _joining("stack"),
+    np.einsum: lambda equation, *x: _distributed(*x).einsum(equation, *x),
     np.where: _where,
     np.cumsum: _cumsum,
     np.transpose: _transpose,

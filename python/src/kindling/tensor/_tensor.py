@@ -13,8 +13,10 @@ from kindling._bridge import arrays, jvm
 from kindling._bridge.calls import call
 from kindling._bridge.jvm import Sizes, java_class, longs, whole
 from kindling.errors import ShapeException
+from kindling.tensor._autograd import Differentiable
 from kindling.tensor._base import java_tensor_class
 from kindling.tensor._elementwise import Elementwise, sample
+from kindling.tensor._linear_algebra import LinearAlgebra
 from kindling.tensor._numpy_functions import FUNCTIONS
 from kindling.tensor._reductions import Reductions
 from kindling.tensor._shapes import Shapes, unpacked
@@ -53,12 +55,13 @@ def _rng(seed: int) -> Any:
     return java_class("kindling.tensor.Rng").of(whole("the seed", seed))
 
 
-class DistributedTensor(Elementwise, Reductions, Shapes):
+class DistributedTensor(Elementwise, Reductions, Shapes, Differentiable, LinearAlgebra):
     """An array cut into blocks, which Spark's executors hold.
 
     It takes NumPy's operators and indexing, with arrays and numbers on either side. It
-    is immutable and lazy: an operation checks shapes at once, and work begins when
-    :meth:`numpy`, :meth:`item`, :meth:`save` or a frame asks for the values.
+    is lazy: an operation checks shapes at once, and work begins when :meth:`numpy`,
+    :meth:`item`, :meth:`save` or a frame asks for the values. Only an optimizer changes
+    a tensor's values.
 
     Where ``block_shape`` is not given, a block is about 8 MiB of whole rows.
     """
@@ -205,6 +208,13 @@ class DistributedTensor(Elementwise, Reductions, Shapes):
         """Joins tensors of one shape along a new axis."""
         return _joined("stack", tensors, dim)
 
+    @staticmethod
+    def einsum(equation: str, *operands: Any) -> DistributedTensor:
+        """A sum of products in NumPy's notation. Some operands may be local arrays."""
+        spark, parts = _alike("einsum", operands)
+        given = jvm.java_array("kindling.spark.tensor.DistributedTensor", parts)
+        return DistributedTensor(spark, java_tensor_class().einsum(equation, given))
+
     @property
     def block_shape(self) -> tuple[int, ...]:
         """The shape of every block but the last along an axis."""
@@ -334,11 +344,16 @@ class DistributedTensor(Elementwise, Reductions, Shapes):
         )
 
 
-def _joined(method: str, tensors: Sequence[Any], dim: int) -> DistributedTensor:
+def _alike(method: str, tensors: Sequence[Any]) -> tuple[SparkSession, list[Any]]:
+    """Java's tensors, all distributed and of NumPy's common dtype."""
     first = next((x for x in tensors if isinstance(x, DistributedTensor)), None)
     if first is None:
         raise ShapeException(f"{method}: needs at least one distributed tensor")
     dtype = np.result_type(*map(sample, tensors))
-    parts = [first._distributed(part, dtype)._java_obj for part in tensors]
+    return first.spark, [first._distributed(x, dtype)._java_obj for x in tensors]
+
+
+def _joined(method: str, tensors: Sequence[Any], dim: int) -> DistributedTensor:
+    spark, parts = _alike(method, tensors)
     joined = getattr(java_tensor_class(), method)(parts, whole("dim", dim))
-    return DistributedTensor(first.spark, joined)
+    return DistributedTensor(spark, joined)

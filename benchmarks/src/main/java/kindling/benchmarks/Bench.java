@@ -39,7 +39,7 @@ public final class Bench {
     if (Bench.class.getResource("/org/apache/spark/sql/SparkSession.class") != null) {
       command.addSubcommand(new Matmul()).addSubcommand(new Gram()).addSubcommand(new Streaming());
       command.addSubcommand(new Aggregation()).addSubcommand(new ScoringBenchmark());
-      command.addSubcommand(new Links());
+      command.addSubcommand(new Links()).addSubcommand(new Factorization());
     }
     System.exit(command.setExecutionExceptionHandler(Bench::failed).execute(args));
   }
