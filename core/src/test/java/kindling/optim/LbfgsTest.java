@@ -43,6 +43,13 @@ class LbfgsTest {
   }
 
   @Test
+  void itGoesOnWhereAFirstStepIsTooShortToChangeAFloatLoss() {
+    Tensor x = Tensor.zeros(2);
+    Lbfgs.defaults().minimize(List.of(x), () -> x.sub(1e9).square().sum());
+    assertArrayEquals(new float[] {1e9f, 1e9f}, x.toFloatArray(), 1e3f);
+  }
+
+  @Test
   void itBacksAwayFromWhereTheLossIsUndefined() {
     Tensor x = Tensor.of(new float[] {0.5f});
     Tensor unused = Tensor.ones(2);

@@ -35,6 +35,10 @@ final class LineSearch<V> {
     Trial<V> high = null;
     for (double step = firstStep; trials < MAX_TRIALS; ) {
       Trial<V> trial = at(step);
+      if (high == null && isTooShortToShow(trial, low)) {
+        step *= 16;
+        continue;
+      }
       // A loss or a slope that is not finite counts as too high.
       if (!(trial.loss() <= start.loss() + DECREASE * step * start.slope()
           && trial.loss() < low.loss()
@@ -53,6 +57,12 @@ final class LineSearch<V> {
       step = high == null ? 4 * step : between(low, high);
     }
     return low;
+  }
+
+  /** The loss falls as steeply as at the start, but by less than F32 rounds away. */
+  private boolean isTooShortToShow(Trial<V> trial, Trial<V> low) {
+    return trial.slope() < CURVATURE * start.slope()
+        && Math.abs(trial.loss() - low.loss()) <= 1e-6 * Math.abs(low.loss());
   }
 
   private Trial<V> at(double step) {

@@ -78,22 +78,11 @@ final class BackwardPass {
     GradientTape.nodeOf("backward", "output", output);
     BackwardPass pass =
         new BackwardPass("backward", output, upstream, node -> node.isLeaf() && node.active);
-    pass.gradients.replaceAll(
-        (leaf, gradient) -> {
-          DistributedTensor earlier = leaf.grad;
-          return earlier == null ? gradient : earlier.add(gradient);
-        });
     Result result = pass.compute(List.of());
     if (result.localTerms().requiresGrad()) {
       result.localTerms().backward();
     }
-    result
-        .stored()
-        .forEach(
-            (leaf, gradient) -> {
-              leaf.grad = gradient;
-              leaf.reached = true;
-            });
+    result.stored().forEach(GradientNode::accumulate);
   }
 
   private DistributedTensor seed(DistributedTensor output, @Nullable DistributedTensor upstream) {

@@ -109,14 +109,21 @@ public final class DistributedOptimizer {
             schedule.factor(at), momentum.isPresent() ? momentum.getAsDouble() : null);
   }
 
-  /** Updates each parameter that has a {@code grad()}, and then makes that gradient zero. */
+  /**
+   * Updates each parameter that requires a gradient and has a {@code grad()}, and then makes that
+   * gradient zero.
+   */
   public void step() {
     Map<String, DistributedTensor> gradients = new LinkedHashMap<>();
     Map<String, Tensor> localGradients = new LinkedHashMap<>();
     parameters.forEach(
-        (name, x) -> gradients.compute(name, (key, none) -> x.hasGrad() ? x.grad() : null));
+        (name, x) ->
+            gradients.compute(
+                name, (key, none) -> x.requiresGrad() && x.hasGrad() ? x.grad() : null));
     localParameters.forEach(
-        (name, x) -> localGradients.compute(name, (key, none) -> x.hasGrad() ? x.grad() : null));
+        (name, x) ->
+            localGradients.compute(
+                name, (key, none) -> x.requiresGrad() && x.hasGrad() ? x.grad() : null));
     if (gradients.isEmpty() && localGradients.isEmpty()) {
       throw new KindlingException(
           "step: no parameter has a gradient; call backward() on the loss first");

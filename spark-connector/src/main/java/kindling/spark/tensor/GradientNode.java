@@ -6,6 +6,7 @@ import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.Device;
 import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.lineage.Expression;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +42,15 @@ final class GradientNode {
     grid = value.grid;
     dtype = value.dtype();
     device = value.device;
+  }
+
+  /** Adds to the stored gradient, which takes a job unless that is zero. */
+  synchronized void accumulate(DistributedTensor gradient) {
+    DistributedTensor earlier = grad;
+    DistributedTensor sum = earlier == null ? gradient : earlier.add(gradient).snapshot();
+    Transfers.computeTogether("backward", List.of(), List.of(sum), Expression.count());
+    grad = sum;
+    reached = true;
   }
 
   boolean isLeaf() {

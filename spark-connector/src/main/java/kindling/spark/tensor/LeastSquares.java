@@ -4,10 +4,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalDouble;
 import kindling.DType;
+import kindling.DataException;
 import kindling.ShapeException;
 import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.tensor.Svd;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.PoolScope;
 
 /** Least squares through QR in F64, which never squares the condition number. */
 final class LeastSquares {
@@ -76,17 +78,37 @@ final class LeastSquares {
     Tensor lengths = triangle.div(scales).square().sum(0).sqrt().clampMin(1L).mul(scales);
     Svd svd = triangle.div(lengths).svd();
     long rank = svd.s().gt(svd.s().max().mul(noise)).sum().toLongArray()[0];
-    Tensor directions = svd.vh().div(lengths).t();
-    Tensor solution =
-        directions
+    Tensor inRange =
+        svd.u()
             .narrow(1, 0, rank)
-            .matmul(
-                svd.u()
-                    .narrow(1, 0, rank)
-                    .t()
-                    .matmul(projected)
-                    .div(svd.s().narrow(0, 0, rank).unsqueeze(1)));
-    Tensor free = directions.narrow(1, rank, n - rank).qr().q();
-    return solution.sub(free.matmul(free.t().matmul(solution)));
+            .t()
+            .matmul(projected)
+            .div(svd.s().narrow(0, 0, rank).unsqueeze(1));
+    Tensor solution = svd.vh().narrow(0, 0, rank).div(lengths).t().matmul(inRange);
+    Tensor free = dependences(svd.vh().narrow(0, rank, n - rank), noise).div(lengths).t().qr().q();
+    Tensor shortening = free.matmul(free.t().matmul(solution));
+    if (triangle.matmul(shortening).norm().item() > Math.sqrt(noise) * projected.norm().item()) {
+      throw new DataException(
+          "lstsq: some columns depend on each other, and their sizes differ too much for a shortest"
+              + " solution; standardize them, drop those that repeat others, or give rcond");
+    }
+    return solution.sub(shortening);
+  }
+
+  /**
+   * The rows of a null space in reduced echelon form, so that each names few columns. What rounding
+   * left on the others is removed: a column in small units would magnify it.
+   */
+  private static Tensor dependences(Tensor nullSpace, double noise) {
+    Tensor rows = nullSpace.copy();
+    for (long row = 0; row < rows.size(0); row++) {
+      try (PoolScope ignored = PoolScope.open()) {
+        long pivot = rows.select(0, row).abs().argmax().toLongArray()[0];
+        Tensor unit = rows.select(0, row).div(rows.select(0, row).select(0, pivot));
+        rows.addInPlace(rows.narrow(1, pivot, 1).neg().mul(unit));
+        rows.select(0, row).copyInPlace(unit);
+      }
+    }
+    return rows.maskedFill(rows.abs().lt(4 * noise), 0L);
   }
 }

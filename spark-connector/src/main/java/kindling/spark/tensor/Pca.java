@@ -19,7 +19,7 @@ public final class Pca {
     Tensor signs = components.gather(1, components.abs().argmax(1, true)).sign();
     this.mean = mean.to(dtype);
     this.components = components.mul(signs).to(dtype);
-    this.variances = variances.to(dtype);
+    this.variances = variances.to(Products.accumulated(dtype));
     ratios = (total == 0 ? variances : variances.div(total)).to(dtype);
   }
 
@@ -63,7 +63,7 @@ public final class Pca {
     return components;
   }
 
-  /** The variance along each component, as for a sample. */
+  /** The variance along each component, as for a sample. It is F32 for half-precision rows. */
   public Tensor explainedVariance() {
     return variances;
   }

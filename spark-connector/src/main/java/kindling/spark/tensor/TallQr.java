@@ -2,6 +2,7 @@ package kindling.spark.tensor;
 
 import java.util.Arrays;
 import java.util.List;
+import kindling.DataException;
 import kindling.Device;
 import kindling.ShapeException;
 import kindling.spark.tensor.internal.fusion.KernelKind;
@@ -24,7 +25,15 @@ final class TallQr {
 
   /** Computes R now. The matrix is F32 or F64, and not empty. */
   static TallQr of(String operation, DistributedTensor x) {
-    return new TallQr(inTallBlocks(operation, x, x.size(1)));
+    TallQr qr = new TallQr(inTallBlocks(operation, x, x.size(1)));
+    if (qr.r.isFinite().all().item() == 0) {
+      throw new DataException(
+          operation
+              + ": the values hold NaN or an infinity, or a column's length overflows "
+              + x.dtype()
+              + "; drop such rows or fill them in");
+    }
+    return qr;
   }
 
   private TallQr(DistributedTensor rows) {

@@ -131,6 +131,17 @@ class DecompositionsTest {
   }
 
   @Test
+  void dependentColumnsInUnlikeUnitsKeepTheFit() {
+    Tensor z = Tensor.randn(Rng.of(1), 200, 3);
+    Tensor x =
+        z.indexSelect(1, Tensor.of(new long[] {0, 1, 1, 2, 2}))
+            .mul(Tensor.of(new float[] {1e-3f, 3e6f, 4e6f, 3e-2f, 4e-2f}));
+    Tensor found = DistributedTensor.of(spark, x, 70, 5).lstsq(z.sum(1));
+    Tensor shortest = Tensor.of(new float[] {1e3f, 1.2e-7f, 1.6e-7f, 12, 16});
+    assertClose(Tensor.ones(5), found.div(shortest), 1e-5);
+  }
+
+  @Test
   void pcaFindsTheAxesOfDataFarFromZero() {
     // Spread along (3, 4) / 5 by ±10, and along (-4, 3) / 5 by ±5.
     Tensor points = Tensor.of(new float[] {6, 8, -6, -8, -4, 3, 4, -3}, 4, 2);
@@ -176,6 +187,6 @@ class DecompositionsTest {
     assertRefused("as many rows", () -> x.lstsq(Tensor.ones(5)));
     assertRefused("at most 4096", () -> DistributedTensor.ones(spark, 9000, 5000).svd());
     assertRefused("column 0 holds NaN or an infinity", () -> x.div(0.0).pca(1));
-    assertRefused("NaN", () -> x.div(0.0).lstsq(Tensor.ones(6)));
+    assertRefused("lstsq: the values hold NaN", () -> x.div(0.0).lstsq(Tensor.ones(6)));
   }
 }

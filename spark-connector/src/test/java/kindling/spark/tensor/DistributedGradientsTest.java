@@ -11,7 +11,9 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
@@ -138,6 +140,19 @@ class DistributedGradientsTest {
     assertEquals(0, u.grad().abs().sum().item());
     assertFalse(Autograd.noGrad(() -> u.mul(2)).requiresGrad());
     assertFalse(u.detach().exp().requiresGrad());
+  }
+
+  @Test
+  void passesOnSeveralThreadsAllCount() {
+    DistributedTensor x = DistributedTensor.ones(spark, 2).requireGrad();
+    Stream.generate(
+            () ->
+                CompletableFuture.runAsync(
+                    () -> x.sum().backward(), work -> new Thread(work).start()))
+        .limit(4)
+        .toList()
+        .forEach(CompletableFuture::join);
+    assertArrayEquals(new float[] {4, 4}, x.grad().collect().toFloatArray());
   }
 
   @Test

@@ -125,6 +125,8 @@ class DistributedOptimizerTest {
     assertEquals(1.5, w.sum().item());
     loss.backward();
     assertEquals(6, w.grad().sum().item());
+    w.requireGrad(false);
+    assertThrows(KindlingException.class, run::step);
   }
 
   @Test
