@@ -22,7 +22,7 @@ from kindling import DistributedTensor
 from pyspark.ml.feature import PCA
 from pyspark.sql import SparkSession
 
-RUNS = 3
+RUNS = 5
 CHUNK_BYTES = (16 << 20, 128 << 20)
 
 dask, da = import_module("dask"), import_module("dask.array")

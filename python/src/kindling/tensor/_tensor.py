@@ -63,7 +63,7 @@ class DistributedTensor(Elementwise, Reductions, Shapes, Differentiable, LinearA
     :meth:`item`, :meth:`save` or a frame asks for the values. Only an optimizer changes
     a tensor's values.
 
-    Where ``block_shape`` is not given, a block is about 8 MiB of whole rows.
+    Where ``block_shape`` is not given, a block is up to 7.5 MiB of whole rows.
     """
 
     @staticmethod

@@ -1,6 +1,7 @@
 package kindling.backend.cpu;
 
 import java.lang.ref.Cleaner;
+import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
 import kindling.DType;
 import kindling.ShapeException;
@@ -15,7 +16,13 @@ public final class CpuStorage extends Storage {
   public static final int MAX_COUNT = Integer.MAX_VALUE - 8;
 
   private final boolean pooled;
-  private final Cleaner.@Nullable Cleanable entry;
+
+  /**
+   * Weak, since the cleaner links all its entries: Spark would walk them whenever it sizes a
+   * tensor, and add them to that size.
+   */
+  private final @Nullable WeakReference<Cleaner.Cleanable> entry;
+
   private @Nullable Object array;
 
   CpuStorage(DType dtype, long count, Object array, boolean pooled) {
@@ -26,7 +33,8 @@ public final class CpuStorage extends Storage {
     super(dtype, count);
     this.array = array;
     this.pooled = pooled;
-    entry = owned ? MemoryCounter.enter(this) : null;
+    Cleaner.Cleanable counted = owned ? MemoryCounter.enter(this) : null;
+    entry = counted == null ? null : new WeakReference<>(counted);
   }
 
   /** Takes over an array that nobody else holds. */
@@ -77,8 +85,9 @@ public final class CpuStorage extends Storage {
   public void release() {
     Object released = array;
     array = null;
-    if (entry != null) {
-      entry.clean();
+    Cleaner.Cleanable counted = entry == null ? null : entry.get();
+    if (counted != null) {
+      counted.clean();
     }
     if (released != null && pooled) {
       ArrayPool.SHARED.give(dtype(), released);

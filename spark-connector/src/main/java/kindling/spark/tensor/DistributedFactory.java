@@ -31,7 +31,7 @@ public final class DistributedFactory {
     this.blockShape = blockShape.clone();
   }
 
-  /** Unset, a block is about 8 MiB of consecutive elements: whole rows, unless one is larger. */
+  /** Unset, a block is up to 7.5 MiB of consecutive elements: whole rows, unless one is larger. */
   @CheckReturnValue
   public DistributedFactory blockShape(long... sizes) {
     return new DistributedFactory(spark, dtype, device, sizes);

@@ -75,7 +75,8 @@ public sealed interface DistributedLinearAlgebraOps permits DistributedTensor {
 
   /**
    * An approximation from a random subspace of k + 10 dimensions. It reads the matrix twice, and
-   * twice more in each iteration. Singular values that fall slowly need more iterations.
+   * once more in each iteration if its blocks are whole rows. Singular values that fall slowly need
+   * more iterations.
    */
   default DistributedSvd randomizedSvd(int k, int iterations, Rng rng) {
     DistributedTensor x = matrix("randomizedSvd", k);

@@ -62,7 +62,8 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor prod(int[] dims, boolean keepDim) {
-    return Reducing.repeated("prod", self(), dims, keepDim, Tensor::prod, ReductionGradients::prod);
+    return Reducing.repeated(
+        "prod", self(), dims, keepDim, Tensor::prod, /* exact= */ false, ReductionGradients::prod);
   }
 
   default DistributedTensor amax() {
@@ -79,7 +80,13 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
 
   default DistributedTensor amax(int[] dims, boolean keepDim) {
     return Reducing.repeated(
-        "amax", self(), dims, keepDim, Tensor::amax, ReductionGradients::extreme);
+        "amax",
+        self(),
+        dims,
+        keepDim,
+        Tensor::amax,
+        /* exact= */ true,
+        ReductionGradients::extreme);
   }
 
   default DistributedTensor amin() {
@@ -96,7 +103,13 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
 
   default DistributedTensor amin(int[] dims, boolean keepDim) {
     return Reducing.repeated(
-        "amin", self(), dims, keepDim, Tensor::amin, ReductionGradients::extreme);
+        "amin",
+        self(),
+        dims,
+        keepDim,
+        Tensor::amin,
+        /* exact= */ true,
+        ReductionGradients::extreme);
   }
 
   default DistributedTensor logsumexp() {
@@ -114,7 +127,13 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   default DistributedTensor logsumexp(int[] dims, boolean keepDim) {
     DistributedTensor x = self().dtype().isFloatingPoint() ? self() : self().to(DType.F32);
     return Reducing.repeated(
-        "logsumexp", x, dims, keepDim, Tensor::logsumexp, ReductionGradients::logsumexp);
+        "logsumexp",
+        x,
+        dims,
+        keepDim,
+        Tensor::logsumexp,
+        /* exact= */ false,
+        ReductionGradients::logsumexp);
   }
 
   default DistributedTensor all() {
@@ -130,7 +149,8 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor all(int[] dims, boolean keepDim) {
-    return Reducing.repeated("all", self(), dims, keepDim, Tensor::all, ReductionGradients::none);
+    return Reducing.repeated(
+        "all", self(), dims, keepDim, Tensor::all, /* exact= */ true, ReductionGradients::none);
   }
 
   default DistributedTensor any() {
@@ -146,7 +166,8 @@ public sealed interface DistributedReductionOps permits DistributedTensor {
   }
 
   default DistributedTensor any(int[] dims, boolean keepDim) {
-    return Reducing.repeated("any", self(), dims, keepDim, Tensor::any, ReductionGradients::none);
+    return Reducing.repeated(
+        "any", self(), dims, keepDim, Tensor::any, /* exact= */ true, ReductionGradients::none);
   }
 
   default DistributedTensor variance() {

@@ -175,7 +175,7 @@ public final class DistributedTensor
    * Distributes a copy of a tensor's present values, without its gradient history.
    *
    * @param blockShape a positive size for each dimension, cut to the tensor's own where it is
-   *     larger; left out, each block is about 8 MiB of whole rows
+   *     larger; left out, each block is up to 7.5 MiB of whole rows
    */
   public static DistributedTensor of(SparkSession spark, Tensor tensor, long... blockShape) {
     Grid grid = Grid.requested("of", tensor.shape(), blockShape, tensor.dtype());
@@ -216,7 +216,7 @@ public final class DistributedTensor
   /**
    * Opens a {@code .npy} file of any size. Each task reads only its own blocks' bytes.
    *
-   * @param blockShape left out, each block is about 8 MiB that are consecutive in the file
+   * @param blockShape left out, each block is up to 7.5 MiB that are consecutive in the file
    */
   public static DistributedTensor loadNpy(SparkSession spark, String file, long... blockShape) {
     return NpyFile.load(spark, file, blockShape);

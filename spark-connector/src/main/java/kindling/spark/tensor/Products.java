@@ -19,7 +19,6 @@ import kindling.spark.tensor.internal.lineage.Fusion;
 import kindling.spark.tensor.internal.lineage.Lineage;
 import kindling.spark.tensor.internal.lineage.Operation;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.TensorMemory;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
 
@@ -37,9 +36,6 @@ final class Products {
   private static final int TASKS = 64;
 
   private static final int INNER_RUN = 8;
-
-  /** The fewest rows of a Gram matrix that one product gives. */
-  private static final int GRAM_PANEL = 96;
 
   private Products() {}
 
@@ -133,31 +129,14 @@ final class Products {
                   grid.elements() * wide.bytes(),
                   Fusion.mapPooled(
                       built,
-                      (number, blocks) ->
-                          new Tensor[] {
-                            mirrored
-                                ? gram(blocks[0].to(wide))
-                                : blocks[0].to(wide).matmul(blocks[1].to(wide))
-                          }));
+                      (number, blocks) -> {
+                        Tensor last = blocks[blocks.length - 1].to(wide);
+                        return new Tensor[] {
+                          (mirrored ? last.transpose(-1, -2) : blocks[0].to(wide)).matmul(last)
+                        };
+                      }));
           return Transfers.scatter(spark, sum[0].to(dtype), grid, runs);
         });
-  }
-
-  /** {@code xᵀ x}, with the products below the diagonal copied from above it. */
-  private static Tensor gram(Tensor x) {
-    long n = x.size(-1);
-    if (x.dim() > 2 || n <= GRAM_PANEL || x.device().isCuda()) {
-      return x.transpose(-1, -2).matmul(x);
-    }
-    long panel = Math.max(GRAM_PANEL, n / 8);
-    Tensor gram = TensorMemory.allocate(x.device(), x.dtype(), n, n);
-    for (long first = 0; first < n; first += panel) {
-      long rows = Math.min(panel, n - first);
-      Tensor upper = x.narrow(1, first, rows).t().matmul(x.narrow(1, first, n - first));
-      gram.narrow(1, first, rows).narrow(0, first, n - first).copyInPlace(upper.t());
-      gram.narrow(0, first, rows).narrow(1, first, n - first).copyInPlace(upper);
-    }
-    return gram;
   }
 
   private static Grid beside(DistributedTensor a, long[] shape) {

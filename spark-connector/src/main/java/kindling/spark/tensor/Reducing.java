@@ -21,6 +21,7 @@ import kindling.spark.tensor.internal.lineage.Operation;
 import kindling.spark.tensor.internal.lineage.WeakMemo;
 import kindling.tensor.IndexedValues;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.FloatMoments;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
@@ -53,16 +54,26 @@ final class Reducing {
     return x.to(x.dtype().isFloatingPoint() ? DType.F64 : DType.I64);
   }
 
-  /** For a reduction that is its own merge, such as a sum of sums. */
+  /**
+   * For a reduction that is its own merge, such as a product of products.
+   *
+   * @param exact whether it rounds nothing, and so needs no wider dtype
+   */
   static DistributedTensor repeated(
-      String name, DistributedTensor x, int[] dims, boolean keepDim, Local local, History history) {
+      String name,
+      DistributedTensor x,
+      int[] dims,
+      boolean keepDim,
+      Local local,
+      boolean exact,
+      History history) {
     return reduce(
         name,
         x,
         dims,
         keepDim,
         local,
-        (block, axes) -> new Tensor[] {local.apply(wide(block), axes, true)},
+        (block, axes) -> new Tensor[] {local.apply(exact ? block : wide(block), axes, true)},
         (a, b) ->
             new Tensor[] {local.apply(Tensor.stack(List.of(a[0], b[0])), new int[] {0}, false)},
         (merged, count) -> merged[0],
@@ -76,7 +87,10 @@ final class Reducing {
         dims,
         keepDim,
         mean ? Tensor::mean : Tensor::sum,
-        (block, axes) -> new Tensor[] {wide(block).sum(axes, true)},
+        (block, axes) -> {
+          FloatMoments floats = FloatMoments.of(block, axes);
+          return new Tensor[] {floats == null ? wide(block).sum(axes, true) : floats.sums()};
+        },
         (a, b) -> new Tensor[] {a[0].add(b[0])},
         (merged, count) -> mean ? merged[0].div(count) : merged[0],
         mean ? ReductionGradients::mean : ReductionGradients::sum);
@@ -96,18 +110,7 @@ final class Reducing {
         keepDim,
         (block, axes, keep) ->
             root ? block.std(axes, correction, keep) : block.variance(axes, correction, keep),
-        (block, axes) -> {
-          Tensor values = wide(block);
-          Tensor rounded = values.mean(axes, true);
-          Tensor deviations = values.sub(rounded);
-          Tensor rest = deviations.mean(axes, true);
-          return new Tensor[] {
-            rounded,
-            deviations.sub(rest).square().sum(axes, true),
-            Tensor.on(rest.device(), DType.F64).scalar(block.numel() / rest.numel()),
-            rest
-          };
-        },
+        Reducing::moments,
         (a, b) -> {
           Tensor count = a[2].add(b[2]);
           Tensor gap = b[0].sub(a[0]).add(b[3].sub(a[3]));
@@ -124,6 +127,23 @@ final class Reducing {
           return root ? variance.sqrt() : variance;
         },
         ReductionGradients.variance(correction, root));
+  }
+
+  /** The rounded mean, the squared deviations from the mean, the count, and the mean's rest. */
+  private static Tensor[] moments(Tensor block, int[] axes) {
+    long count = Arrays.stream(axes).mapToLong(block::size).reduce(1, Math::multiplyExact);
+    Tensor counted = Tensor.on(block.device(), DType.F64).scalar(count);
+    FloatMoments floats = FloatMoments.of(block, axes);
+    if (floats != null) {
+      Tensor[] sums = floats.aroundFirst();
+      Tensor rest = sums[1].div(count);
+      return new Tensor[] {sums[0], sums[2].sub(sums[1].mul(rest)).clampMin(0L), counted, rest};
+    }
+    Tensor values = wide(block);
+    Tensor rounded = values.mean(axes, true);
+    Tensor deviations = values.sub(rounded);
+    Tensor rest = deviations.mean(axes, true);
+    return new Tensor[] {rounded, deviations.sub(rest).square().sum(axes, true), counted, rest};
   }
 
   static DistributedTensor reduce(

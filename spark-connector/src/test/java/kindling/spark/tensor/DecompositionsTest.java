@@ -98,6 +98,15 @@ class DecompositionsTest {
     Tensor matrix = withSingularValues(40, 30, falling);
     DistributedSvd svd = DistributedTensor.of(spark, matrix, 20, 30).randomizedSvd(3, 1, Rng.of(1));
     assertFactors(matrix, svd, 1, 0.3, 0.09);
+    assertFactors(
+        matrix,
+        DistributedTensor.of(spark, matrix, 20, 20).randomizedSvd(3, 1, Rng.of(1)),
+        1,
+        0.3,
+        0.09);
+    Tensor steep = withSingularValues(40, 30, 1e30, 1e28, 1e26).to(DType.F32);
+    Tensor found = DistributedTensor.of(spark, steep, 20, 30).randomizedSvd(3, 2, Rng.of(1)).s();
+    assertClose(Tensor.ones(3), found.div(Tensor.of(new float[] {1e30f, 1e28f, 1e26f})), 1e-3);
   }
 
   @Test

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import kindling.DType;
 import kindling.Device;
 import kindling.spark.Sessions;
@@ -14,6 +15,7 @@ import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.util.SizeEstimator;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -113,10 +115,25 @@ class FusedOperationsTest {
   }
 
   @Test
-  void aGramMatrixInPanelsIsTheWholeProduct() {
-    Tensor near = Tensor.on(Device.CPU, DType.F64).randint(Rng.of(1), -3, 4, 20, 250);
-    DistributedTensor x = DistributedTensor.of(spark, near, 7, 250).mapBlocks(block -> block);
-    assertArrayEquals(
-        near.t().matmul(near).toDoubleArray(), x.t().matmul(x).collect().toDoubleArray());
+  void sparkSizesATensorByItsOwnElements() {
+    List<Tensor> others = Stream.generate(() -> Tensor.zeros(100)).limit(1000).toList();
+    assertTrue(SizeEstimator.estimate(others.get(500)) < 1000);
+  }
+
+  @Test
+  void floatMomentsAreThoseOfTheValuesInDoubles() {
+    Tensor near = Tensor.randn(Rng.of(1), 7, 9, 5).add(1e4);
+    DistributedTensor far = DistributedTensor.of(spark, near, 5, 6, 3);
+    for (int[] dims : new int[][] {{0}, {1}, {2}, {1, 2}, {0, 2}}) {
+      Tensor wide = near.to(DType.F64);
+      assertArrayEquals(
+          wide.sum(dims, false).toFloatArray(), far.sum(dims, false).collect().toFloatArray());
+      assertArrayEquals(
+          wide.std(dims, false).toFloatArray(),
+          far.std(dims, false).collect().toFloatArray(),
+          2e-7f);
+    }
+    Tensor infinite = Tensor.of(new float[] {Float.POSITIVE_INFINITY, 1, 2, 3});
+    assertEquals(Double.NaN, DistributedTensor.of(spark, infinite, 3).variance().item());
   }
 }

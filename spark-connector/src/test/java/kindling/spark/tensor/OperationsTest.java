@@ -151,7 +151,7 @@ class OperationsTest {
     DistributedTensor numbers =
         DistributedTensor.arange(spark, 6_000_000_000L).reshape(-1, 1024).mul(2);
     assertArrayEquals(new long[] {5_859_375, 1024}, numbers.shape());
-    Tensor last = numbers.blocks().lookup(BlockIndex.of(5722, 0)).get(0);
+    Tensor last = numbers.blocks().lookup(BlockIndex.of(6103, 0)).get(0);
     assertEquals(11_999_999_998L, last.flatten().select(0, -1).toLongArray()[0]);
   }
 
@@ -239,7 +239,7 @@ class OperationsTest {
   void aLookupInASmallTableMakesBlocksOfASensibleSize() {
     Tensor ids = Tensor.on(Device.CPU, DType.I64).zeros(1_000_000);
     assertArrayEquals(
-        new long[] {524_288, 4},
+        new long[] {491_520, 4},
         DistributedTensor.ones(spark, 3, 4).indexSelect(0, ids).blockShape());
   }
 

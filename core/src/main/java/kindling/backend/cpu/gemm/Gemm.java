@@ -50,6 +50,9 @@ public final class Gemm<A> {
    */
   private static final int MOST_BYTES_PER_CYCLE = 64;
 
+  /** From this size on, half of a matrix times its own transpose is copied from the other half. */
+  private static final int FEWEST_MIRRORED = 64;
+
   private final List<Tile<A>> tiles;
   private final Workspaces<Buffers> buffers = new Workspaces<>(Buffers::new);
 
@@ -101,12 +104,14 @@ public final class Gemm<A> {
       tiles.get(0).copy(only, only.offset(), m, n, c.values(), c.offset(), c.rowStride());
       return;
     }
+    boolean symmetric = addend == null && m == n && m >= FEWEST_MIRRORED && a.isTransposeOf(b);
     Tile<A> best = tiles.get(0);
     boolean transpose = false;
     double least = Double.POSITIVE_INFINITY;
     for (Tile<A> tile : tiles) {
       double direct = cycles(tile, m, n, k, a.columnStride(), b.columnStride());
-      double transposed = cycles(tile, n, m, k, b.rowStride(), a.rowStride()) + 1.5 * m * n;
+      double transposed =
+          symmetric ? direct : cycles(tile, n, m, k, b.rowStride(), a.rowStride()) + 1.5 * m * n;
       if (Math.min(direct, transposed) < least) {
         best = tile;
         transpose = transposed < direct;
@@ -117,10 +122,28 @@ public final class Gemm<A> {
 
     if (transpose) {
       Matrix<A> turned = addend == null ? null : addend.transposed();
-      new Product(best, n, m, k, b.transposed(), a.transposed(), turned, c.transposed())
+      new Product(best, n, m, k, b.transposed(), a.transposed(), turned, c.transposed(), false)
           .run(threads);
     } else {
-      new Product(best, m, n, k, a, b, addend, c).run(threads);
+      new Product(best, m, n, k, a, b, addend, c, symmetric).run(threads);
+    }
+    if (symmetric) {
+      mirror(best, n, c);
+    }
+  }
+
+  /** Fills what lies below the squares of a tile's width on the diagonal, from above them. */
+  private static <A> void mirror(Tile<A> tile, int n, Matrix<A> c) {
+    Matrix<A> turned = c.transposed();
+    for (int first = 0, next = tile.columns; next < n; first = next, next += tile.columns) {
+      tile.copy(
+          turned,
+          turned.index(next, first),
+          n - next,
+          tile.columns,
+          c.values(),
+          c.index(next, first),
+          c.rowStride());
     }
   }
 
@@ -157,6 +180,9 @@ public final class Gemm<A> {
     private final @Nullable Matrix<A> addend;
     private final Matrix<A> c;
 
+    /** Whether the tiles below the diagonal are left out. */
+    private final boolean upperOnly;
+
     Product(
         Tile<A> tile,
         int m,
@@ -165,7 +191,9 @@ public final class Gemm<A> {
         Matrix<A> a,
         Matrix<A> b,
         @Nullable Matrix<A> addend,
-        Matrix<A> c) {
+        Matrix<A> c,
+        boolean upperOnly) {
+      this.upperOnly = upperOnly;
       this.tile = tile;
       this.m = m;
       this.n = n;
@@ -265,7 +293,9 @@ public final class Gemm<A> {
             } else {
               chooseBase(row + i + r, column, own, width, out, at, mine);
             }
-            multiplySliver(r * SLIVER_STRIDE, own, width, Tile.even(depth), strips, out, at, mine);
+            int first = upperOnly ? Math.max(0, row + i + r - column) / tile.columns : 0;
+            multiplySliver(
+                r * SLIVER_STRIDE, own, first, width, Tile.even(depth), strips, out, at, mine);
           }
         }
       }
@@ -304,13 +334,21 @@ public final class Gemm<A> {
     }
 
     private void multiplySliver(
-        int sliver, int rows, int width, int depth, A strips, Matrix<A> out, int at, Buffers mine) {
+        int sliver,
+        int rows,
+        int firstStrip,
+        int width,
+        int depth,
+        A strips,
+        Matrix<A> out,
+        int at,
+        Buffers mine) {
       Base<A> base = mine.base;
       int step = tile.columns;
       int whole = isStaged() ? width : rows < ROWS ? 0 : width - width % step;
       int length = tile.stripLength(depth);
-      int j = 0;
-      int strip = 0;
+      int j = firstStrip * step;
+      int strip = firstStrip * length;
       for (; j < whole; j += step, strip += length) {
         tile.multiply(
             depth,

@@ -10,6 +10,13 @@ public record Matrix<A>(A values, int offset, int rowStride, int columnStride) {
     return new Matrix<>(values, offset, columnStride, rowStride);
   }
 
+  boolean isTransposeOf(Matrix<A> other) {
+    return values.equals(other.values)
+        && offset == other.offset
+        && rowStride == other.columnStride
+        && columnStride == other.rowStride;
+  }
+
   /** The view whose first element is the given one. */
   Matrix<A> from(int row, int column) {
     return new Matrix<>(values, index(row, column), rowStride, columnStride);

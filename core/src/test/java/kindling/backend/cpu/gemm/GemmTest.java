@@ -115,6 +115,32 @@ class GemmTest {
   }
 
   @Test
+  void aMatrixTimesItsOwnTransposeHasTheBitsOfTheProductWithACopy() {
+    for (int[] sizes : new int[][] {{64, 5}, {101, 333}, {203, 70}}) {
+      int n = sizes[0];
+      int k = sizes[1];
+      float[] values = new float[n * k];
+      for (int i = 0; i < values.length; i++) {
+        values[i] = random.nextFloat();
+      }
+      for (Matrix<float[]> a :
+          List.of(new Matrix<>(values, 0, k, 1), new Matrix<>(values, 0, 1, n))) {
+        Matrix<float[]> copy = new Matrix<>(values.clone(), 0, a.columnStride(), a.rowStride());
+        float[] wanted = new float[n * n];
+        float[] found = new float[n * n];
+        Gemm.FLOAT.multiply(n, n, k, a, copy, null, wanted, 0);
+        Threads.limitedTo(
+            4,
+            () -> {
+              Gemm.FLOAT.multiply(n, n, k, a, a.transposed(), null, found, 0);
+              return found;
+            });
+        assertArrayEquals(wanted, found);
+      }
+    }
+  }
+
+  @Test
   void aResultWithGapsBetweenItsRowsMayBeItsOwnAddend() {
     for (int[] shape : SHAPES) {
       int m = shape[0];

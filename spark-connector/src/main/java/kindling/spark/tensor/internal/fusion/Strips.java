@@ -12,7 +12,7 @@ import kindling.tensor.Tensor;
  * @param length positions of the axis to a strip
  */
 record Strips(int axis, long size, long length) {
-  private static final long ELEMENTS = 32 << 10;
+  private static final long ELEMENTS = 64 << 10;
 
   /** Keeps the partial results of a reduction far smaller than the block. */
   private static final long FEWEST_REDUCED = 64;

@@ -13,7 +13,7 @@ import org.apache.spark.sql.SparkSession;
  * @param run a power of two, which makes a partition a subtree of any pairwise sum over blocks
  */
 public record BlockRuns(int count, int run) implements Serializable {
-  /** With blocks of the default size, such a run holds 128 MiB. */
+  /** With blocks of the default size, such a run holds 120 MiB. */
   private static final int LONGEST_RUN = 16;
 
   private static final int MAX_PARTITIONS = 4096;

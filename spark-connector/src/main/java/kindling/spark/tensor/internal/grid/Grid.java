@@ -22,8 +22,12 @@ import org.jspecify.annotations.Nullable;
 public final class Grid implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** Large enough to hide Spark's cost per record, and small enough for a task to hold many. */
-  private static final long DEFAULT_BLOCK_BYTES = 8L << 20;
+  /**
+   * Large enough to hide Spark's cost per record, and small enough for a task to hold many. It is a
+   * little under 8 MiB, since the JVM's G1 collector gives a large array whole regions of a power
+   * of two: with its header, one of exactly 8 MiB would take up to 16.
+   */
+  private static final long DEFAULT_BLOCK_BYTES = 15L << 19;
 
   /** Half of the 2 GiB at which some of Spark's buffers end. */
   private static final long MAX_BLOCK_BYTES = 1L << 30;
