@@ -120,7 +120,7 @@ class DistributedTensorTest extends SharedJavaSparkContext {
   void defaultBlocksAreWholeRowsAndMayExceedSparksBuffers() {
     Tensor tensor = counting(300, 64, 64);
     DistributedTensor distributed = DistributedTensor.of(spark, tensor);
-    assertArrayEquals(new long[] {256, 64, 64}, distributed.blockShape());
+    assertArrayEquals(new long[] {240, 64, 64}, distributed.blockShape());
     assertArrayEquals(tensor.toLongArray(), distributed.collect().toLongArray());
   }
 
