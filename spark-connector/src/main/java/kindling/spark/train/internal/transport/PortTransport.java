@@ -2,12 +2,14 @@ package kindling.spark.train.internal.transport;
 
 import java.io.IOException;
 import java.security.SecureRandom;
+import java.util.List;
 import java.util.function.Consumer;
 import kindling.spark.train.internal.jobs.Failures;
 import kindling.spark.train.internal.jobs.FitConfig;
 import kindling.spark.train.internal.protocol.DriverReply;
 import kindling.spark.train.internal.protocol.PortAddress;
 import kindling.spark.train.internal.protocol.WorkerRequest;
+import kindling.spark.train.internal.transport.Transport.Call;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
@@ -23,12 +25,18 @@ import org.slf4j.LoggerFactory;
 public final class PortTransport implements Transport {
   private static final Logger LOG = LoggerFactory.getLogger(PortTransport.class);
   private static final int TOKEN_BYTES = 16;
+  private static final List<String> PROTECTIONS =
+      List.of(
+          "spark.authenticate",
+          "spark.network.crypto.enabled",
+          "spark.authenticate.enableSaslEncryption",
+          "spark.ssl.rpc.enabled");
 
   private final Transport rpc;
-  final SparkNetwork network;
+  final Sockets network;
   private final Address address;
 
-  private PortTransport(Transport rpc, SparkNetwork network, Address address) {
+  private PortTransport(Transport rpc, Sockets network, Address address) {
     this.rpc = rpc;
     this.network = network;
     this.address = address;
@@ -42,18 +50,22 @@ public final class PortTransport implements Transport {
     }
     byte[] token = new byte[TOKEN_BYTES];
     new SecureRandom().nextBytes(token);
-    SparkNetwork network = new SparkNetwork(context.env(), token, 0);
+    SparkConf conf = context.getConf();
+    boolean plain = PROTECTIONS.stream().noneMatch(key -> conf.getBoolean(key, false));
+    Sockets network = null;
     try {
-      SparkConf conf = context.getConf();
+      network = plain ? new PlainSockets(token) : new SparkNetwork(context.env(), token, 0);
       String host = conf.get("spark.driver.host");
       int port =
-          network.listen(conf.get("spark.driver.bindAddress", host), config.port(), receiver);
+          network.listen(conf, conf.get("spark.driver.bindAddress", host), config.port(), receiver);
       return new PortTransport(
           rpc,
           network,
-          new DriverPort(new PortAddress(host, port), token, config.port(), rpc.address()));
+          new DriverPort(new PortAddress(host, port), plain, token, config.port(), rpc.address()));
     } catch (Exception e) { // Spark throws checked exceptions without declaring them.
-      network.close();
+      if (network != null) {
+        network.close();
+      }
       LOG.warn(
           "Gradients go through Spark's RPC, which is slower, because no port could be opened: {}",
           e.toString());
@@ -74,7 +86,8 @@ public final class PortTransport implements Transport {
   }
 
   @SuppressWarnings("ArrayRecordComponent") // Never compared or printed.
-  record DriverPort(PortAddress driver, byte[] token, int firstPort, Address otherwise)
+  record DriverPort(
+      PortAddress driver, boolean plain, byte[] token, int firstPort, Address otherwise)
       implements Address {
     @Override
     public String name() {
@@ -83,14 +96,18 @@ public final class PortTransport implements Transport {
 
     @Override
     public Connection connect(long worker, int job, boolean share) {
-      SparkNetwork network = new SparkNetwork(SparkEnv.get(), token, 1);
       try {
-        return new Owning(network.connect(driver, worker, job), network);
+        Sockets network =
+            plain ? new PlainSockets(token) : new SparkNetwork(SparkEnv.get(), token, 1);
+        try {
+          return new Owning(network.connect(driver, worker, job), network);
+        } catch (IOException | InterruptedException | RuntimeException e) {
+          network.close();
+          throw e;
+        }
       } catch (InterruptedException e) {
-        network.close();
         throw Failures.interrupted(e);
       } catch (IOException | RuntimeException e) {
-        network.close();
         LOG.info(
             "Gradients go through Spark's RPC, which is slower, because {} is out of reach: {}",
             driver,
@@ -110,7 +127,8 @@ public final class PortTransport implements Transport {
       String host = environment.blockManager().blockManagerId().host();
       try {
         return new PeerPort(
-            network, new PortAddress(host, network.listen(host, firstPort, receiver)));
+            network,
+            new PortAddress(host, network.listen(environment.conf(), host, firstPort, receiver)));
       } catch (Exception e) { // As above.
         network.close();
         LOG.warn("This executor could open no port for the others: {}", e.toString());
@@ -120,7 +138,7 @@ public final class PortTransport implements Transport {
   }
 
   /** A connection with a thread of its own. */
-  private record Owning(Connection connection, SparkNetwork network) implements Connection {
+  private record Owning(Connection connection, Sockets network) implements Connection {
     @Override
     public void ask(
         WorkerRequest request, Consumer<DriverReply> onReply, Consumer<Throwable> onFailure) {

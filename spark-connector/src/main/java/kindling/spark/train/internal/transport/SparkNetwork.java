@@ -1,20 +1,12 @@
 package kindling.spark.train.internal.transport;
 
-import static kindling.spark.train.internal.protocol.MessageCodec.REPLIES;
-import static kindling.spark.train.internal.protocol.MessageCodec.REQUESTS;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import kindling.spark.train.internal.protocol.DriverReply;
-import kindling.spark.train.internal.protocol.Frame;
 import kindling.spark.train.internal.protocol.PortAddress;
-import kindling.spark.train.internal.protocol.WorkerRequest;
 import org.apache.spark.SecurityManager;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
@@ -34,11 +26,10 @@ import org.jspecify.annotations.Nullable;
 import scala.Option;
 
 /**
- * A fit's port and connections in one JVM, on the library that carries Spark's own shuffles. So
- * they have the cluster's authentication and encryption. A connection is served only once it has
- * also shown the fit's token.
+ * Sockets on the library that carries Spark's own shuffles, so they have the cluster's
+ * authentication and encryption.
  */
-final class SparkNetwork implements AutoCloseable {
+final class SparkNetwork implements Sockets {
   /**
    * Spark reads this module's settings from {@code spark.kindling.io}, and names its threads after
    * it.
@@ -47,7 +38,6 @@ final class SparkNetwork implements AutoCloseable {
 
   private static final long GREETING_MILLIS = 20_000;
 
-  private final SparkConf sparkConf;
   private final SecurityManager security;
   private final TransportConf conf;
   private final TransportContext context;
@@ -62,7 +52,7 @@ final class SparkNetwork implements AutoCloseable {
   SparkNetwork(SparkEnv environment, byte[] token, int threads) {
     this.token = token;
     security = environment.securityManager();
-    sparkConf =
+    SparkConf sparkConf =
         environment
             .conf()
             .clone()
@@ -75,47 +65,36 @@ final class SparkNetwork implements AutoCloseable {
     context = new TransportContext(conf, new Doorkeeper());
   }
 
-  /**
-   * Opens the first free port from {@code firstPort} on, as Spark does, and returns it. Zero stands
-   * for any.
-   *
-   * @param calls must not block
-   */
-  synchronized int listen(String bindAddress, int firstPort, Consumer<Transport.Call> calls) {
+  @Override
+  public synchronized int listen(String bindAddress, int port, Consumer<Transport.Call> calls)
+      throws IOException {
     receiver = calls;
-    int lastPort =
-        firstPort == 0
-            ? 0
-            : Math.min(65535, firstPort + sparkConf.getInt("spark.port.maxRetries", 16));
-    for (int port = firstPort; ; port++) {
-      try {
-        server =
-            context.createServer(
-                bindAddress,
-                port,
-                security.isAuthenticationEnabled()
-                    ? List.of(new AuthServerBootstrap(conf, security))
-                    : List.of());
-        return server.getPort();
-      } catch (Exception e) { // Netty throws its failure to bind without declaring it.
-        if (port >= lastPort) {
-          throw e;
-        }
-      }
+    try {
+      server =
+          context.createServer(
+              bindAddress,
+              port,
+              security.isAuthenticationEnabled()
+                  ? List.of(new AuthServerBootstrap(conf, security))
+                  : List.of());
+      return server.getPort();
+    } catch (Exception e) { // Netty throws its failure to bind without declaring it.
+      throw new IOException(e);
     }
   }
 
-  /** Waits until the other end has admitted it. */
-  Transport.Connection connect(PortAddress to, long worker, int job)
+  @Override
+  public Transport.Connection connect(PortAddress to, long worker, int job)
       throws IOException, InterruptedException {
     TransportClient client = clients().createUnmanagedClient(to.host(), to.port());
     try {
       client.sendRpcSync(
           ByteBuffer.allocate(greetingBytes()).put(token).putLong(worker).putInt(job).flip(),
           GREETING_MILLIS);
-      Asking asking = new Asking(client, buffers);
-      asking.frames.start();
-      return asking;
+      Asking asking = new Asking();
+      NettyFrames frames = new NettyFrames(client.getChannel(), buffers, asking);
+      frames.start();
+      return asking.over(frames);
     } catch (RuntimeException e) {
       client.close();
       throw new IOException(to + " has not admitted this task: " + e.getMessage(), e);
@@ -167,7 +146,7 @@ final class SparkNetwork implements AutoCloseable {
         answer.onFailure(new IOException("this port serves only the tasks of one fit"));
         return;
       }
-      new FrameChannel(
+      new NettyFrames(
               client.getChannel(),
               buffers,
               new Answering(greeting.getLong(), greeting.getInt(), calls))
@@ -183,78 +162,6 @@ final class SparkNetwork implements AutoCloseable {
     @Override
     public StreamManager getStreamManager() {
       return noStreams;
-    }
-  }
-
-  private record Answering(long worker, int job, Consumer<Transport.Call> calls)
-      implements FrameChannel.Listener {
-    @Override
-    public void receive(FrameChannel from, long number, Frame frame, Runnable done) {
-      calls.accept(
-          new Transport.Call(
-              worker,
-              job,
-              false,
-              REQUESTS.decode(frame),
-              answer -> {
-                done.run();
-                from.send(number, REPLIES.encode(answer));
-              }));
-    }
-
-    @Override
-    public void ended(Throwable cause) {
-      // The end that asked sees it too.
-    }
-  }
-
-  private static final class Asking implements Transport.Connection, FrameChannel.Listener {
-    private record Pending(Consumer<DriverReply> answer, Consumer<Throwable> failure) {}
-
-    private final Map<Long, Pending> open = new ConcurrentHashMap<>();
-    private final AtomicLong numbers = new AtomicLong();
-    private final FrameChannel frames;
-
-    Asking(TransportClient client, BufferPool buffers) {
-      frames = new FrameChannel(client.getChannel(), buffers, this);
-    }
-
-    @Override
-    public void ask(
-        WorkerRequest request, Consumer<DriverReply> answer, Consumer<Throwable> failure) {
-      long number = numbers.incrementAndGet();
-      open.put(number, new Pending(answer, failure));
-      frames.send(number, REQUESTS.encode(request));
-    }
-
-    @Override
-    public void receive(FrameChannel from, long number, Frame frame, Runnable done) {
-      Pending pending = open.get(number);
-      if (pending != null) {
-        pending.answer().accept(REPLIES.decode(frame));
-        open.remove(number);
-      }
-      done.run();
-    }
-
-    @Override
-    public void ended(Throwable cause) {
-      for (long number : List.copyOf(open.keySet())) {
-        Pending pending = open.remove(number);
-        if (pending != null) {
-          pending.failure().accept(cause);
-        }
-      }
-    }
-
-    @Override
-    public boolean isClosed() {
-      return frames.isClosed();
-    }
-
-    @Override
-    public void close() {
-      frames.close();
     }
   }
 }

@@ -68,15 +68,18 @@ class PortTransportTest {
         Transport other = open();
         PeerPort peer = own.address().listen(this::echo);
         PeerPort stranger = other.address().listen(this::echo)) {
-      for (PortAddress port :
-          List.of(peer.address, ((PortTransport.DriverPort) own.address()).driver())) {
-        CompletableFuture<DriverReply> answer = new CompletableFuture<>();
-        stranger.ask(
-            port, new WorkerRequest.Leave(), answer::complete, answer::completeExceptionally);
-        String message =
-            assertThrows(ExecutionException.class, () -> answer.get(30, TimeUnit.SECONDS))
-                .getMessage();
-        assertTrue(message.contains("only the tasks of one fit"), message);
+      CompletableFuture<DriverReply> answer = new CompletableFuture<>();
+      stranger.ask(
+          peer.address, new WorkerRequest.Leave(), answer::complete, answer::completeExceptionally);
+      String message =
+          assertThrows(ExecutionException.class, () -> answer.get(30, TimeUnit.SECONDS))
+              .getMessage();
+      assertTrue(message.contains("only the tasks of one fit"), message);
+      PortAddress driver = ((PortTransport.DriverPort) own.address()).driver();
+      try (Sockets guessing = new PlainSockets(new byte[16])) {
+        message =
+            assertThrows(IOException.class, () -> guessing.connect(driver, 1, 1)).getMessage();
+        assertTrue(message.contains("has not admitted"), message);
       }
     }
     assertEquals(List.of(), throughPort);
@@ -138,6 +141,8 @@ class PortTransportTest {
           bytes::completeExceptionally);
       assertEquals((long) weights.length * Float.BYTES, bytes.get(30, TimeUnit.SECONDS));
       assertEquals(!encrypted, relay.saw(weights));
+      assertEquals(encrypted, ((PortTransport) transport).network instanceof SparkNetwork);
+      assertAnswers(transport.address(), 1);
     }
   }
 }
