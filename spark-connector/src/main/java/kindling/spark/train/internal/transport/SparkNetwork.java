@@ -1,6 +1,5 @@
 package kindling.spark.train.internal.transport;
 
-
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
