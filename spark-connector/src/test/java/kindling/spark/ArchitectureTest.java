@@ -65,7 +65,12 @@ class ArchitectureTest {
               Set.of("cli", "ml"),
               Set.of("python")),
           "kindling.spark.tensor.internal",
-          List.of(Set.of("grid"), Set.of("fusion"), Set.of("lineage", "files", "selection")),
+          List.of(
+              Set.of("grid"),
+              Set.of("fusion"),
+              Set.of("lineage", "files", "selection"),
+              Set.of("operations"),
+              Set.of("gradients", "decompositions", "conversions")),
           "kindling.spark.train.internal",
           List.of(
               Set.of("protocol", "jobs"),

@@ -41,10 +41,11 @@ public final class BlockIndex implements Comparable<BlockIndex>, Serializable {
     return coordinates[axis < 0 ? axis + dim() : axis];
   }
 
-  BlockIndex with(int axis, long coordinate) {
+  /** The index with another coordinate along one axis, counted from the start. */
+  public BlockIndex with(int axis, long coordinate) {
     long[] changed = coordinates.clone();
     changed[axis] = coordinate;
-    return new BlockIndex(changed);
+    return of(changed);
   }
 
   @Override

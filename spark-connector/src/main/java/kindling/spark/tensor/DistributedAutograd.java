@@ -9,6 +9,8 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import kindling.KindlingException;
+import kindling.spark.tensor.internal.gradients.BackwardPass;
+import kindling.spark.tensor.internal.operations.GradientTape;
 import kindling.tensor.Tensor;
 import kindling.tensor.ValueAndGrad;
 import kindling.tensor.internal.TensorAccess;

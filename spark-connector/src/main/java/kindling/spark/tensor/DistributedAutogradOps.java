@@ -4,6 +4,9 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.List;
 import kindling.DTypeException;
 import kindling.KindlingException;
+import kindling.spark.tensor.internal.gradients.BackwardPass;
+import kindling.spark.tensor.internal.operations.BlockTasks;
+import kindling.spark.tensor.internal.operations.GradientNode;
 import kindling.tensor.Tensor;
 
 /**
@@ -53,7 +56,7 @@ public sealed interface DistributedAutogradOps permits DistributedTensor {
 
   /** The present values, with no gradient history. They share this tensor's cache. */
   default DistributedTensor detach() {
-    return new DistributedTensor(self());
+    return new DistributedTensor(self().lineage, self().mirror, null);
   }
 
   /**
@@ -93,7 +96,7 @@ public sealed interface DistributedAutogradOps permits DistributedTensor {
               + " has no gradient; call requireGrad() on it, then backward() on a result that depends on it");
     }
     DistributedTensor sum = node.grad;
-    return sum == null ? DistributedFactory.zerosLike(self()) : sum.detach();
+    return sum == null ? BlockTasks.zerosLike(self()) : sum.detach();
   }
 
   /** Makes the stored gradient zero, if there is one. */

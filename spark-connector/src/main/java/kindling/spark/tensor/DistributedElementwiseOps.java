@@ -3,6 +3,8 @@ package kindling.spark.tensor;
 import java.util.Arrays;
 import java.util.stream.Stream;
 import kindling.spark.tensor.internal.fusion.KernelKind;
+import kindling.spark.tensor.internal.operations.BlockTasks;
+import kindling.spark.tensor.internal.operations.Elementwise;
 import kindling.tensor.Tensor;
 
 /**

@@ -11,6 +11,8 @@ import kindling.ShapeException;
 import kindling.backend.Draw;
 import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.operations.BlockTasks;
+import kindling.spark.tensor.internal.operations.Placement;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.TensorAccess;
@@ -56,25 +58,21 @@ public final class DistributedFactory {
   }
 
   public DistributedTensor full(long[] shape, double value) {
-    return constant(grid("full", shape), Tensor.on(Device.CPU, dtype).full(new long[0], value));
+    return BlockTasks.constant(
+        spark,
+        dtype,
+        device,
+        grid("full", shape),
+        Tensor.on(Device.CPU, dtype).full(new long[0], value));
   }
 
   public DistributedTensor full(long[] shape, long value) {
-    return constant(grid("full", shape), Tensor.on(Device.CPU, dtype).full(new long[0], value));
-  }
-
-  static DistributedTensor zerosLike(DistributedTensor x) {
-    return new DistributedFactory(x.spark, x.dtype(), x.device, x.blockShape()).zeros(x.shape());
-  }
-
-  DistributedTensor constant(Grid grid, Tensor value) {
-    return BlockTasks.generate(
-        KernelKind.VIEW,
+    return BlockTasks.constant(
         spark,
-        grid,
         dtype,
         device,
-        (index, place) -> value.to(place).expand(grid.shapeOf(index)).copy());
+        grid("full", shape),
+        Tensor.on(Device.CPU, dtype).full(new long[0], value));
   }
 
   public DistributedTensor arange(long end) {

@@ -1,5 +1,8 @@
 package kindling.spark.tensor;
 
+import kindling.spark.tensor.internal.conversions.NpyFile;
+import kindling.spark.tensor.internal.conversions.ZarrFolder;
+
 /**
  * Writes the formats that other array libraries read. As in Spark, a path with no scheme is on the
  * default file system, which the driver and every executor must share. Nothing is overwritten, and

@@ -6,6 +6,10 @@ import kindling.DTypeException;
 import kindling.DeviceException;
 import kindling.KindlingException;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.decompositions.LeastSquares;
+import kindling.spark.tensor.internal.decompositions.TallQr;
+import kindling.spark.tensor.internal.operations.GradientTape;
+import kindling.spark.tensor.internal.operations.Products;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 
@@ -61,7 +65,7 @@ public sealed interface DistributedLinearAlgebraOps permits DistributedTensor {
   default DistributedSvd svd() {
     DistributedTensor x = matrix("svd");
     long side = Math.min(Integer.MAX_VALUE, Math.min(x.size(0), x.size(1)));
-    return SingularValues.exact(widened(x), (int) side).to(x.dtype());
+    return TruncatedSvd.exact(widened(x), (int) side).to(x.dtype());
   }
 
   /**
@@ -70,7 +74,7 @@ public sealed interface DistributedLinearAlgebraOps permits DistributedTensor {
    */
   default DistributedSvd svd(int k) {
     DistributedTensor x = matrix("svd", k);
-    return SingularValues.leading(widened(x), k).to(x.dtype());
+    return TruncatedSvd.leading(widened(x), k).to(x.dtype());
   }
 
   /**
@@ -84,7 +88,7 @@ public sealed interface DistributedLinearAlgebraOps permits DistributedTensor {
       throw new KindlingException(
           "randomizedSvd: iterations must be at least 0, not " + iterations);
     }
-    return SingularValues.randomized(widened(x), k, iterations, rng).to(x.dtype());
+    return TruncatedSvd.randomized(widened(x), k, iterations, rng).to(x.dtype());
   }
 
   /**

@@ -1,5 +1,7 @@
 package kindling.spark.tensor;
 
+import static kindling.spark.tensor.internal.operations.DistributedAccess.DISTRIBUTED;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.Arrays;
 import java.util.Collection;
@@ -21,7 +23,11 @@ import kindling.optim.OptimizerState;
 import kindling.optim.Schedule;
 import kindling.optim.internal.LbfgsSearch;
 import kindling.optim.internal.LocalSearchSpace;
+import kindling.spark.tensor.internal.gradients.BlockState;
+import kindling.spark.tensor.internal.gradients.BlockUpdate;
+import kindling.spark.tensor.internal.gradients.DistributedSearchSpace;
 import kindling.spark.tensor.internal.lineage.Expression;
+import kindling.spark.tensor.internal.operations.Transfers;
 import kindling.tensor.Tensor;
 
 /**
@@ -153,7 +159,7 @@ public final class DistributedOptimizer {
           }
         });
     Transfers.computeTogether("step", List.of(), List.copyOf(weights.values()), Expression.count());
-    weights.forEach(DistributedTensor::assign);
+    weights.forEach((weight, values) -> DISTRIBUTED.assign(weight, values.lineage));
     next.keySet().forEach(name -> states.getOrDefault(name, BlockState.NONE).free());
     states.putAll(next);
   }

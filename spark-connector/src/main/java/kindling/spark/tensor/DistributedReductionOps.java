@@ -1,6 +1,10 @@
 package kindling.spark.tensor;
 
 import kindling.DType;
+import kindling.spark.tensor.internal.operations.Elementwise;
+import kindling.spark.tensor.internal.operations.LineOperations;
+import kindling.spark.tensor.internal.operations.Reducing;
+import kindling.spark.tensor.internal.operations.ReductionGradients;
 import kindling.tensor.Tensor;
 
 /** The operations along dimensions. Each means what {@link Tensor}'s does. */

@@ -3,6 +3,10 @@ package kindling.spark.tensor;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import kindling.spark.tensor.internal.grid.Grid;
+import kindling.spark.tensor.internal.operations.IndexSelection;
+import kindling.spark.tensor.internal.operations.Placement;
+import kindling.spark.tensor.internal.operations.Reshaping;
+import kindling.spark.tensor.internal.operations.Slicing;
 import kindling.tensor.Tensor;
 
 /** The operations that change a shape or its blocks. Each means what {@link Tensor}'s does. */
@@ -75,7 +79,7 @@ public sealed interface DistributedShapeOps permits DistributedTensor {
                 .map(axis -> axis == first ? second : axis == second ? first : axis)
                 .toArray());
     if (first + second == 2 * x.dim() - 3) {
-      turned.mirror = x.expression;
+      turned.mirror = x.lineage.expression;
     }
     return turned;
   }

@@ -1,6 +1,9 @@
 package kindling.spark.tensor;
 
 import java.util.List;
+import kindling.spark.tensor.internal.operations.GradientTape;
+import kindling.spark.tensor.internal.operations.Histograms;
+import kindling.spark.tensor.internal.operations.Quantiles;
 import kindling.tensor.Histogram;
 import kindling.tensor.Tensor;
 

@@ -4,22 +4,34 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Supplier;
 import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.conversions.Frames;
+import kindling.spark.tensor.internal.conversions.Mllib;
+import kindling.spark.tensor.internal.conversions.NpyFile;
+import kindling.spark.tensor.internal.conversions.TensorFolder;
+import kindling.spark.tensor.internal.conversions.ZarrFolder;
 import kindling.spark.tensor.internal.fusion.KernelKind;
-import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.lineage.Expression;
 import kindling.spark.tensor.internal.lineage.Lineage;
-import kindling.spark.tensor.internal.lineage.Operation;
 import kindling.spark.tensor.internal.lineage.Replay;
+import kindling.spark.tensor.internal.operations.BlockTasks;
+import kindling.spark.tensor.internal.operations.Checkpointing;
+import kindling.spark.tensor.internal.operations.Derivation;
+import kindling.spark.tensor.internal.operations.DistributedOperands;
+import kindling.spark.tensor.internal.operations.GradientNode;
+import kindling.spark.tensor.internal.operations.GradientTape;
+import kindling.spark.tensor.internal.operations.KeyedBlocks;
+import kindling.spark.tensor.internal.operations.Placement;
+import kindling.spark.tensor.internal.operations.Products;
+import kindling.spark.tensor.internal.operations.Reshaping;
+import kindling.spark.tensor.internal.operations.Transfers;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import org.apache.spark.api.java.JavaPairRDD;
-import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.mllib.linalg.distributed.BlockMatrix;
 import org.apache.spark.mllib.linalg.distributed.IndexedRowMatrix;
 import org.apache.spark.sql.Dataset;
@@ -44,17 +56,11 @@ public final class DistributedTensor
         DistributedModelOps {
   final SparkSession spark;
   final Grid grid;
-  final BlockRuns runs;
+
   final Device device;
   private final DType dtype;
 
-  /** All the values, where the driver has them. */
-  volatile @Nullable Tensor local;
-
-  /** Only an optimizer replaces it. */
-  volatile Expression expression;
-
-  /** A checkpoint replaces it too. */
+  /** A checkpoint replaces it, and so does an optimizer. */
   volatile Lineage lineage;
 
   /** The tensor whose last two axes this one has swapped, if it is such a one. */
@@ -63,107 +69,16 @@ public final class DistributedTensor
   /** Null where no gradient is recorded. */
   volatile @Nullable GradientNode node;
 
-  DistributedTensor(
-      Expression expression, List<DistributedTensor> inputs, @Nullable StorageLevel level) {
-    this(
-        expression.lineage.set(
-            new Lineage(expression, inputs.stream().map(x -> x.lineage).toList(), level)));
-  }
-
-  /** The same values, with no gradient history. */
-  DistributedTensor(DistributedTensor values) {
-    this(values.lineage);
-    mirror = values.mirror;
-  }
-
-  private DistributedTensor(Lineage lineage) {
+  DistributedTensor(Lineage lineage, @Nullable Expression mirror, @Nullable GradientNode node) {
+    this.mirror = mirror;
+    this.node = node;
     this.lineage = lineage;
-    expression = lineage.expression;
+    Expression expression = lineage.expression;
     spark = expression.spark;
     grid = expression.grid;
-    runs = expression.runs;
+
     dtype = expression.dtype;
     device = expression.device;
-    local = expression.local;
-  }
-
-  /** A tensor that comes from no other. */
-  static DistributedTensor source(
-      SparkSession spark,
-      Grid grid,
-      BlockRuns runs,
-      DType dtype,
-      Device device,
-      @Nullable Tensor local,
-      Supplier<JavaRDD<Tensor>> blocks) {
-    Expression.Step step = Expression.Step.source(grid, dtype, blocks);
-    return new DistributedTensor(
-        new Expression(spark, grid, runs, dtype, device, local, step), List.of(), null);
-  }
-
-  /** A tensor whose tasks compute their inputs' blocks. It has the first input's partitions. */
-  static DistributedTensor fused(
-      List<DistributedTensor> inputs, Grid grid, DType dtype, Operation operation) {
-    return derived(inputs, grid, inputs.get(0).runs, dtype, operation);
-  }
-
-  /** A tensor whose blocks come through a shuffle, or through the driver. */
-  static DistributedTensor shuffled(
-      List<DistributedTensor> inputs,
-      Grid grid,
-      BlockRuns runs,
-      DType dtype,
-      Operation.Builder builder) {
-    return derived(inputs, grid, runs, dtype, builder);
-  }
-
-  /** It has no gradient until the caller records one. */
-  private static DistributedTensor derived(
-      List<DistributedTensor> inputs, Grid grid, BlockRuns runs, DType dtype, Operation operation) {
-    DistributedTensor first = inputs.get(0);
-    Expression.Step step =
-        Expression.Step.of(
-            inputs.stream().map(x -> x.expression).toList(), operation, grid, dtype, false);
-    DistributedTensor out =
-        new DistributedTensor(
-            new Expression(first.spark, grid, runs, dtype, first.device, null, step), inputs, null);
-    return GradientTape.withoutGradient("an operation", out, inputs);
-  }
-
-  /**
-   * The same blocks. With {@code reread}, one action computes them once, however often it reads
-   * them.
-   */
-  DistributedTensor alias(boolean reread) {
-    return alias(device, null, reread);
-  }
-
-  private DistributedTensor alias(Device place, @Nullable StorageLevel level, boolean reread) {
-    Expression.Step step =
-        Expression.Step.of(
-            List.of(expression), new Operation.Alias(reread), grid, dtype, level != null);
-    Expression same =
-        new Expression(spark, grid, runs, dtype, place, level == null ? local : null, step);
-    return GradientTape.recordCopy(new DistributedTensor(same, List.of(this), level), this);
-  }
-
-  /** The same values with no gradient history, which the next action stores in a snapshot. */
-  DistributedTensor snapshot() {
-    if (expression.step.cut()) {
-      return detach();
-    }
-    Expression same =
-        new Expression(
-            spark, grid, runs, dtype, device, null, Expression.Step.snapshot(expression));
-    return new DistributedTensor(same, List.of(this), null);
-  }
-
-  /** Changes this parameter. Tensors that were computed from it keep its former values. */
-  void assign(DistributedTensor values) {
-    expression = values.expression;
-    lineage = values.lineage;
-    local = values.local;
-    mirror = null;
   }
 
   /** A local operand of one of this tensor's operations. */
@@ -343,7 +258,7 @@ public final class DistributedTensor
    * has assigned to each task; the driver needs none.
    */
   public DistributedTensor to(Device place) {
-    return place.equals(device) ? this : alias(place, null, false);
+    return place.equals(device) ? this : Derivation.alias(this, place, null);
   }
 
   public DistributedTensor matmul(DistributedTensor other) {
@@ -426,7 +341,7 @@ public final class DistributedTensor
   /** Blocks are kept on the host, each in memory of its own. */
   @CheckReturnValue
   public DistributedTensor persist(StorageLevel level) {
-    return alias(device, level, false);
+    return Derivation.alias(this, device, level);
   }
 
   /** Drops the blocks that this tensor keeps. It stays usable, and computes them again. */
@@ -504,6 +419,6 @@ public final class DistributedTensor
 
   @Override
   public String toString() {
-    return expression.toString();
+    return lineage.expression.toString();
   }
 }

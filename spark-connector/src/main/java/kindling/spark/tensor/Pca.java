@@ -4,6 +4,7 @@ import java.util.Arrays;
 import kindling.DType;
 import kindling.DataException;
 import kindling.ShapeException;
+import kindling.spark.tensor.internal.operations.Products;
 import kindling.tensor.Eigh;
 import kindling.tensor.Tensor;
 
@@ -37,8 +38,8 @@ public final class Pca {
               + " holds NaN or an infinity; drop such rows or fill them in");
     }
     DistributedTensor centered = x.to(DType.F64).sub(mean);
-    if (x.size(1) > SingularValues.EXACT_SIDE) {
-      DistributedSvd svd = SingularValues.leading(centered.to(Products.accumulated(x.dtype())), k);
+    if (x.size(1) > TruncatedSvd.EXACT_SIDE) {
+      DistributedSvd svd = TruncatedSvd.leading(centered.to(Products.accumulated(x.dtype())), k);
       double total = centered.square().sum().item() / (rows - 1);
       return new Pca(mean, svd.vh().collect(), svd.s().square().div(rows - 1), total, x.dtype());
     }

@@ -13,6 +13,7 @@ import kindling.KindlingException;
 import kindling.spark.Sessions;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.lineage.Repartitioning;
+import kindling.spark.tensor.internal.operations.Derivation;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.tensor.TensorFactory;
@@ -76,7 +77,7 @@ class DecompositionsTest {
         DistributedTensor.on(spark, DType.F32).blockShape(3, 3).randn(Rng.of(1), 50, 3);
     BlockRuns other = new BlockRuns(17, 2);
     DistributedTensor moved =
-        DistributedTensor.shuffled(
+        Derivation.shuffled(
             List.of(x),
             x.grid,
             other,

@@ -1,5 +1,6 @@
 package kindling.spark.tensor;
 
+import static kindling.spark.tensor.internal.operations.TensorParts.expressionOf;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
@@ -118,7 +119,7 @@ class DeepExpressionTest {
     DistributedTensor u = large;
     for (int round = 0; round < 100; round++) {
       u = large.add(u);
-      assertTrue(u.expression.step.size().readBytes() < 128 << 20);
+      assertTrue(expressionOf(u).step.size().readBytes() < 128 << 20);
     }
   }
 
@@ -184,7 +185,7 @@ class DeepExpressionTest {
               Chain fresh = new Chain(spark, random, null, null, "").fresh(4, 5);
               Chain cached = new Chain(spark, random, fresh.far().cache(), fresh.near(), "");
               inputs.put(
-                  cached.step(kind).far().expression, new WeakReference<>(cached.far().lineage));
+                  expressionOf(cached.step(kind).far()), new WeakReference<>(cached.far().lineage));
             });
     System.gc();
     inputs.forEach((result, input) -> assertNull(input.get(), result.toString()));

@@ -16,6 +16,7 @@ import kindling.optim.Optimizer;
 import kindling.optim.OptimizerState;
 import kindling.optim.Schedule;
 import kindling.spark.Sessions;
+import kindling.spark.tensor.internal.gradients.BlockUpdate;
 import kindling.tensor.Autograd;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;

@@ -25,6 +25,7 @@ import kindling.optim.Optimizer;
 import kindling.spark.Sessions;
 import kindling.spark.tensor.internal.grid.BlockRuns;
 import kindling.spark.tensor.internal.lineage.Repartitioning;
+import kindling.spark.tensor.internal.operations.Derivation;
 import kindling.spark.train.SparkTrainer;
 import kindling.tensor.ArithmeticOps;
 import kindling.tensor.ComparisonOps;
@@ -198,7 +199,7 @@ class OperationsTest {
     DistributedTensor x = normal(1, new long[] {111, 3}, 3, 3).to(DType.F32);
     BlockRuns other = new BlockRuns(37, 4);
     DistributedTensor moved =
-        DistributedTensor.shuffled(
+        Derivation.shuffled(
             List.of(x),
             x.grid,
             other,

@@ -1,0 +1,2 @@
+/** Internal: tensors from and to frames, MLlib's matrices and files. */
+package kindling.spark.tensor.internal.conversions;

@@ -1,0 +1,2 @@
+/** Internal: QR along a tree, and least squares. */
+package kindling.spark.tensor.internal.decompositions;

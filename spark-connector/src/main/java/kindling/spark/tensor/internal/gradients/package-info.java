@@ -1,0 +1,2 @@
+/** Internal: backward passes, and optimizer steps on blocks. */
+package kindling.spark.tensor.internal.gradients;
