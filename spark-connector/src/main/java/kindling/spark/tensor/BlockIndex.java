@@ -42,7 +42,7 @@ public final class BlockIndex implements Comparable<BlockIndex>, Serializable {
   }
 
   /** The index with another coordinate along one axis, counted from the start. */
-  public BlockIndex with(int axis, long coordinate) {
+  public BlockIndex withCoordinate(int axis, long coordinate) {
     long[] changed = coordinates.clone();
     changed[axis] = coordinate;
     return of(changed);

@@ -188,7 +188,9 @@ public final class IndexSelection {
         Tensor[] piece = {
           block.indexSelect(axis, rows), Tensor.wrap(Arrays.copyOfRange(places, first, next))
         };
-        pieces.add(Shuffle.piece(piece, result.number(index.with(axis, target)), index.get(axis)));
+        pieces.add(
+            Shuffle.piece(
+                piece, result.number(index.withCoordinate(axis, target)), index.get(axis)));
       }
       return pieces;
     }
@@ -222,7 +224,8 @@ public final class IndexSelection {
           own.indexSelect(0, places).remainder(source.blockSize(axis))
         };
         pieces.add(
-            Shuffle.piece(piece, source.number(index.with(axis, targets[first])), index.get(axis)));
+            Shuffle.piece(
+                piece, source.number(index.withCoordinate(axis, targets[first])), index.get(axis)));
       }
       return pieces;
     }

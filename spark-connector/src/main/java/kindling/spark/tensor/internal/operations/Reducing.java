@@ -222,7 +222,7 @@ public final class Reducing {
     return (number, partial) -> {
       BlockIndex target = from.index(number);
       for (int axis : axes) {
-        target = target.with(axis, 0);
+        target = target.withCoordinate(axis, 0);
       }
       return Shuffle.piece(partial, kept.number(target), number);
     };
