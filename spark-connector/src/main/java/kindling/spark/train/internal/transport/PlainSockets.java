@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Sockets with no encryption, for the driver's port on a cluster that has no protection. A sender
  * writes on its own thread and a frame is read straight into its buffer, which makes a step on two
- * executors a quarter faster than over {@link SparkNetwork}.
+ * executors a fifth faster than over {@link SparkNetwork}.
  */
 final class PlainSockets implements Sockets {
   private static final int CONNECT_MILLIS = 3000;
