@@ -16,7 +16,6 @@ import java.util.TreeMap;
  * formatter unchanged, so a statement that can be too long comes with its wrapped form.
  */
 final class GenerateTiles {
-  private static final int ROWS = 6;
   private static final int LINE_LENGTH = 100;
 
   private static final String HEADER =
@@ -32,7 +31,7 @@ final class GenerateTiles {
   private static final String MULTIPLY =
       """
         @Override
-        public void multiply(
+        public void %s(
             int depth,
             $type[] slivers,
             int sliver,
@@ -187,10 +186,58 @@ final class GenerateTiles {
 
       """;
 
+  private static final String VECTOR_END =
+      """
+
+        /** Short rows take less time than the calls to arraycopy would. */
+        @Override
+        public void packSliver(Matrix<$type[]> a, int start, int rows, int depth, $type[] sliver) {
+          if (rows < ROWS || depth < LANES || a.columnStride() != 1) {
+            super.packSliver(a, start, rows, depth, sliver);
+            return;
+          }
+          $type[] x = a.values();
+          int down = a.rowStride();
+          for (int next = 0; next < depth; next += LANES) {
+            int p = Math.min(next, depth - LANES);
+            int from = start + p;
+            $TypeVector.fromArray(SPECIES, x, from).intoArray(sliver, p);
+            $TypeVector.fromArray(SPECIES, x, from + down).intoArray(sliver, p + SLIVER_STRIDE);
+            $TypeVector.fromArray(SPECIES, x, from + 2 * down).intoArray(sliver, p + 2 * SLIVER_STRIDE);
+            $TypeVector.fromArray(SPECIES, x, from + 3 * down).intoArray(sliver, p + 3 * SLIVER_STRIDE);
+            $TypeVector.fromArray(SPECIES, x, from + 4 * down).intoArray(sliver, p + 4 * SLIVER_STRIDE);
+            $TypeVector.fromArray(SPECIES, x, from + 5 * down).intoArray(sliver, p + 5 * SLIVER_STRIDE);
+          }
+        }
+
+        /** A wide store runs on into the next term's place, which is written after it. */
+        @Override
+        public void packTurned(
+            $type[] values, int from, int across, int rows, int depth, $type[] slivers) {
+          if (from + Math.max(0L, (depth - 1L) * across) + rows + ROWS + LANES > values.length) {
+            super.packTurned(values, from, across, rows, depth, slivers);
+            return;
+          }
+          for (int p = 0; p < depth; p++, from += across) {
+            for (int row = 0, at = p * TERM_STRIDE; row < rows; row += ROWS, at += TURNED_LENGTH) {
+              for (int lane = 0; lane < ROWS; lane += LANES) {
+                $TypeVector.fromArray(SPECIES, values, from + row + lane).intoArray(slivers, at + lane);
+              }
+            }
+          }
+        }
+      }
+      """;
+
   /** {@code Float} or {@code Double}. */
   private final String type;
 
   private final StringBuilder source = new StringBuilder();
+
+  /** Of the kernel that is being written: its rows, and whether it reads a turned sliver. */
+  private int rows;
+
+  private boolean turned;
 
   private GenerateTiles(String type) {
     this.type = type;
@@ -231,51 +278,76 @@ final class GenerateTiles {
     return tiles;
   }
 
+  /** Writes the three kernels. */
+  private void kernels(Runnable body) {
+    for (String name : List.of("multiply", "multiplyShort", "multiplyTurned")) {
+      rows = name.endsWith("Short") ? 4 : 6;
+      turned = name.endsWith("Turned");
+      write(MULTIPLY, name);
+      body.run();
+      line("  }");
+      line("");
+    }
+  }
+
+  /** The sliver's element in a row, for term {@code p + term}. */
+  private String left(int row, int term) {
+    return turned
+        ? "slivers[sliver + "
+            + (term == 0 ? "p" : "(p + 1)")
+            + " * TERM_STRIDE"
+            + (row == 0 ? "]" : " + " + row + "]")
+        : "slivers[sliver" + plus(row, "SLIVER_STRIDE") + (term == 0 ? " + p]" : " + p + 1]");
+  }
+
   private String scalarTile(int transposedColumns, String transpose) {
     write(HEADER, "import java.util.Arrays;");
     write(SCALAR_START);
-    write(MULTIPLY);
-    for (int row = 0; row < ROWS; row++) {
-      line("    $type c%d0 = 0;", row);
-      line("    $type c%d1 = 0;", row);
-    }
-    line("    for (int p = 0; p < depth; p++) {");
-    line("      $type b0 = strips[strip + p * COLUMNS];");
-    line("      $type b1 = strips[strip + p * COLUMNS + 1];");
-    for (int row = 0; row < ROWS; row++) {
-      line(
-          "      %sa = slivers[sliver%s + p];",
-          row == 0 ? "$type " : "", plus(row, "SLIVER_STRIDE"));
-      line("      c%1$d0 = Math.fma(a, b0, c%1$d0);", row);
-      line("      c%1$d1 = Math.fma(a, b1, c%1$d1);", row);
-      branchAfter(row);
-    }
-    line("    }");
-    for (int row = 0; row < ROWS; row++) {
-      line(
-          "    store(c%1$d0, c%1$d1, base, from%2$s, c, at%3$s);",
-          row, plus(row, "down"), plus(row, "stride"));
-    }
-    line("  }");
-    line("");
+    kernels(this::scalarKernel);
     String parameters = "$type left, $type right, $type[] base, int from, $type[] c, int at) {";
     wrapped("  ", "private static void store(", parameters);
     write(SCALAR_END, transposedColumns, transpose);
     return source.toString();
   }
 
-  /** Two terms in each turn of the loop, with fences between the rows. */
+  private void scalarKernel() {
+    for (int row = 0; row < rows; row++) {
+      line("    $type c%d0 = 0;", row);
+      line("    $type c%d1 = 0;", row);
+    }
+    line("    for (int p = 0; p < depth; p++) {");
+    line("      $type b0 = strips[strip + p * COLUMNS];");
+    line("      $type b1 = strips[strip + p * COLUMNS + 1];");
+    for (int row = 0; row < rows; row++) {
+      line("      %sa = %s;", row == 0 ? "$type " : "", left(row, 0));
+      line("      c%1$d0 = Math.fma(a, b0, c%1$d0);", row);
+      line("      c%1$d1 = Math.fma(a, b1, c%1$d1);", row);
+      branchAfter(row);
+    }
+    line("    }");
+    for (int row = 0; row < rows; row++) {
+      line(
+          "    store(c%1$d0, c%1$d1, base, from%2$s, c, at%3$s);",
+          row, plus(row, "down"), plus(row, "stride"));
+    }
+  }
+
   private String narrowTile() {
-    beginVectorTile(
+    return vectorTile(
         "Six rows by two $type vectors of the machine's width, which takes 15 of AVX2's 16 registers.",
         2,
-        "SPECIES_PREFERRED");
+        "SPECIES_PREFERRED",
+        this::narrowLoop);
+  }
+
+  /** Two terms in each turn of the loop, with fences between the rows. */
+  private void narrowLoop() {
     line("    for (int p = 0; p < depth; p += 2) {");
     for (int term = 0; term < 2; term++) {
       loadStrip(term, 2);
-      for (int row = 0; row < ROWS; row++) {
+      for (int row = 0; row < rows; row++) {
         multiplyRow(term, row, 2);
-        boolean endsTurn = term == 1 && row == ROWS - 1;
+        boolean endsTurn = term == 1 && row == rows - 1;
         line(
             row % 2 == 1 && !endsTurn
                 ? "      holdBackLoads();"
@@ -283,32 +355,45 @@ final class GenerateTiles {
       }
     }
     line("    }");
-    return endVectorTile(2);
+  }
+
+  private String wideTile() {
+    return vectorTile(
+        "Six rows by four 512-bit $type vectors, which takes 29 of AVX-512's 32 registers.",
+        4,
+        "SPECIES_512",
+        this::wideLoop);
   }
 
   /** One term in each turn of the loop, with branches between the rows. */
-  private String wideTile() {
-    beginVectorTile(
-        "Six rows by four 512-bit $type vectors, which takes 29 of AVX-512's 32 registers.",
-        4,
-        "SPECIES_512");
+  private void wideLoop() {
     line("    for (int p = 0; p < depth; p++) {");
     loadStrip(0, 4);
-    for (int row = 0; row < ROWS; row++) {
+    for (int row = 0; row < rows; row++) {
       multiplyRow(0, row, 4);
       branchAfter(row);
     }
     line("    }");
-    return endVectorTile(4);
   }
 
-  private void beginVectorTile(String summary, int vectors, String species) {
+  private String vectorTile(String summary, int vectors, String species, Runnable loop) {
     write(
         HEADER,
         "import jdk.incubator.vector.$TypeVector;\nimport jdk.incubator.vector.VectorSpecies;");
     write(VECTOR_START, summary, vectors, species);
-    write(MULTIPLY);
-    for (int row = 0; row < ROWS; row++) {
+    kernels(
+        () -> {
+          clearSums(vectors);
+          loop.run();
+          storeSums(vectors);
+        });
+    packRows(vectors);
+    write(VECTOR_END);
+    return source.toString();
+  }
+
+  private void clearSums(int vectors) {
+    for (int row = 0; row < rows; row++) {
       for (int v = 0; v < vectors; v++) {
         line(
             "    $TypeVector c%d%d = %s;",
@@ -329,10 +414,8 @@ final class GenerateTiles {
   /** Adds term {@code p + term} to the sums of one row. */
   private void multiplyRow(int term, int row, int vectors) {
     line(
-        "      %sa = $TypeVector.broadcast(SPECIES, slivers[sliver%s + %s]);",
-        term + row == 0 ? "$TypeVector " : "",
-        plus(row, "SLIVER_STRIDE"),
-        term == 0 ? "p" : "p + 1");
+        "      %sa = $TypeVector.broadcast(SPECIES, %s);",
+        term + row == 0 ? "$TypeVector " : "", left(row, term));
     for (int v = 0; v < vectors; v++) {
       line("      c%1$d%2$d = a.fma(b%2$d, c%1$d%2$d);", row, v);
     }
@@ -340,16 +423,15 @@ final class GenerateTiles {
 
   /** The branches that keep the sums in registers, which {@code Tile.multiply} explains. */
   private void branchAfter(int row) {
-    if (row == 1 || row == 3) {
+    if (row % 2 == 1 && row < rows - 1) {
       line("      if (p == %s.length) {", row == 1 ? "strips" : "slivers");
       line("        break; // Never taken: see Tile.multiply.");
       line("      }");
     }
   }
 
-  /** Writes the stores of {@code multiply}, and {@code packRows}. */
-  private String endVectorTile(int vectors) {
-    for (int row = 0; row < ROWS; row++) {
+  private void storeSums(int vectors) {
+    for (int row = 0; row < rows; row++) {
       if (row > 0) {
         line("    from += down;");
         line("    at += stride;");
@@ -363,8 +445,9 @@ final class GenerateTiles {
             ".intoArray(c, at" + offset + ");");
       }
     }
-    line("  }");
-    line("");
+  }
+
+  private void packRows(int vectors) {
     line("  @Override");
     line(
         "  public void packRows($type[] values, int from, int down, int count, $type[] strips, int at) {");
@@ -377,8 +460,6 @@ final class GenerateTiles {
     }
     line("    }");
     line("  }");
-    line("}");
-    return source.toString();
   }
 
   /** {@code + count * unit}, without a factor of one, and empty for zero. */

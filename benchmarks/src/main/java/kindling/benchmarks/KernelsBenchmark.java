@@ -3,9 +3,9 @@ package kindling.benchmarks;
 import java.util.function.Supplier;
 import kindling.DType;
 import kindling.KindlingException;
-import kindling.backend.Scope;
 import kindling.backend.cpu.threads.Threads;
 import kindling.tensor.Conv;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.tensor.TensorFactory;
@@ -18,7 +18,7 @@ import picocli.CommandLine.Parameters;
 /** Common operations as users call them, the result's allocation included. */
 @Command(name = "kernels", description = "Thirteen common operations; the best of seven runs.")
 final class KernelsBenchmark implements Runnable {
-  private static final long WARM_UP_NANOS = 2_000_000_000L;
+  private static final long WARM_UP_NANOS = 1_000_000_000L;
   private static final long RUN_NANOS = 50_000_000L;
   private static final int RUNS = 7;
 
@@ -65,16 +65,16 @@ final class KernelsBenchmark implements Runnable {
     time("add_4x4", () -> small.add(small));
   }
 
-  /** Also as inside a training or scoring step, where the result's memory comes from the pool. */
+  /** Also inside a scope, as in a step, where the result's memory comes from the pool. */
   private void time(String name, Supplier<Object> kernel) {
     Result result = target.result("kernels");
     if (target.device().isCuda()) {
       result.add("kernel", name).add("microseconds", target.nanosOnGpu(kernel) / 1e3, 2).print();
       return;
     }
-    Supplier<Object> inAStep =
+    Supplier<Object> inAScope =
         () -> {
-          try (Scope ignored = Scope.open()) {
+          try (MemoryScope ignored = MemoryScope.open()) {
             return kernel.get();
           }
         };
@@ -83,7 +83,9 @@ final class KernelsBenchmark implements Runnable {
         .add("kernel", name)
         .add("microseconds", Threads.limitedTo(threads, () -> bestNanos(kernel)) / 1e3, 2)
         .add(
-            "microseconds_in_a_step", Threads.limitedTo(threads, () -> bestNanos(inAStep)) / 1e3, 2)
+            "microseconds_in_a_scope",
+            Threads.limitedTo(threads, () -> bestNanos(inAScope)) / 1e3,
+            2)
         .print();
   }
 

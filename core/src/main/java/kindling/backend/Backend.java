@@ -105,6 +105,10 @@ public interface Backend {
 
   Orders orders();
 
+  BatchNormKernels batchNorm();
+
+  TiledAttentionKernels attention();
+
   Windows windows();
 
   /** The kernels that stand in for compositions of the ones above. */

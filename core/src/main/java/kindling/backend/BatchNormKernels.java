@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Batch norm of an F32 {@code [rows, channels, positions]}. Every other operand has that shape, or
- * a value for each channel. Outputs are dense.
+ * a value for each channel. Outputs are dense, and lie in the order of {@code x}.
  */
 public interface BatchNormKernels {
   /** A mean and a variance for each channel. */
@@ -13,7 +13,7 @@ public interface BatchNormKernels {
   /** The running moments, and where to write those that follow them. */
   record Running(Moments current, double momentum, Moments next) {}
 
-  /** Whether the tensor is small enough for these kernels. */
+  /** Whether these kernels take a tensor of this size and order. */
   boolean takes(Strided x);
 
   /** The variance is the biased one, and the running variance moves toward the unbiased one. */

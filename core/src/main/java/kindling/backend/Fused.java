@@ -40,6 +40,11 @@ public interface Fused {
     return false;
   }
 
+  /** Null where packing the matrix would gain nothing. */
+  default @Nullable RepeatedFactor pack(Strided matrix) {
+    return null;
+  }
+
   /** {@link Backend#gemm} with no addend, into any view whose last axis is dense. */
   default boolean productInto(Strided a, Strided b, Strided out) {
     return false;
@@ -87,6 +92,18 @@ public interface Fused {
   /** The gradient of {@link #layerNorm} by {@code x}. */
   default boolean layerNormGradient(
       Strided upstream, Strided x, @Nullable Strided weight, double epsilon, Strided out) {
+    return false;
+  }
+
+  /** The gradients of {@link #layerNorm} by all three operands. */
+  default boolean layerNormGradients(
+      Strided upstream,
+      Strided x,
+      Strided weight,
+      double epsilon,
+      Strided byInput,
+      Strided byWeight,
+      Strided byBias) {
     return false;
   }
 

@@ -28,16 +28,6 @@ public interface GpuKernels {
   void activationGradient(
       Binary function, Strided upstream, Strided saved, Strided out, Strided sums);
 
-  /** The gradients of {@link Fused#layerNorm} by all three operands. False if a row is too long. */
-  boolean layerNormGradients(
-      Strided upstream,
-      Strided x,
-      Strided weight,
-      double epsilon,
-      Strided byInput,
-      Strided byWeight,
-      Strided byBias);
-
   /**
    * The sum of the cross-entropies of {@code [rows, classes]} logits, and its derivative by them.
    * False if a row is too long.
@@ -68,10 +58,6 @@ public interface GpuKernels {
    *     number of lines. The draw then has the first position of each run.
    */
   void dropoutFactors(Draw draw, double p, @Nullable Strided starts, Strided out);
-
-  BatchNormKernels batchNorm();
-
-  TiledAttentionKernels attention();
 
   /** Convolutions that round both factors to BF16. They may decline, as fused kernels do. */
   Convolutions roundingConvolutions();

@@ -3,6 +3,7 @@ package kindling.backend;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CancellationException;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import kindling.DType;
 import org.jspecify.annotations.Nullable;
@@ -102,6 +103,31 @@ public final class Scope implements AutoCloseable {
     if (storages.remove(storage) && other != null) {
       other.add(storage);
     }
+  }
+
+  /** The present moment, for {@link #releaseSince}. */
+  public int mark() {
+    return storages.size();
+  }
+
+  /** Releases now what was allocated after a mark, and is neither kept nor in use. */
+  public void releaseSince(int mark, Predicate<Storage> inUse) {
+    List<Storage> later = storages.subList(mark, storages.size());
+    int left = 0;
+    for (int i = 0; i < later.size(); i++) {
+      Storage storage = later.get(i);
+      if (storage.isKept() || inUse.test(storage)) {
+        later.set(left++, storage);
+        continue;
+      }
+      storage.release();
+      if (budget != null) {
+        long bytes = storage.count() * storage.dtype().bytes();
+        budget.left += bytes;
+        reserved -= bytes;
+      }
+    }
+    later.subList(left, later.size()).clear();
   }
 
   @Override

@@ -13,6 +13,7 @@ public abstract class Storage {
   private int version;
   private boolean kept;
   private boolean viewed;
+  private boolean channelsLast;
 
   protected Storage(DType dtype, long count) {
     this.dtype = dtype;
@@ -53,6 +54,15 @@ public abstract class Storage {
     version++;
   }
 
+  /** Whether it was allocated for {@link ChannelsLast} images. */
+  public final boolean isChannelsLast() {
+    return channelsLast;
+  }
+
+  final void markChannelsLast() {
+    channelsLast = true;
+  }
+
   /** Lets this storage outlive the {@link Scope} it was allocated in. */
   public final void keep() {
     kept = true;
@@ -64,7 +74,8 @@ public abstract class Storage {
 
   protected static KindlingException stale() {
     return new KindlingException(
-        "this tensor was made inside a training or scoring step that has ended, and its memory has"
-            + " been reused; call keep() on a tensor that must outlive its step");
+        "this tensor was made inside a training or scoring step that has ended, or in a closed"
+            + " MemoryScope, and its memory has been reused; call keep() on a tensor that must"
+            + " outlive its step");
   }
 }

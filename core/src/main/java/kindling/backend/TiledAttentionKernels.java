@@ -33,7 +33,7 @@ public interface TiledAttentionKernels {
    */
   record Packing(Strided starts, long longest) {}
 
-  /** Whether the card has room for heads of this width, and the grid for so many. */
+  /** Whether these kernels have room for heads and sequences of this size. */
   boolean takes(Call call);
 
   /** Gives what {@link #gradients} needs to compute the weights again. */

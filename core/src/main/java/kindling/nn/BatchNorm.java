@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import kindling.DType;
+import kindling.backend.Epilogue;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.BatchNormOp;
 import kindling.nn.internal.layers.Description;
@@ -12,6 +13,7 @@ import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Tensor;
 import kindling.tensor.TensorFactory;
+import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#batchNorm}. */
@@ -104,6 +106,18 @@ public final class BatchNorm implements Layer {
     Tensor weight = affine ? pass.parameter("weight").to(input.dtype()) : like.ones(channels);
     Tensor bias = affine ? pass.parameter("bias").to(input.dtype()) : like.zeros(channels);
     return standard.apply(weight, bias).reshape(x.shape()).to(dtype);
+  }
+
+  /** This layer in scoring, and what follows it, as the epilogue of a convolution. */
+  Epilogue epilogue(Pass pass, @Nullable Tensor residual, boolean relu) {
+    Tensor inverseStd = pass.parameter(VARIANCE).add(epsilon).rsqrt();
+    TensorAccess tensors = TensorAccess.TENSORS;
+    return new Epilogue(
+        tensors.data(pass.parameter(MEAN)),
+        tensors.data(affine ? inverseStd.mul(pass.parameter("weight")) : inverseStd),
+        tensors.data(affine ? pass.parameter("bias") : Tensor.zerosLike(inverseStd)),
+        residual == null ? null : tensors.data(residual),
+        relu);
   }
 
   @Override

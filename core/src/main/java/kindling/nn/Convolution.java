@@ -8,12 +8,14 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import kindling.Layout;
 import kindling.ShapeException;
+import kindling.backend.Epilogue;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.tensor.Conv;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#conv2d}, {@link Layers#convTranspose2d} and their siblings. */
@@ -148,20 +150,28 @@ public final class Convolution implements Layer {
     Tensor weight = pass.parameter("weight");
     Tensor shift = bias ? pass.parameter("bias") : null;
     Tensor input = x.to(weight.dtype());
+    if (!transposed) {
+      return TensorAccess.TENSORS.convolve(axes, input, weight, shift, conv);
+    }
     return switch (axes) {
-      case 1 ->
-          transposed
-              ? input.convTranspose1d(weight, shift, conv)
-              : input.conv1d(weight, shift, conv);
-      case 2 ->
-          transposed
-              ? input.convTranspose2d(weight, shift, conv)
-              : input.conv2d(weight, shift, conv);
-      default ->
-          transposed
-              ? input.convTranspose3d(weight, shift, conv)
-              : input.conv3d(weight, shift, conv);
+      case 1 -> input.convTranspose1d(weight, shift, conv);
+      case 2 -> input.convTranspose2d(weight, shift, conv);
+      default -> input.convTranspose3d(weight, shift, conv);
     };
+  }
+
+  /** In scoring: this layer and its epilogue as one kernel, or null if there is none for them. */
+  @Nullable Tensor forward(Pass pass, Tensor x, Epilogue epilogue) {
+    if (transposed
+        || kernel.length != 2
+        || x.dim() != 4
+        || x.size(1) != inChannels
+        || epilogue.scale().count() != outChannels) {
+      return null;
+    }
+    Tensor shift = bias ? pass.parameter("bias") : null;
+    return TensorAccess.TENSORS.convolve(
+        x.to(pass.dtype()), pass.parameter("weight"), shift, conv, epilogue);
   }
 
   @Override

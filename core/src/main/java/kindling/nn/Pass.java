@@ -78,12 +78,12 @@ public final class Pass {
 
   /** Runs one of this layer's {@link Layer#children children}. */
   public Tensor forward(String child, Tensor x) {
-    return node.child(child).forward(context, x);
+    return node.visible(node.child(child).forward(context, x));
   }
 
   /** Runs a child that is a {@link MultiLayer} on its inputs, and gives all its outputs. */
   public NamedTensors forward(String child, NamedTensors inputs) {
-    return node.child(child).forward(context, inputs);
+    return node.visible(node.child(child).forward(context, inputs));
   }
 
   /**

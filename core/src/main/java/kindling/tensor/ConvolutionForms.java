@@ -4,6 +4,7 @@ import static kindling.tensor.Tape.edge;
 import static kindling.tensor.Tape.record;
 
 import java.util.function.BiConsumer;
+import kindling.backend.ChannelsLast;
 import kindling.backend.Convolutions;
 import kindling.backend.GpuKernels;
 import kindling.backend.Scalar;
@@ -25,13 +26,22 @@ final class ConvolutionForms {
   private final long[] resultShape;
   private final boolean rounds;
 
+  /** Whether the gradient by the images has its channels last, as they do. */
+  private final boolean turnsImages;
+
   /** One of the three kernels, on its two factors. */
   private interface Form {
     boolean run(Convolutions kernels, Strided a, Strided b);
   }
 
   private ConvolutionForms(
-      String operation, long[] imageShape, Tensor weight, long[] resultShape, Window window) {
+      String operation,
+      long[] imageShape,
+      Tensor weight,
+      long[] resultShape,
+      Window window,
+      boolean turnsImages) {
+    this.turnsImages = turnsImages;
     this.operation = operation;
     this.window = window;
     this.imageShape = imageShape;
@@ -41,21 +51,40 @@ final class ConvolutionForms {
   }
 
   static Tensor of(
-      String operation, Tensor images, Tensor weight, @Nullable Tensor bias, Window window) {
+      String operation,
+      Tensor images,
+      Tensor weight,
+      @Nullable Tensor bias,
+      Window window,
+      boolean mayTurn) {
     long[] resultShape = Images.resultShape(images, weight.size(0), window);
-    return new ConvolutionForms(operation, images.shape(), weight, resultShape, window)
-        .convolve(images, weight, bias);
+    boolean turns =
+        mayTurn
+            && images.numel() > 0
+            && images
+                .data
+                .backend()
+                .windows()
+                .prefersChannelsLast(images.size(1), weight.data, window);
+    return new ConvolutionForms(
+            operation,
+            images.shape(),
+            weight,
+            resultShape,
+            window,
+            turns && ChannelsLast.holds(images.data))
+        .convolve(images, weight, bias, turns);
   }
 
   /** A transposed convolution, which is the gradient by images of the given shape. */
   static Tensor transposed(
       String operation, Tensor maps, Tensor weight, long[] imageShape, Window window) {
-    return new ConvolutionForms(operation, imageShape, weight, maps.shape(), window)
+    return new ConvolutionForms(operation, imageShape, weight, maps.shape(), window, false)
         .imageGradient(maps, weight);
   }
 
-  private Tensor convolve(Tensor images, Tensor weight, @Nullable Tensor bias) {
-    Strided out = allocate(images, resultShape);
+  private Tensor convolve(Tensor images, Tensor weight, @Nullable Tensor bias, boolean turns) {
+    Strided out = allocate(images, resultShape, turns);
     Strided shift = bias == null ? null : bias.data;
     compute(
         out,
@@ -68,11 +97,11 @@ final class ConvolutionForms {
         new Tensor(out),
         edge(images, grad -> imageGradient(grad, weight), weight),
         edge(weight, grad -> weightGradient(images, grad), images),
-        bias == null ? null : edge(bias, grad -> grad.sum(new int[] {2, 3}, false).sum(0)));
+        bias == null ? null : edge(bias, ConvolutionForms::biasGradient));
   }
 
   private Tensor imageGradient(Tensor upstream, Tensor weight) {
-    Strided out = allocate(weight, imageShape);
+    Strided out = allocate(weight, imageShape, turnsImages);
     compute(
         out,
         upstream,
@@ -82,12 +111,12 @@ final class ConvolutionForms {
     return record(
         operation,
         new Tensor(out),
-        edge(upstream, grad -> convolve(grad, weight, null), weight),
+        edge(upstream, grad -> convolve(grad, weight, null, false), weight),
         edge(weight, grad -> weightGradient(grad, upstream), upstream));
   }
 
   private Tensor weightGradient(Tensor images, Tensor upstream) {
-    Strided out = allocate(images, weightShape);
+    Strided out = allocate(images, weightShape, false);
     if (images.numel() == 0) {
       out.backend().fill(Scalar.of(0), out);
     } else {
@@ -102,11 +131,17 @@ final class ConvolutionForms {
         operation,
         new Tensor(out),
         edge(images, grad -> imageGradient(upstream, grad), upstream),
-        edge(upstream, grad -> convolve(images, grad, null), images));
+        edge(upstream, grad -> convolve(images, grad, null, false), images));
   }
 
-  private static Strided allocate(Tensor like, long[] shape) {
-    return like.data.backend().allocate(like.dtype(), shape);
+  private static Strided allocate(Tensor like, long[] shape, boolean channelsLast) {
+    return ChannelsLast.allocate(like.data.backend(), like.dtype(), shape, channelsLast);
+  }
+
+  private static Tensor biasGradient(Tensor grad) {
+    return ChannelsLast.holds(grad.data)
+        ? grad.permute(0, 2, 3, 1).flatten(0, 2).sum(0)
+        : grad.sum(new int[] {2, 3}, false).sum(0);
   }
 
   private void compute(

@@ -3,7 +3,12 @@ package kindling.tensor;
 import java.util.Arrays;
 import java.util.List;
 import kindling.ShapeException;
+import kindling.backend.Backend;
+import kindling.backend.ChannelsLast;
+import kindling.backend.Epilogue;
 import kindling.backend.Slide;
+import kindling.backend.Strided;
+import kindling.backend.Window;
 import org.jspecify.annotations.Nullable;
 
 /** One call of a convolution or of its transpose: its checks, and its way to the kernels. */
@@ -13,6 +18,47 @@ record Convolving(
       List.of("size", "rows, columns", "depth, rows, columns");
 
   Tensor forward() {
+    return forward(false);
+  }
+
+  /** {@code mayTurn} lets the result have its channels last. */
+  Tensor forward(boolean mayTurn) {
+    Pool window = checkedWindow();
+    Tensor shift = checkedBias(weight.size(0));
+    Slide[] slides = PerAxis.slides(operation, x, axes, window);
+    Tensor images = Images.of(x, axes);
+    Tensor filters = Images.of(weight, axes);
+    Tensor out =
+        axes == 3
+            ? Volumes.convolve(operation, images, filters, shift, slides)
+            : ConvolutionForms.of(
+                operation, images, filters, shift, Images.window(slides), mayTurn);
+    return Images.restored(out, x, axes);
+  }
+
+  /** An F32 convolution over two axes with its epilogue, or null if no kernel does both. */
+  @Nullable Tensor followedBy(Epilogue epilogue) {
+    Pool pool = checkedWindow();
+    Tensor shift = checkedBias(weight.size(0));
+    Window window = Images.window(PerAxis.slides(operation, x, axes, pool));
+    Backend backend = x.data.backend();
+    long[] shape = Images.resultShape(x, weight.size(0), window);
+    Strided residual = epilogue.residual();
+    if (x.numel() == 0
+        || !backend.windows().prefersChannelsLast(channels(), weight.data, window)
+        || (residual != null
+            && !(residual.dtype() == x.dtype() && residual.layout().hasShape(shape)))) {
+      return null;
+    }
+    Strided out = ChannelsLast.allocate(backend, x.dtype(), shape, true);
+    backend
+        .windows()
+        .convolveChannelsLast(
+            x.data, weight.data, shift == null ? null : shift.data, window, epilogue, out);
+    return new Tensor(out);
+  }
+
+  private Pool checkedWindow() {
     requireOperands("out, in / groups");
     long groups = conv.groups();
     if (channels() % groups != 0 || weight.size(0) % groups != 0) {
@@ -25,20 +71,10 @@ record Convolving(
     if (conv.hasOutputPadding()) {
       throw error("only a transposed convolution takes an outputPadding");
     }
-    Pool window =
-        Pool.of(Arrays.copyOfRange(weight.shape(), 2, weight.dim()))
-            .stride(conv.stride())
-            .padding(conv.padding())
-            .dilation(conv.dilation());
-    Tensor shift = checkedBias(weight.size(0));
-    Slide[] slides = PerAxis.slides(operation, x, axes, window);
-    Tensor images = Images.of(x, axes);
-    Tensor filters = Images.of(weight, axes);
-    Tensor out =
-        axes == 3
-            ? Volumes.convolve(operation, images, filters, shift, slides)
-            : ConvolutionForms.of(operation, images, filters, shift, Images.window(slides));
-    return Images.restored(out, x, axes);
+    return Pool.of(Arrays.copyOfRange(weight.shape(), 2, weight.dim()))
+        .stride(conv.stride())
+        .padding(conv.padding())
+        .dilation(conv.dilation());
   }
 
   Tensor transposed() {

@@ -2,6 +2,7 @@ package kindling.tensor;
 
 import java.util.function.UnaryOperator;
 import kindling.KindlingException;
+import kindling.internal.OutOfLine;
 import org.jspecify.annotations.Nullable;
 
 /** How an operation's gradient reaches one of its inputs. */
@@ -38,7 +39,8 @@ final class Edge {
                 + " needs was changed in place; change a copy, or change it after the backward pass");
       }
     }
-    return input.fitted(gradient.apply(upstream));
+    UnaryOperator<Tensor> own = gradient;
+    return input.fitted(OutOfLine.get(() -> own.apply(upstream)));
   }
 
   /** Lets go of saved values. An edge that has none, such as a view's, can be followed again. */

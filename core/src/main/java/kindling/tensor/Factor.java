@@ -29,11 +29,9 @@ record Factor(Tensor tensor, Strided data, boolean rounded) {
 
   /** The product for a gradient. One that is itself recorded does not round. */
   Tensor times(Factor other) {
-    return Precision.full(
-        () ->
-            rounded && !Tape.isRecording()
-                ? product(data, other.data, tensor.dtype(), null, false)
-                : tensor.matmul(other.tensor));
+    return (rounded || (data.rank() == 2 && other.data.rank() == 2)) && !Tape.isRecording()
+        ? product(data, other.data, tensor.dtype(), null, false)
+        : Precision.full(() -> tensor.matmul(other.tensor));
   }
 
   /** {@code a b + addend} in a dtype, through a ReLU if asked for. It records nothing. */

@@ -49,6 +49,10 @@ final class Images {
     };
   }
 
+  static Tensor rowMajor(Tensor x) {
+    return x.data.storage().isChannelsLast() ? x.copy() : x;
+  }
+
   /** Gives a result the form and the dtype of the input {@code x}. */
   static Tensor restored(Tensor result, Tensor x, int axes) {
     Tensor typed = result.to(Promotion.computed(x.dtype()));

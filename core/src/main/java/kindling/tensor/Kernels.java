@@ -9,6 +9,7 @@ import kindling.Layout;
 import kindling.ShapeException;
 import kindling.backend.Backend;
 import kindling.backend.Binary;
+import kindling.backend.ChannelsLast;
 import kindling.backend.Operand;
 import kindling.backend.Refusal;
 import kindling.backend.Scalar;
@@ -53,7 +54,7 @@ final class Kernels {
   }
 
   static Tensor map(Unary function, Tensor x, DType dtype) {
-    Strided out = x.data.backend().allocate(dtype, x.shape());
+    Strided out = ChannelsLast.allocateLike(x.data, dtype);
     out.backend().map(function, cast(x, dtype), out);
     return new Tensor(out);
   }
@@ -84,7 +85,11 @@ final class Kernels {
   private static Strided broadcastResult(String operation, Tensor a, Tensor b, DType dtype) {
     long[] shape = Shapes.broadcast(operation, a.shape(), b.shape());
     try {
-      return backend(operation, a, b).allocate(dtype, shape);
+      boolean channelsLast =
+          (ChannelsLast.holds(a.data) && a.layout().hasShape(shape))
+              || (ChannelsLast.holds(b.data) && b.layout().hasShape(shape));
+      return ChannelsLast.allocate(
+          backend(operation, a, b), dtype, shape, channelsLast && dtype == DType.F32);
     } catch (ShapeException tooLarge) {
       throw Shapes.error(
           operation,
@@ -138,7 +143,7 @@ final class Kernels {
   }
 
   static Tensor map(Binary function, Scalar a, Tensor b, DType dtype) {
-    Strided out = b.data.backend().allocate(dtype, b.shape());
+    Strided out = ChannelsLast.allocateLike(b.data, dtype);
     out.backend().map(function, a, cast(b, dtype), out);
     return new Tensor(out);
   }
@@ -148,7 +153,7 @@ final class Kernels {
   }
 
   static Tensor map(Binary function, Tensor a, Scalar b, DType dtype) {
-    Strided out = a.data.backend().allocate(dtype, a.shape());
+    Strided out = ChannelsLast.allocateLike(a.data, dtype);
     out.backend().map(function, cast(a, dtype), b, out);
     return new Tensor(out);
   }

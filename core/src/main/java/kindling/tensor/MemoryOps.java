@@ -62,8 +62,9 @@ public sealed interface MemoryOps permits Tensor {
   }
 
   /**
-   * Lets this tensor outlive the training or scoring step that made it. A layer or loss that stores
-   * a tensor calls this; without it, a later use throws. Outside a step it has no effect.
+   * Lets this tensor outlive the training step, scoring step or {@link MemoryScope} that made it. A
+   * layer or loss that stores a tensor calls this; without it, a later use throws. Elsewhere it has
+   * no effect.
    */
   @CanIgnoreReturnValue
   default Tensor keep() {

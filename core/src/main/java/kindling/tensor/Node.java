@@ -23,6 +23,9 @@ final class Node {
   final Layout layout;
   final DType dtype;
 
+  /** Only such a value gets a channels-last gradient, since no user's code sees either. */
+  private final boolean channelsLast;
+
   /** The ways to this node's inputs; none for a leaf. */
   final List<Edge> edges;
 
@@ -39,6 +42,7 @@ final class Node {
     this.operation = operation;
     this.layout = value.layout();
     this.dtype = value.dtype();
+    channelsLast = value.data.storage().isChannelsLast();
     this.edges = edges;
   }
 
@@ -58,7 +62,7 @@ final class Node {
               .toArray();
       fitted = gradient.sum(dims, true).reshape(shape);
     }
-    return fitted.to(dtype);
+    return (channelsLast ? fitted : Images.rowMajor(fitted)).to(dtype);
   }
 
   /** Adds to the stored gradient, which never shares memory with another tensor. */

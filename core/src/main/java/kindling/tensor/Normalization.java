@@ -5,7 +5,7 @@ import static kindling.tensor.Tape.record;
 
 import java.util.List;
 import java.util.function.UnaryOperator;
-import kindling.backend.GpuKernels;
+import kindling.DType;
 import kindling.backend.Strided;
 import kindling.tensor.internal.SharedGradient;
 import org.jspecify.annotations.Nullable;
@@ -51,7 +51,7 @@ final class Normalization {
         .layerNorm(x.data, data(weight), data(bias), epsilon, out.data)) {
       return composedLayerNorm(x, weight, bias, epsilon);
     }
-    // A GPU has all three gradients from two launches.
+    // One kernel gives all three gradients.
     SharedGradient<List<Tensor>> fused =
         new SharedGradient<>(
             grad ->
@@ -86,19 +86,21 @@ final class Normalization {
   /** The gradients by x, the weight and a bias; none where there is no kernel for them all. */
   private static List<Tensor> layerNormGradients(
       Tensor grad, Tensor x, Tensor weight, double epsilon) {
-    GpuKernels gpu = GpuKernels.of(x.data);
-    if (gpu == null || Tape.isRecording()) {
+    if (x.dtype() != DType.F32 || Tape.isRecording()) {
       return List.of();
     }
     List<Tensor> all = List.of(blank(x), blank(weight), blank(weight));
-    return gpu.layerNormGradients(
-            grad.data,
-            x.data,
-            weight.data,
-            epsilon,
-            all.get(0).data,
-            all.get(1).data,
-            all.get(2).data)
+    return x.data
+            .backend()
+            .fused()
+            .layerNormGradients(
+                grad.data,
+                x.data,
+                weight.data,
+                epsilon,
+                all.get(0).data,
+                all.get(1).data,
+                all.get(2).data)
         ? all
         : List.of();
   }

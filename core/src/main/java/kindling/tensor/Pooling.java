@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.function.BiFunction;
 import java.util.stream.LongStream;
 import kindling.DType;
+import kindling.backend.ChannelsLast;
 import kindling.backend.Slide;
 import kindling.backend.Strided;
 import kindling.backend.Window;
@@ -42,8 +43,10 @@ final class Pooling {
   private static Tensor max(String operation, Tensor images, Window window) {
     long[] imageShape = images.shape();
     long[] shape = Images.resultShape(images, images.size(1), window);
-    Strided values = images.data.backend().allocate(images.dtype(), shape);
-    Strided places = images.data.backend().allocate(DType.I32, shape);
+    boolean channelsLast = images.dtype() == DType.F32 && ChannelsLast.holds(images.data);
+    Strided values =
+        ChannelsLast.allocate(images.data.backend(), images.dtype(), shape, channelsLast);
+    Strided places = ChannelsLast.allocate(images.data.backend(), DType.I32, shape, channelsLast);
     if (values.count() > 0) {
       values.backend().windows().maxPool(images.data, window, values, places);
     }
@@ -63,7 +66,9 @@ final class Pooling {
 
   private static Tensor unpool(Tensor grad, Tensor places, Window window, long[] shape) {
     if (!Tape.isRecording() && grad.numel() > 0) {
-      Strided out = grad.data.backend().allocate(grad.dtype(), shape);
+      Strided out =
+          ChannelsLast.allocate(
+              grad.data.backend(), grad.dtype(), shape, ChannelsLast.holds(places.data));
       if (out.backend().windows().unpool(grad.data, places.data, window, out)) {
         return new Tensor(out);
       }
@@ -95,7 +100,7 @@ final class Pooling {
     }
     Tensor planes = images.reshape(images.data.count(0, 2), 1, images.size(2), images.size(3));
     Tensor ones = Kernels.factory(images).ones(1, 1, window.down().size(), window.across().size());
-    return Precision.full(() -> ConvolutionForms.of(operation, planes, ones, null, window))
+    return Precision.full(() -> ConvolutionForms.of(operation, planes, ones, null, window, false))
         .reshape(Images.resultShape(images, images.size(1), window));
   }
 

@@ -8,6 +8,7 @@ import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.backend.Draw;
+import kindling.backend.Epilogue;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
 import kindling.tensor.internal.DropoutMask;
@@ -91,6 +92,22 @@ final class TensorAccessor implements TensorAccess {
       double scale,
       @Nullable DropoutMask dropout) {
     return Attending.attend(q, k, v, mask, causal, scale, dropout);
+  }
+
+  @Override
+  public Tensor convolve(int axes, Tensor x, Tensor weight, @Nullable Tensor bias, Conv conv) {
+    return new Convolving("conv" + axes + "d", axes, x, weight, bias, conv).forward(true);
+  }
+
+  @Override
+  public @Nullable Tensor convolve(
+      Tensor x, Tensor weight, @Nullable Tensor bias, Conv conv, Epilogue epilogue) {
+    return new Convolving("conv2d", 2, x, weight, bias, conv).followedBy(epilogue);
+  }
+
+  @Override
+  public Tensor rowMajor(Tensor x) {
+    return Images.rowMajor(x);
   }
 
   @Override

@@ -23,7 +23,8 @@ final class Volumes {
             .permute(0, 2, 1, 5, 3, 4);
     Tensor images = slabs.contiguous().flatten(2, 3).flatten(0, 1);
     Tensor out =
-        ConvolutionForms.of(operation, images, weight.flatten(1, 2), bias, Images.window(slides));
+        ConvolutionForms.of(
+            operation, images, weight.flatten(1, 2), bias, Images.window(slides), false);
     return out.reshape(slabs.size(0), slabs.size(1), out.size(1), out.size(2), out.size(3))
         .transpose(1, 2)
         .contiguous();

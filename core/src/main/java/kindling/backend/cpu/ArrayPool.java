@@ -3,10 +3,11 @@ package kindling.backend.cpu;
 import java.lang.reflect.Array;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import kindling.DType;
 import kindling.backend.Usage;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps the arrays that finished steps have released, so that the next step need not allocate or
@@ -18,31 +19,55 @@ final class ArrayPool {
   /** Below this the allocator is as quick as the pool. */
   static final int SMALLEST = 128;
 
+  /** A request may get an array from so many shelves above its own: up to half as long again. */
+  private static final int LARGER_SHELVES = 4;
+
   private final long capacity;
-  private final Map<Shelf, Deque<Object>> shelves = new HashMap<>();
+
+  /** The shelves that were used least recently come first. None is empty. */
+  private final Map<Long, Shelf> shelves = new LinkedHashMap<>(16, 0.75f, true);
+
   private long bytes;
   private long requests;
   private long hits;
 
-  private record Shelf(DType dtype, long length) {}
+  /** Arrays of one dtype and length, which take {@code bytes} each. */
+  private record Shelf(long bytes, Deque<Object> arrays) {}
 
   ArrayPool(long capacity) {
     this.capacity = capacity;
   }
 
+  @SuppressWarnings("EnumOrdinal") // Never stored.
+  private static long key(DType dtype, long length) {
+    return (long) dtype.ordinal() << Integer.SIZE | length;
+  }
+
   /** An array of at least {@code count} elements with unspecified contents. */
   Object take(DType dtype, long count) {
-    long length = rounded(count);
-    synchronized (this) {
-      requests++;
-      Deque<Object> shelf = shelves.get(new Shelf(dtype, length));
-      if (shelf != null && !shelf.isEmpty()) {
-        bytes -= length * dtype.bytes();
+    Object array = count > CpuStorage.MAX_COUNT ? null : stored(dtype, rounded(count));
+    return array != null ? array : CpuStorage.newArray(dtype, rounded(count));
+  }
+
+  private synchronized @Nullable Object stored(DType dtype, long shortest) {
+    requests++;
+    long length = shortest;
+    for (int i = 0; i <= LARGER_SHELVES; i++, length = rounded(length + 1)) {
+      Shelf shelf = shelves.get(key(dtype, length));
+      if (shelf != null) {
         hits++;
-        return shelf.pop();
+        return remove(key(dtype, length), shelf);
       }
     }
-    return CpuStorage.newArray(dtype, length);
+    return null;
+  }
+
+  private Object remove(long key, Shelf shelf) {
+    bytes -= shelf.bytes;
+    if (shelf.arrays.size() == 1) {
+      shelves.remove(key);
+    }
+    return shelf.arrays.pop();
   }
 
   synchronized void give(DType dtype, Object array) {
@@ -51,12 +76,14 @@ final class ArrayPool {
     if (size > capacity) {
       return;
     }
-    if (bytes + size > capacity) {
-      // Empty the pool when it is full. That also gets rid of sizes that are no longer in use.
-      shelves.clear();
-      bytes = 0;
+    while (bytes + size > capacity) {
+      Map.Entry<Long, Shelf> oldest = shelves.entrySet().iterator().next();
+      Object unused = remove(oldest.getKey(), oldest.getValue());
     }
-    shelves.computeIfAbsent(new Shelf(dtype, length), shelf -> new ArrayDeque<>()).push(array);
+    shelves
+        .computeIfAbsent(key(dtype, length), unused -> new Shelf(size, new ArrayDeque<>()))
+        .arrays
+        .push(array);
     bytes += size;
   }
 

@@ -43,12 +43,20 @@ final class AttentionKernels {
               FLOAT.shiftAndScale(x, at, 0, scale, x, at, keys);
               FLOAT.map(Binary.ADD, x, at, terms.values, terms.at, x, at, keys);
             }
-            softmax(x, at, seen, keys, terms == null ? scale : 1);
+            if (padded(seen) <= keys) {
+              softmax(x, at, seen, terms == null ? scale : 1);
+            } else {
+              float[] roomy = Scratch.array(FLOAT, 1, padded(seen));
+              System.arraycopy(x, at, roomy, 0, seen);
+              softmax(roomy, 0, seen, terms == null ? scale : 1);
+              System.arraycopy(roomy, 0, x, at, seen);
+            }
+            Arrays.fill(x, at + seen, at + keys, 0);
           }
         });
   }
 
-  private static void hide(byte[] flags, int first, int stride, float[] x, int at, int n) {
+  static void hide(byte[] flags, int first, int stride, float[] x, int at, int n) {
     for (int key = 0, flag = first; key < n; key++, flag += stride) {
       if (flags[flag] == 0) {
         x[at + key] = HIDDEN;
@@ -56,17 +64,21 @@ final class AttentionKernels {
     }
   }
 
-  private static void softmax(float[] x, int at, int seen, int keys, float scale) {
-    // Whole vectors over a few hidden keys cost less than a scalar tail.
-    int n = Math.min(keys, (seen + RowLoops.LANES - 1) & -RowLoops.LANES);
+  /** Whole vectors over a few hidden keys cost less than a scalar tail. */
+  static int padded(int keys) {
+    return (keys + RowLoops.LANES - 1) & -RowLoops.LANES;
+  }
+
+  /** Overwrites the {@link #padded} length of a row. */
+  static void softmax(float[] x, int at, int seen, float scale) {
+    int n = padded(seen);
     Arrays.fill(x, at + seen, at + n, HIDDEN);
     float max = FLOAT.max(x, at, n);
     if (max == HIDDEN) {
-      Arrays.fill(x, at, at + keys, 0);
+      Arrays.fill(x, at, at + n, 0);
       return;
     }
     FLOAT.twoToThe(x, at, -max, scale * FloatFormulas.LOG2_E, x, at, n);
     FLOAT.shiftAndScale(x, at, 0, 1 / NormKernels.sum(x, at, n), x, at, n);
-    Arrays.fill(x, at + seen, at + keys, 0);
   }
 }

@@ -4,7 +4,9 @@ import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.backend.Backend;
+import kindling.backend.BatchNormKernels;
 import kindling.backend.Binary;
+import kindling.backend.ChannelsLast;
 import kindling.backend.Draw;
 import kindling.backend.Fused;
 import kindling.backend.Operand;
@@ -15,18 +17,23 @@ import kindling.backend.Scalar;
 import kindling.backend.Scope;
 import kindling.backend.Storage;
 import kindling.backend.Strided;
+import kindling.backend.TiledAttentionKernels;
 import kindling.backend.Unary;
 import kindling.backend.Usage;
 import kindling.backend.Windows;
+import kindling.internal.OutOfLine;
 import org.jspecify.annotations.Nullable;
 
 /** The CPU's kernels, each sent to the domain of its operands' dtype. */
 public final class CpuBackend implements Backend {
   public static final CpuBackend INSTANCE = new CpuBackend();
 
+  private final TiledAttentionKernels attention = new CpuAttention();
   private final Fused fused = new CpuFused();
   private final Orders orders = new CpuOrders();
   private final Windows windows = new CpuWindows();
+
+  private final BatchNormKernels batchNorm = new PixelBatchNorm();
 
   private CpuBackend() {}
 
@@ -47,13 +54,15 @@ public final class CpuBackend implements Backend {
 
   @Override
   public Storage allocate(DType dtype, long count) {
+    return OutOfLine.get(() -> allocateInScope(dtype, count));
+  }
+
+  private static Storage allocateInScope(DType dtype, long count) {
     Scope scope = Scope.current();
     if (scope != null) {
       scope.reserve(dtype, count);
     }
-    boolean pooled = scope != null && count >= ArrayPool.SMALLEST;
-    Object array = pooled ? ArrayPool.SHARED.take(dtype, count) : CpuStorage.newArray(dtype, count);
-    Storage storage = new CpuStorage(dtype, count, array, pooled);
+    Storage storage = CpuStorage.allocate(dtype, count, scope != null);
     if (scope != null) {
       scope.add(storage);
     }
@@ -77,18 +86,33 @@ public final class CpuBackend implements Backend {
 
   @Override
   public void copy(Strided x, Strided out) {
-    MapKernels.copy(x, out);
+    if (ChannelsLast.holds(x) || ChannelsLast.holds(out)) {
+      TransposedCopy.ofImages(x, out);
+    } else {
+      MapKernels.copy(x, out);
+    }
   }
 
   @Override
   public void map(Unary function, Strided x, Strided out) {
-    MapKernels.map(Domains.of(x.dtype()), function, x, out);
+    boolean turns = ChannelsLast.holds(out);
+    MapKernels.map(
+        Domains.of(x.dtype()), function, turns ? x.moveLast(1) : x, turns ? out.moveLast(1) : out);
   }
 
   @Override
   public void map(Binary function, Operand a, Operand b, Strided out) {
     Strided typed = (Strided) (a instanceof Strided ? a : b);
-    MapKernels.map(Domains.of(typed.dtype()), function, a, b, out);
+    if (ChannelsLast.holds(out)) {
+      MapKernels.map(
+          Domains.of(typed.dtype()), function, byPixels(a), byPixels(b), out.moveLast(1));
+    } else {
+      MapKernels.map(Domains.of(typed.dtype()), function, a, b, out);
+    }
+  }
+
+  private static Operand byPixels(Operand operand) {
+    return operand instanceof Strided images ? images.moveLast(1) : operand;
   }
 
   @Override
@@ -146,7 +170,7 @@ public final class CpuBackend implements Backend {
 
   @Override
   public void gemm(Strided a, Strided b, @Nullable Strided addend, Strided out) {
-    ProductKernels.gemm(Domains.of(out.dtype()), a, b, addend, out);
+    OutOfLine.run(() -> ProductKernels.gemm(Domains.of(out.dtype()), a, b, addend, out));
   }
 
   @Override
@@ -157,6 +181,16 @@ public final class CpuBackend implements Backend {
   @Override
   public Fused fused() {
     return fused;
+  }
+
+  @Override
+  public BatchNormKernels batchNorm() {
+    return batchNorm;
+  }
+
+  @Override
+  public TiledAttentionKernels attention() {
+    return attention;
   }
 
   @Override

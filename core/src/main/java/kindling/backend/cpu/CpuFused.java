@@ -2,7 +2,9 @@ package kindling.backend.cpu;
 
 import kindling.DType;
 import kindling.backend.AdamStep;
+import kindling.backend.Cell;
 import kindling.backend.Fused;
+import kindling.backend.RepeatedFactor;
 import kindling.backend.RmsPropStep;
 import kindling.backend.SgdStep;
 import kindling.backend.Strided;
@@ -89,6 +91,15 @@ final class CpuFused implements Fused {
   }
 
   @Override
+  public @Nullable RepeatedFactor pack(Strided matrix) {
+    return matrix.dtype() == DType.F32
+            && matrix.count() > 0
+            && matrix.count() <= PackedFactor.LARGEST
+        ? new PackedFactor(matrix)
+        : null;
+  }
+
+  @Override
   public boolean productInto(Strided a, Strided b, Strided out) {
     if (out.dtype() != DType.F32) {
       return false;
@@ -139,6 +150,40 @@ final class CpuFused implements Fused {
       return false;
     }
     NormKernels.layerNormGradient(upstream, x, weight, (float) epsilon, out);
+    return true;
+  }
+
+  @Override
+  public boolean layerNormGradients(
+      Strided upstream,
+      Strided x,
+      Strided weight,
+      double epsilon,
+      Strided byInput,
+      Strided byWeight,
+      Strided byBias) {
+    if (x.dtype() != DType.F32) {
+      return false;
+    }
+    NormKernels.layerNormGradients(upstream, x, weight, (float) epsilon, byInput, byWeight, byBias);
+    return true;
+  }
+
+  @Override
+  public boolean cell(Cell cell, Strided input, Cell.Step step) {
+    if (cell != Cell.LSTM || input.dtype() != DType.F32) {
+      return false;
+    }
+    LstmKernels.step(input, step);
+    return true;
+  }
+
+  @Override
+  public boolean cellGradient(Cell cell, Cell.Step step, Cell.Slopes slopes) {
+    if (cell != Cell.LSTM || step.gates().dtype() != DType.F32) {
+      return false;
+    }
+    LstmKernels.gradient(step, slopes);
     return true;
   }
 

@@ -37,6 +37,13 @@ public final class CpuStorage extends Storage {
     entry = counted == null ? null : new WeakReference<>(counted);
   }
 
+  /** With unspecified contents if it comes from the pool. */
+  static CpuStorage allocate(DType dtype, long count, boolean fromPool) {
+    boolean pooled = fromPool && count >= ArrayPool.SMALLEST;
+    Object array = pooled ? ArrayPool.SHARED.take(dtype, count) : newArray(dtype, count);
+    return new CpuStorage(dtype, count, array, pooled);
+  }
+
   /** Takes over an array that nobody else holds. */
   public static CpuStorage adopt(DType dtype, Object array) {
     return new CpuStorage(dtype, Array.getLength(array), array, false);

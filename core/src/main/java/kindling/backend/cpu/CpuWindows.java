@@ -2,6 +2,8 @@ package kindling.backend.cpu;
 
 import kindling.DType;
 import kindling.backend.Binary;
+import kindling.backend.ChannelsLast;
+import kindling.backend.Epilogue;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.backend.Window;
@@ -81,7 +83,11 @@ final class CpuWindows implements Windows {
 
   @Override
   public void maxPool(Strided images, Window window, Strided values, Strided places) {
-    MaxPoolKernels.maxPool(images, window, values, places);
+    if (ChannelsLast.holds(places)) {
+      PixelPooling.maxPool(images, window, values, places);
+    } else {
+      MaxPoolKernels.maxPool(images, window, values, places);
+    }
   }
 
   @Override
@@ -95,8 +101,17 @@ final class CpuWindows implements Windows {
     if (images.dtype() != DType.F32) {
       return false;
     }
-    MaxPoolKernels.unpool(values, places, images);
+    if (ChannelsLast.holds(places)) {
+      PixelPooling.unpool(values, places, window, images);
+    } else {
+      MaxPoolKernels.unpool(values, places, images);
+    }
     return true;
+  }
+
+  @Override
+  public boolean prefersChannelsLast(long channels, Strided weight, Window window) {
+    return weight.dtype() == DType.F32 && PixelConvolution.suits(channels, weight, window);
   }
 
   @Override
@@ -105,12 +120,32 @@ final class CpuWindows implements Windows {
     if (out.dtype() != DType.F32) {
       return false;
     }
-    if (DepthwiseKernels.suit(images, weight, out, window)) {
-      new DepthwiseKernels(images, weight, out, window).convolve(bias);
+    if (PixelConvolution.suits(images.size(1), weight, window)) {
+      convolveChannelsLast(images, weight, bias, window, null, out);
+    } else if (PlanarDepthwise.suit(images, weight, out, window)) {
+      new PlanarDepthwise(images, weight, out, window).convolve(bias);
     } else {
-      new ConvolutionKernels(images, weight, out, window).convolve(bias);
+      new PlanarConvolution(images, weight, out, window).convolve(bias);
     }
     return true;
+  }
+
+  @Override
+  public void convolveChannelsLast(
+      Strided images,
+      Strided weight,
+      @Nullable Strided bias,
+      Window window,
+      @Nullable Epilogue epilogue,
+      Strided out) {
+    try (Pixels x = Pixels.reading(images);
+        Dense<float[]> w = Dense.of(weight);
+        Dense<float[]> b = bias == null ? null : Dense.of(bias);
+        Pixels y = Pixels.writing(out);
+        PixelEpilogue then = epilogue == null ? null : new PixelEpilogue(epilogue, y)) {
+      PixelConvolution.of(x, w, y, window)
+          .convolve(b, then == null ? PixelConvolution.Finisher.NONE : then);
+    }
   }
 
   @Override
@@ -118,10 +153,16 @@ final class CpuWindows implements Windows {
     if (out.dtype() != DType.F32) {
       return false;
     }
-    if (DepthwiseKernels.suit(out, weight, upstream, window)) {
-      new DepthwiseKernels(out, weight, upstream, window).imageGradient();
+    if (PixelConvolution.suits(out.size(1), weight, window)) {
+      try (Pixels y = Pixels.reading(upstream);
+          Dense<float[]> w = Dense.of(weight);
+          Pixels x = Pixels.writing(out)) {
+        PixelConvolution.of(x, w, y, window).imageGradient();
+      }
+    } else if (PlanarDepthwise.suit(out, weight, upstream, window)) {
+      new PlanarDepthwise(out, weight, upstream, window).imageGradient();
     } else {
-      new ConvolutionKernels(out, weight, upstream, window).imageGradient();
+      new PlanarConvolution(out, weight, upstream, window).imageGradient();
     }
     return true;
   }
@@ -131,10 +172,16 @@ final class CpuWindows implements Windows {
     if (out.dtype() != DType.F32) {
       return false;
     }
-    if (DepthwiseKernels.suit(images, out, upstream, window)) {
-      new DepthwiseKernels(images, out, upstream, window).weightGradient();
+    if (PixelConvolution.suits(images.size(1), out, window)) {
+      try (Pixels x = Pixels.reading(images);
+          Pixels y = Pixels.reading(upstream);
+          Dense<float[]> w = Dense.of(out)) {
+        PixelConvolution.of(x, w, y, window).weightGradient();
+      }
+    } else if (PlanarDepthwise.suit(images, out, upstream, window)) {
+      new PlanarDepthwise(images, out, upstream, window).weightGradient();
     } else {
-      new ConvolutionKernels(images, out, upstream, window).weightGradient();
+      new PlanarConvolution(images, out, upstream, window).weightGradient();
     }
     return true;
   }

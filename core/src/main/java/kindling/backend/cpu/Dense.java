@@ -1,7 +1,9 @@
 package kindling.backend.cpu;
 
 import kindling.DType;
+import kindling.Layout;
 import kindling.backend.Strided;
+import kindling.internal.OutOfLine;
 
 /** Row-major elements in an array of type {@code A}. Closing gives back what was allocated. */
 final class Dense<A> implements AutoCloseable {
@@ -28,8 +30,12 @@ final class Dense<A> implements AutoCloseable {
     return copy;
   }
 
+  /** Working space from the pool, whether or not a scope is open. */
   static <A> Dense<A> allocate(DType dtype, long... shape) {
-    return new Dense<>(CpuBackend.INSTANCE.allocate(dtype, shape), true);
+    Layout layout = Layout.of(shape);
+    return new Dense<>(
+        new Strided(OutOfLine.get(() -> CpuStorage.allocate(dtype, layout.count(), true)), layout),
+        true);
   }
 
   @Override

@@ -1,13 +1,22 @@
 package kindling.backend.cpu;
 
 import kindling.DType;
+import kindling.backend.cpu.simd.ChannelLoops;
 import kindling.backend.cpu.simd.Provider;
+import kindling.backend.cpu.simd.VectorChannelLoops;
+import kindling.backend.cpu.simd.VectorWinogradLoops;
+import kindling.backend.cpu.simd.WinogradLoops;
 
 /** The three domains, and which dtypes compute in each. */
 final class Domains {
   static final FloatDomain FLOAT = Provider.isVector() ? VectorDomain.create() : new FloatDomain();
   static final DoubleDomain DOUBLE = new DoubleDomain();
   static final LongDomain LONG = new LongDomain();
+
+  static final ChannelLoops CHANNELS =
+      Provider.isVector() ? VectorChannelLoops.create() : new ChannelLoops();
+  static final WinogradLoops WINOGRAD =
+      Provider.isVector() ? VectorWinogradLoops.create() : new WinogradLoops();
 
   private Domains() {}
 

@@ -86,6 +86,7 @@ class FloatDomain extends Domain<float[]> {
   void map(Unary function, float[] x, int xAt, float[] out, int at, int n) {
     switch (function) {
       case GELU, SILU, GELU_TANH, MISH -> FloatRecipes.map(this, function, x, xAt, out, at, n);
+      case SIN, COS -> FloatRecipes.sines(function, x, xAt, out, at, n);
       default -> {
         for (int i = 0; i < n; i++) out[at + i] = FloatFormulas.of(function, x[xAt + i]);
       }

@@ -7,6 +7,7 @@ import static kindling.backend.Unary.GELU_LINEAR;
 
 import kindling.backend.Binary;
 import kindling.backend.Unary;
+import kindling.backend.cpu.simd.FloatFormulas;
 
 /**
  * The f32 functions that are too long for one vector loop. Each is a few of a domain's loops over a
@@ -20,11 +21,22 @@ final class FloatRecipes {
   private static final ThreadLocal<float[][]> WORK =
       ThreadLocal.withInitial(() -> new float[2][PIECE]);
 
+  private static final ThreadLocal<double[]> WIDE =
+      ThreadLocal.withInitial(() -> new double[PIECE]);
+
   private FloatRecipes() {}
 
   /** This thread's room for a piece, which is whole vectors of any width. */
   static float[] piece() {
     return WORK.get()[0];
+  }
+
+  /** SIN or COS. */
+  static void sines(Unary function, float[] x, int xAt, float[] out, int at, int n) {
+    for (int done = 0; done < n; done += PIECE) {
+      FloatFormulas.sines(
+          function, x, xAt + done, WIDE.get(), out, at + done, Math.min(PIECE, n - done));
+    }
   }
 
   /** SILU, GELU, GELU_TANH or MISH. */

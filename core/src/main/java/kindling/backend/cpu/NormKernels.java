@@ -2,7 +2,10 @@ package kindling.backend.cpu;
 
 import static kindling.backend.cpu.Domains.FLOAT;
 
+import java.util.Arrays;
+import kindling.DType;
 import kindling.backend.Binary;
+import kindling.backend.Reduce;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
@@ -17,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 final class NormKernels {
   /** About how many times more an element costs here than in an addition. */
   private static final long COST = 4;
+
+  private static final long SUMMED_ROWS = 64;
 
   private NormKernels() {}
 
@@ -119,33 +124,85 @@ final class NormKernels {
 
   static void layerNormGradient(
       Strided upstream, Strided x, @Nullable Strided weight, float epsilon, Strided out) {
-    int width = ReduceKernels.rowLength(x);
     forRows(
         x,
-        (start, end) -> {
-          Strip<float[]> g = new Strip<>(FLOAT, upstream, 0);
-          Strip<float[]> from = new Strip<>(FLOAT, x, 1);
-          Strip<float[]> to = new Strip<>(FLOAT, out, 2);
-          float[] w = dense(weight, 1, 3, width);
-          float[] standard = Scratch.array(FLOAT, 4, width);
-          float[] h = Scratch.array(FLOAT, 5, width);
-          for (long row = start; row < end; row++) {
-            g.read(row * width, width);
-            from.read(row * width, width);
-            to.open(row * width, width);
-            float shift = -mean(from.values, from.at, width);
-            float scale = scale(from.values, from.at, width, shift, epsilon);
-            FLOAT.shiftAndScale(from.values, from.at, shift, scale, standard, 0, width);
-            FLOAT.map(Binary.MUL, g.values, g.at, w, 0, h, 0, width);
-            float level = sum(h, 0, width) / width;
-            FLOAT.map(Binary.MUL, h, 0, standard, 0, to.values, to.at, width);
-            float slope = sum(to.values, to.at, width) / width;
-            FLOAT.shiftAndScale(standard, 0, 0, slope, standard, 0, width);
-            FLOAT.map(Binary.SUB, h, 0, standard, 0, h, 0, width);
-            FLOAT.shiftAndScale(h, 0, -level, scale, to.values, to.at, width);
-            to.commit();
-          }
-        });
+        (start, end) -> layerNormGradient(upstream, x, weight, epsilon, out, start, end, null, 0));
+  }
+
+  /** Also those by the weight and the bias, which are summed in blocks of a fixed size. */
+  static void layerNormGradients(
+      Strided upstream,
+      Strided x,
+      Strided weight,
+      float epsilon,
+      Strided byInput,
+      Strided byWeight,
+      Strided byBias) {
+    int width = ReduceKernels.rowLength(x);
+    long rows = x.count() / width;
+    long blocks = (rows - 1) / SUMMED_ROWS + 1;
+    try (Dense<float[]> sums = Dense.allocate(DType.F32, blocks, 2, width)) {
+      Threads.forRanges(
+          blocks,
+          ReduceKernels.rowGrain(COST * SUMMED_ROWS * width),
+          (start, end) -> {
+            for (int block = (int) start; block < end; block++) {
+              long first = block * SUMMED_ROWS;
+              Arrays.fill(sums.values, 2 * block * width, 2 * (block + 1) * width, 0);
+              layerNormGradient(
+                  upstream,
+                  x,
+                  weight,
+                  epsilon,
+                  byInput,
+                  first,
+                  Math.min(rows, first + SUMMED_ROWS),
+                  sums.values,
+                  2 * block * width);
+            }
+          });
+      CpuBackend.INSTANCE.reduce(Reduce.SUM, sums.view.select(1, 0), 0, 1, byWeight);
+      CpuBackend.INSTANCE.reduce(Reduce.SUM, sums.view.select(1, 1), 0, 1, byBias);
+    }
+  }
+
+  private static void layerNormGradient(
+      Strided upstream,
+      Strided x,
+      @Nullable Strided weight,
+      float epsilon,
+      Strided out,
+      long start,
+      long end,
+      float @Nullable [] sums,
+      int at) {
+    int width = ReduceKernels.rowLength(x);
+    Strip<float[]> g = new Strip<>(FLOAT, upstream, 0);
+    Strip<float[]> from = new Strip<>(FLOAT, x, 1);
+    Strip<float[]> to = new Strip<>(FLOAT, out, 2);
+    float[] w = dense(weight, 1, 3, width);
+    float[] standard = Scratch.array(FLOAT, 4, width);
+    float[] h = Scratch.array(FLOAT, 5, width);
+    for (long row = start; row < end; row++) {
+      g.read(row * width, width);
+      from.read(row * width, width);
+      to.open(row * width, width);
+      float shift = -mean(from.values, from.at, width);
+      float scale = scale(from.values, from.at, width, shift, epsilon);
+      FLOAT.shiftAndScale(from.values, from.at, shift, scale, standard, 0, width);
+      if (sums != null) {
+        Domains.CHANNELS.addProducts(g.values, g.at, 0, standard, 0, 0, sums, at, 0, 1, width);
+        FLOAT.map(Binary.ADD, sums, at + width, g.values, g.at, sums, at + width, width);
+      }
+      FLOAT.map(Binary.MUL, g.values, g.at, w, 0, h, 0, width);
+      float level = sum(h, 0, width) / width;
+      FLOAT.map(Binary.MUL, h, 0, standard, 0, to.values, to.at, width);
+      float slope = sum(to.values, to.at, width) / width;
+      FLOAT.shiftAndScale(standard, 0, 0, slope, standard, 0, width);
+      FLOAT.map(Binary.SUB, h, 0, standard, 0, h, 0, width);
+      FLOAT.shiftAndScale(h, 0, -level, scale, to.values, to.at, width);
+      to.commit();
+    }
   }
 
   /** Measured from the first element, which keeps the digits of a row that lies far from zero. */

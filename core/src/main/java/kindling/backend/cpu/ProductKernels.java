@@ -73,7 +73,7 @@ final class ProductKernels {
   }
 
   @SuppressWarnings("unchecked") // The dtype is the domain's own.
-  private static <A> Matrix<A> matrix(Strided x, long product) {
+  static <A> Matrix<A> matrix(Strided x, long product) {
     Layout layout = x.layout();
     long offset = layout.offset();
     long rest = product;

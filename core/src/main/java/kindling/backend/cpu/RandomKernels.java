@@ -38,12 +38,28 @@ final class RandomKernels {
         (start, end) -> new RandomKernels(draw, out.dtype()).fill(draw, out, start, end));
   }
 
+  /** Dropout's numbers, a run of neighbouring positions at a time. */
+  private void fillFractions(Walk position, Dense<float[]> out, long start, long end) {
+    position.seek(start);
+    for (int p = (int) start, n; p < end; p += n) {
+      n = (int) Math.min(MapKernels.next(p, end), position.left);
+      philox.fractions(position.offset, out.values, out.at + p, n);
+      position.advance(n);
+    }
+  }
+
   private void fill(Draw draw, Strided out, long start, long end) {
+    Walk position = new Walk(draw.positions());
+    if (draw.distribution() == Draw.Distribution.UNIFORM
+        && position.stride == 1
+        && MapKernels.isPlain(Domains.FLOAT, out)) {
+      fillFractions(position, Dense.of(out), start, end);
+      return;
+    }
     Strip<?> to = Strip.of(out, 1);
     double[] reals = Scratch.array(Domains.DOUBLE, 0, Strip.LENGTH);
     long[] integers = Scratch.array(Domains.LONG, 0, Strip.LENGTH);
     Draw.Distribution distribution = draw.distribution();
-    Walk position = new Walk(draw.positions());
     position.seek(start);
     for (long p = start; p < end; p += Strip.LENGTH) {
       int n = MapKernels.next(p, end);

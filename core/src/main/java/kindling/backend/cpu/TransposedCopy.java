@@ -27,6 +27,30 @@ final class TransposedCopy {
 
   private TransposedCopy() {}
 
+  /** Writes the transpose of a small block, whose dense rows are {@code step} apart. */
+  static void of(
+      float[] x, int from, int step, int rows, int columns, float[] out, int at, int stride) {
+    if (rows == 1 && stride == 1) {
+      System.arraycopy(x, from, out, at, columns);
+    } else {
+      FLOATS.copy(new Matrix<>(x, from, 1, step), from, columns, rows, out, at, stride);
+    }
+  }
+
+  /** Copies images of which either may have its channels last. */
+  static void ofImages(Strided x, Strided out) {
+    long[] flat = {x.size(0), x.size(1), x.count(2, x.rank())};
+    Strided from = x.count() == 0 ? null : x.view(flat);
+    Strided to = x.count() == 0 ? null : out.view(flat);
+    if (x.layout().stride(1) == 1 && out.layout().stride(1) == 1) {
+      MapKernels.copy(x.moveLast(1), out.moveLast(1));
+    } else if (from != null && to != null) {
+      MapKernels.copy(from, to);
+    } else {
+      MapKernels.copy(x, out);
+    }
+  }
+
   /** False, with nothing written, where a copy in row-major order is as good. */
   static <A> boolean copy(Domain<A> domain, Strided x, Strided out) {
     if (x.count() < SMALLEST) {

@@ -9,6 +9,7 @@ import kindling.backend.cpu.simd.VectorGaussian;
 import kindling.backend.cpu.simd.VectorLoops;
 import kindling.backend.cpu.simd.VectorRowLoops;
 import kindling.backend.cpu.simd.VectorStepLoops;
+import kindling.internal.OutOfLine;
 
 /** Sends the whole vectors of each run to a Vector API loop, and the rest to the scalar one. */
 final class VectorDomain extends FloatDomain {
@@ -24,40 +25,49 @@ final class VectorDomain extends FloatDomain {
 
   @Override
   void map(Unary function, float[] x, int xAt, float[] out, int at, int n) {
-    int body = n & -width;
-    switch (function) {
-      case NEG -> VectorLoops.neg(x, xAt, out, at, body);
-      case RELU -> VectorLoops.relu(x, xAt, out, at, body);
-      case RELU6 -> VectorLoops.relu6(x, xAt, out, at, body);
-      case HARDSIGMOID -> VectorLoops.hardsigmoid(x, xAt, out, at, body);
-      case HARDSWISH -> VectorLoops.hardswish(x, xAt, out, at, body);
-      case ABS -> VectorLoops.abs(x, xAt, out, at, body);
-      case SIGN -> VectorLoops.sign(x, xAt, out, at, body);
-      case RSQRT -> VectorLoops.rsqrt(x, xAt, out, at, body);
-      case SQRT -> VectorLoops.sqrt(x, xAt, out, at, body);
-      case EXP -> VectorFormulas.exp(x, xAt, out, at, body);
-      case LOG -> VectorFormulas.log(x, xAt, out, at, body);
-      case EXPM1, LOG1P -> inTwoPasses(function, x, xAt, out, at, body);
-      case TANH -> VectorFormulas.tanh(x, xAt, out, at, body);
-      case SIGMOID -> VectorFormulas.sigmoid(x, xAt, out, at, body);
-      case ERF -> VectorGaussian.erf(x, xAt, out, at, body);
-      default -> body = 0;
+    OutOfLine.Loop loop =
+        switch (function) {
+          case NEG -> VectorLoops::neg;
+          case RELU -> VectorLoops::relu;
+          case RELU6 -> VectorLoops::relu6;
+          case HARDSIGMOID -> VectorLoops::hardsigmoid;
+          case HARDSWISH -> VectorLoops::hardswish;
+          case ABS -> VectorLoops::abs;
+          case SIGN -> VectorLoops::sign;
+          case RSQRT -> VectorLoops::rsqrt;
+          case SQRT -> VectorLoops::sqrt;
+          case EXP -> VectorFormulas::exp;
+          case LOG -> VectorFormulas::log;
+          case EXPM1 -> VectorDomain::expm1;
+          case LOG1P -> VectorDomain::log1p;
+          case TANH -> VectorFormulas::tanh;
+          case SIGMOID -> VectorFormulas::sigmoid;
+          case ERF -> VectorGaussian::erf;
+          default -> null;
+        };
+    int body = loop == null ? 0 : n & -width;
+    if (loop != null) {
+      OutOfLine.run(loop, x, xAt, out, at, body);
     }
     super.map(function, x, xAt + body, out, at + body, n - body);
   }
 
-  private static void inTwoPasses(Unary function, float[] x, int xAt, float[] out, int at, int n) {
+  private static void expm1(float[] x, int xAt, float[] out, int at, int n) {
     float[] first = FloatRecipes.piece();
     for (int done = 0; done < n; done += first.length) {
       int length = Math.min(first.length, n - done);
-      if (function == Unary.EXPM1) {
-        VectorFormulas.exp(x, xAt + done, first, 0, length);
-        VectorFormulas.expm1(x, xAt + done, first, out, at + done, length);
-      } else {
-        VectorLoops.shiftAndScale(x, xAt + done, 1, 1, first, 0, length);
-        VectorFormulas.log(first, 0, first, 0, length);
-        VectorFormulas.log1p(x, xAt + done, first, out, at + done, length);
-      }
+      OutOfLine.run(VectorFormulas::exp, x, xAt + done, first, 0, length);
+      VectorFormulas.expm1(x, xAt + done, first, out, at + done, length);
+    }
+  }
+
+  private static void log1p(float[] x, int xAt, float[] out, int at, int n) {
+    float[] first = FloatRecipes.piece();
+    for (int done = 0; done < n; done += first.length) {
+      int length = Math.min(first.length, n - done);
+      VectorLoops.shiftAndScale(x, xAt + done, 1, 1, first, 0, length);
+      OutOfLine.run(VectorFormulas::log, first, 0, first, 0, length);
+      VectorFormulas.log1p(x, xAt + done, first, out, at + done, length);
     }
   }
 
@@ -97,7 +107,7 @@ final class VectorDomain extends FloatDomain {
   @Override
   void logTail(float[] x, int xAt, float[] tails, int tailsAt, int n) {
     int body = n & -width;
-    VectorGaussian.logTail(x, xAt, tails, tailsAt, body);
+    OutOfLine.run(VectorGaussian::logTail, x, xAt, tails, tailsAt, body);
     super.logTail(x, xAt + body, tails, tailsAt + body, n - body);
   }
 
@@ -120,7 +130,8 @@ final class VectorDomain extends FloatDomain {
       int at,
       int n) {
     int body = n & -width;
-    VectorGaussian.geluGradient(grad, gradAt, x, xAt, tails, tailsAt, out, at, body);
+    OutOfLine.run(
+        () -> VectorGaussian.geluGradient(grad, gradAt, x, xAt, tails, tailsAt, out, at, body));
     super.geluGradient(
         grad, gradAt + body, x, xAt + body, tails, tailsAt + body, out, at + body, n - body);
   }

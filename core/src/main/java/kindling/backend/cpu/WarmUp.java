@@ -9,6 +9,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import kindling.backend.AdamStep;
 import kindling.backend.cpu.gemm.Gemm;
+import kindling.backend.cpu.gemm.Matrix;
 import kindling.backend.cpu.gemm.Tile;
 import kindling.backend.cpu.simd.Provider;
 import kindling.backend.cpu.simd.VectorGaussian;
@@ -72,10 +73,17 @@ public final class WarmUp {
   static List<IntConsumer> loops(List<Tile<float[]>> tiles) {
     List<IntConsumer> loops = new ArrayList<>();
     for (Tile<float[]> tile : tiles) {
-      float[] sliver = new float[Tile.ROWS * Tile.SLIVER_STRIDE];
+      float[] sliver = new float[2 * Tile.ROWS * Tile.SLIVER_STRIDE];
       float[] strip = new float[tile.stripLength(LENGTH)];
       float[] out = new float[strip.length];
       loops.add(n -> tile.multiply(n / 4, sliver, 0, strip, 0, strip, 0, 0, out, 0, tile.columns));
+      loops.add(
+          n -> tile.multiplyTurned(n / 4, sliver, 0, strip, 0, strip, 0, 0, out, 0, tile.columns));
+      loops.add(
+          n -> tile.multiplyShort(n / 4, sliver, 0, strip, 0, strip, 0, 0, out, 0, tile.columns));
+      Matrix<float[]> rows = new Matrix<>(strip, 0, 0, 1);
+      loops.add(n -> tile.packSliver(rows, 0, Tile.ROWS, n, sliver));
+      loops.add(n -> tile.packTurned(strip, 0, 0, 2 * Tile.ROWS, n / 16, sliver));
       loops.add(n -> tile.packRows(strip, 0, 0, n / 8, out, 0));
     }
     loops.addAll(elementLoops());

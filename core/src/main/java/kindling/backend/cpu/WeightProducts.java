@@ -108,7 +108,7 @@ final class WeightProducts implements AutoCloseable {
       int terms = Math.min(panelDepth, depth - p);
       for (int column = 0; column < width; column += PACKED_COLUMNS) {
         int columns = Math.min(PACKED_COLUMNS, width - column);
-        TILE.packRight(right, right.index(p, column), terms, columns, strips);
+        TILE.packRight(right, right.index(p, column), terms, columns, strips, 0);
         for (int i = 0; i < slivers; i++) {
           int left = start(sliver + i);
           for (int j = 0, strip = 0;

@@ -4,6 +4,7 @@ import java.util.List;
 import kindling.DType;
 import kindling.Device;
 import kindling.backend.Backend;
+import kindling.backend.BatchNormKernels;
 import kindling.backend.Binary;
 import kindling.backend.Draw;
 import kindling.backend.Fused;
@@ -16,6 +17,7 @@ import kindling.backend.Scalar;
 import kindling.backend.Scope;
 import kindling.backend.Storage;
 import kindling.backend.Strided;
+import kindling.backend.TiledAttentionKernels;
 import kindling.backend.Unary;
 import kindling.backend.Usage;
 import kindling.backend.Windows;
@@ -33,6 +35,8 @@ public final class CudaBackend implements Backend {
   private final CudaIndexing indexing;
   private final CudaProducts products;
   private final Windows windows;
+  private final BatchNormKernels batchNorm;
+  private final TiledAttentionKernels attention;
   private final Fused fused;
 
   private final GpuKernels stepKernels;
@@ -47,6 +51,8 @@ public final class CudaBackend implements Backend {
     indexing = new CudaIndexing(gpu, orders);
     products = new CudaProducts(this, gpu);
     windows = new CudaWindows(gpu);
+    batchNorm = new CudaBatchNorm(gpu);
+    attention = new CudaAttention(gpu);
     fused = new CudaFused(gpu);
     stepKernels = new CudaStepKernels(gpu, products);
   }
@@ -276,6 +282,16 @@ public final class CudaBackend implements Backend {
         .positions(draw.positions())
         .out(out)
         .over(out.count());
+  }
+
+  @Override
+  public BatchNormKernels batchNorm() {
+    return batchNorm;
+  }
+
+  @Override
+  public TiledAttentionKernels attention() {
+    return attention;
   }
 
   @Override

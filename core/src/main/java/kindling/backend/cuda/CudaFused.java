@@ -14,10 +14,12 @@ import org.jspecify.annotations.Nullable;
 final class CudaFused implements Fused {
   private final Gpu gpu;
   private final CudaRows rows;
+  private final CudaColumns columns;
 
   CudaFused(Gpu gpu) {
     this.gpu = gpu;
     rows = new CudaRows(gpu);
+    columns = new CudaColumns(gpu);
   }
 
   @Override
@@ -122,6 +124,38 @@ final class CudaFused implements Fused {
                 .absent()
                 .writes(dense.written(out))
                 .absent());
+  }
+
+  @Override
+  public boolean layerNormGradients(
+      Strided upstream,
+      Strided x,
+      Strided weight,
+      double epsilon,
+      Strided byInput,
+      Strided byWeight,
+      Strided byBias) {
+    try (DenseOperands shared = new DenseOperands(x.backend())) {
+      Strided given = shared.read(upstream);
+      Strided values = shared.read(x);
+      Strided moments = shared.scratch(DType.F32, x.count(0, x.rank() - 1), 2);
+      boolean taken =
+          rows.run(
+              "layer_norm_gradient",
+              x,
+              (call, dense) ->
+                  call.add(epsilon)
+                      .reads(values)
+                      .reads(dense.read(weight))
+                      .absent()
+                      .reads(given)
+                      .writes(byInput)
+                      .writes(moments));
+      if (taken) {
+        columns.sumNormalized(given, values, moments, byBias, byWeight);
+      }
+      return taken;
+    }
   }
 
   @Override

@@ -2,14 +2,12 @@ package kindling.backend.cuda;
 
 import java.util.List;
 import kindling.DType;
-import kindling.backend.BatchNormKernels;
 import kindling.backend.Binary;
 import kindling.backend.Convolutions;
 import kindling.backend.Draw;
 import kindling.backend.GpuKernels;
 import kindling.backend.Refusal;
 import kindling.backend.Strided;
-import kindling.backend.TiledAttentionKernels;
 import org.jspecify.annotations.Nullable;
 
 /** Launches the kernels that fuse the parts of a training step. */
@@ -21,8 +19,7 @@ final class CudaStepKernels implements GpuKernels {
   private final CudaProducts products;
   private final CudaRows rows;
   private final CudaColumns columns;
-  private final BatchNormKernels batchNorm;
-  private final TiledAttentionKernels attention;
+
   private final Convolutions roundingConvolutions;
 
   CudaStepKernels(Gpu gpu, CudaProducts products) {
@@ -30,8 +27,7 @@ final class CudaStepKernels implements GpuKernels {
     this.products = products;
     rows = new CudaRows(gpu);
     columns = new CudaColumns(gpu);
-    batchNorm = new CudaBatchNorm(gpu);
-    attention = new CudaAttention(gpu);
+
     roundingConvolutions = new CudaConvolutions(gpu, true);
   }
 
@@ -44,38 +40,6 @@ final class CudaStepKernels implements GpuKernels {
   public void activationGradient(
       Binary function, Strided upstream, Strided saved, Strided out, Strided sums) {
     columns.sumGated(function, upstream, saved, out, sums);
-  }
-
-  @Override
-  public boolean layerNormGradients(
-      Strided upstream,
-      Strided x,
-      Strided weight,
-      double epsilon,
-      Strided byInput,
-      Strided byWeight,
-      Strided byBias) {
-    try (DenseOperands shared = new DenseOperands(x.backend())) {
-      Strided given = shared.read(upstream);
-      Strided values = shared.read(x);
-      Strided moments = shared.scratch(DType.F32, x.count(0, x.rank() - 1), 2);
-      boolean taken =
-          rows.run(
-              "layer_norm_gradient",
-              x,
-              (call, dense) ->
-                  call.add(epsilon)
-                      .reads(values)
-                      .reads(dense.read(weight))
-                      .absent()
-                      .reads(given)
-                      .writes(byInput)
-                      .writes(moments));
-      if (taken) {
-        columns.sumNormalized(given, values, moments, byBias, byWeight);
-      }
-      return taken;
-    }
   }
 
   @Override
@@ -140,16 +104,6 @@ final class CudaStepKernels implements GpuKernels {
         .reads(starts)
         .writes(out)
         .over(Launch.ceilDiv(out.count(), 4));
-  }
-
-  @Override
-  public BatchNormKernels batchNorm() {
-    return batchNorm;
-  }
-
-  @Override
-  public TiledAttentionKernels attention() {
-    return attention;
   }
 
   @Override

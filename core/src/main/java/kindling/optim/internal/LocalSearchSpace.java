@@ -10,8 +10,8 @@ import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
 import kindling.tensor.Autograd;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.PoolScope;
 import kindling.tensor.internal.TensorAccess;
 
 /** Local parameters, whose vectors have a tensor for each of them. */
@@ -91,7 +91,7 @@ public record LocalSearchSpace(List<Tensor> parameters, Supplier<Tensor> loss)
     Tensor first = terms.get(0);
     Tensor sum = Tensor.on(first.device(), DType.F64).zeros(first.shape());
     for (int i = 0; i < weights.length; i++) {
-      try (PoolScope ignored = PoolScope.open()) {
+      try (MemoryScope ignored = MemoryScope.open()) {
         sum.addInPlace(terms.get(i).to(DType.F64).mul(weights[i]));
       }
     }
@@ -102,7 +102,7 @@ public record LocalSearchSpace(List<Tensor> parameters, Supplier<Tensor> loss)
   public static Tensor dotsOf(List<Tensor> left, List<Tensor> right) {
     double[] dots = new double[left.size() * right.size()];
     for (int i = 0; i < dots.length; i++) {
-      try (PoolScope ignored = PoolScope.open()) {
+      try (MemoryScope ignored = MemoryScope.open()) {
         dots[i] =
             left.get(i / right.size())
                 .to(DType.F64)

@@ -3,6 +3,7 @@ package kindling.tensor.internal;
 import java.util.function.Supplier;
 import kindling.DType;
 import kindling.backend.Strided;
+import kindling.internal.OutOfLine;
 import kindling.tensor.Tensor;
 
 /**
@@ -19,7 +20,7 @@ public final class Precision {
     boolean before = MIXED.get();
     MIXED.set(on);
     try {
-      return work.get();
+      return OutOfLine.get(work);
     } finally {
       MIXED.set(before);
     }

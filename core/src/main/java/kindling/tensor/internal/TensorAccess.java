@@ -8,9 +8,11 @@ import kindling.DType;
 import kindling.Device;
 import kindling.Layout;
 import kindling.backend.Draw;
+import kindling.backend.Epilogue;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
 import kindling.internal.Accessors;
+import kindling.tensor.Conv;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.tensor.ValueAndGrad;
@@ -77,6 +79,19 @@ public interface TensorAccess {
       boolean causal,
       double scale,
       @Nullable DropoutMask dropout);
+
+  /**
+   * A layer's convolution over one, two or three axes. Its result may be {@link
+   * kindling.backend.ChannelsLast}, and must go through {@link #rowMajor} before a user sees it.
+   */
+  Tensor convolve(int axes, Tensor x, Tensor weight, @Nullable Tensor bias, Conv conv);
+
+  /** The same over two axes with an epilogue and no gradient, or null if no kernel does that. */
+  @Nullable Tensor convolve(
+      Tensor x, Tensor weight, @Nullable Tensor bias, Conv conv, Epilogue epilogue);
+
+  /** A copy of a tensor that lies in channels-last storage, and otherwise the tensor itself. */
+  Tensor rowMajor(Tensor x);
 
   /**
    * {@link Tensor#linear}, and then RELU or GELU if one is given, with fewer passes over the

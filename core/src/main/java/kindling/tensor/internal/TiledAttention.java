@@ -3,16 +3,16 @@ package kindling.tensor.internal;
 import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.List;
+import kindling.DType;
 import kindling.backend.Draw;
-import kindling.backend.GpuKernels;
 import kindling.backend.Strided;
 import kindling.backend.TiledAttentionKernels;
 import kindling.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One use of attention on a GPU's tiled kernels, which store no weights. Its operands and places
- * are those of {@link DotProductAttention}. It records no history.
+ * One use of attention on a backend's tiled kernels, which store no weights. Its operands and
+ * places are those of {@link DotProductAttention}. It records no history.
  */
 public final class TiledAttention {
   private final TiledAttentionKernels kernels;
@@ -40,7 +40,7 @@ public final class TiledAttention {
     Tensor mask = settings.mask();
     DropoutMask dropout = settings.dropout();
     Draw draw = dropout == null ? null : dropout.draw();
-    if (GpuKernels.of(TENSORS.data(query)) == null
+    if (query.dtype() != DType.F32
         || query.dim() > 4
         || (mask != null && TENSORS.isRecorded(mask))
         || (dropout != null
@@ -64,9 +64,9 @@ public final class TiledAttention {
   }
 
   private static @Nullable TiledAttention run(TiledAttentionKernels.Call call, Strided out) {
-    GpuKernels gpu = GpuKernels.of(call.query());
-    return gpu != null && call.value().count() > 0 && gpu.attention().takes(call)
-        ? new TiledAttention(gpu.attention(), call, out)
+    TiledAttentionKernels kernels = out.backend().attention();
+    return call.query().count() > 0 && call.value().count() > 0 && kernels.takes(call)
+        ? new TiledAttention(kernels, call, out)
         : null;
   }
 

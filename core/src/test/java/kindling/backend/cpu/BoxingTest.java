@@ -18,6 +18,7 @@ import kindling.backend.SgdStep;
 import kindling.backend.Unary;
 import kindling.backend.cpu.gemm.Gemm;
 import kindling.backend.cpu.gemm.Matrix;
+import kindling.backend.cpu.simd.ChannelLoops;
 import kindling.backend.cpu.simd.ColumnLoops;
 import kindling.backend.cpu.simd.Provider;
 import kindling.backend.cpu.simd.StepLoops;
@@ -72,6 +73,7 @@ class BoxingTest {
       int[] taps = {0, 1, 2};
       check("addProducts", () -> VectorWindowLoops.addProducts(x, taps, x, LENGTH / 2, out));
       steps(floats.steps, x, out);
+      images(x, out, places);
       columns(VectorColumnLoops.create(), x, out);
       check("f32 gemm", product(Gemm.FLOAT, x, out));
       check("f64 gemm", product(Gemm.DOUBLE, new double[LENGTH], new double[LENGTH]));
@@ -93,6 +95,19 @@ class BoxingTest {
       }
     }
 
+    private static void images(float[] x, float[] out, int[] places) {
+      ChannelLoops loops = Domains.CHANNELS;
+      check("pixel products", () -> loops.addProducts(x, 0, 256, x, 0, 0, out, 0, 256, 8, 256));
+      check("centred products", () -> loops.addCentredProducts(x, 0, x, x, 0, x, out, 0, LENGTH));
+      check("batch norm", () -> loops.normalize(x, 0, x, x, x, out, 0, 0, LENGTH));
+      int[] pixels = {0, 1};
+      check("largest", () -> loops.largest(x, 0, pixels, 2, out, places, 0, 0, LENGTH / 2));
+      check("addIfAt", () -> loops.addIfAt(x, 0, places, 0, 1, out, 0, LENGTH));
+      check("Winograd's inputs", () -> Domains.WINOGRAD.inputs(x, 0, 0, out, 0, 0, LENGTH));
+      check("Winograd's outputs", () -> Domains.WINOGRAD.outputs(x, 0, 0, out, 0, 0, LENGTH));
+      check("Winograd's gradients", () -> Domains.WINOGRAD.gradients(x, 0, 0, out, 0, 0, LENGTH));
+    }
+
     private static void columns(ColumnLoops loops, float[] x, float[] out) {
       double[] a = new double[LENGTH];
       double[] b = new double[LENGTH];
@@ -107,9 +122,11 @@ class BoxingTest {
     }
 
     private static <A> Runnable product(Gemm<A> gemm, A x, A out) {
-      return () ->
-          gemm.multiply(
-              6, 64, 30, new Matrix<>(x, 0, 30, 1), new Matrix<>(x, 0, 64, 1), null, out, 0);
+      Matrix<A> right = new Matrix<>(x, 0, 64, 1);
+      return () -> {
+        gemm.multiply(10, 64, 30, new Matrix<>(x, 0, 30, 1), right, null, out, 0);
+        gemm.multiply(6, 64, 30, new Matrix<>(x, 0, 1, 6), right, null, out, 0);
+      };
     }
 
     private static void check(Object name, Runnable kernel) {

@@ -17,7 +17,7 @@ class WarmUpTest {
   void everyTileIsWarmedWithinItsArraysWhateverThisMachineUses() {
     assumeTrue(Provider.isVector());
     List<IntConsumer> loops = WarmUp.loops(List.of(new FloatTile6x4(), new FloatTile6x2()));
-    assertEquals(WarmUp.loops(List.of()).size() + 4, loops.size());
+    assertEquals(WarmUp.loops(List.of()).size() + 2 * 6, loops.size());
     for (IntConsumer loop : loops) {
       assertDoesNotThrow(() -> loop.accept(0));
       assertDoesNotThrow(() -> loop.accept(WarmUp.LENGTH));

@@ -18,12 +18,16 @@ import java.util.stream.Stream;
 import kindling.DType;
 import kindling.Device;
 import kindling.KindlingException;
+import kindling.backend.Backend;
+import kindling.backend.ChannelsLast;
 import kindling.backend.Scope;
+import kindling.backend.Strided;
 import kindling.tensor.Autograd;
 import kindling.tensor.GradOptions;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.RawBytes;
+import kindling.tensor.internal.TensorAccess;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.function.ThrowingConsumer;
@@ -107,13 +111,22 @@ class OpPropertiesTest {
         op -> {
           float[] expected = flat(op.withGradients(Variant.F32.inputs(op))).toFloatArray();
           for (UnaryOperator<Tensor> layout :
-              List.<UnaryOperator<Tensor>>of(x -> relaid(x, -2), x -> relaid(x, 1))) {
+              List.<UnaryOperator<Tensor>>of(
+                  x -> relaid(x, -2), x -> relaid(x, 1), OpPropertiesTest::channelsLast)) {
             assertArrayEquals(
                 expected,
                 flat(op.withGradients(Variant.F32.inputs(op).stream().map(layout).toList()))
                     .toFloatArray());
           }
         });
+  }
+
+  private static Tensor channelsLast(Tensor x) {
+    Backend cpu = TensorAccess.TENSORS.data(x).backend();
+    Strided place =
+        ChannelsLast.allocate(cpu, x.dtype(), x.shape(), x.dim() >= 3 && x.dtype() == DType.F32);
+    cpu.copy(TensorAccess.TENSORS.data(x), place);
+    return TensorAccess.TENSORS.tensor(place).requireGrad(x.requiresGrad());
   }
 
   @TestFactory

@@ -83,6 +83,113 @@ public class FloatTile extends Tile<float[]> {
     store(c50, c51, base, from + 5 * down, c, at + 5 * stride);
   }
 
+  @Override
+  public void multiplyShort(
+      int depth,
+      float[] slivers,
+      int sliver,
+      float[] strips,
+      int strip,
+      float[] base,
+      int from,
+      int down,
+      float[] c,
+      int at,
+      int stride) {
+    float c00 = 0;
+    float c01 = 0;
+    float c10 = 0;
+    float c11 = 0;
+    float c20 = 0;
+    float c21 = 0;
+    float c30 = 0;
+    float c31 = 0;
+    for (int p = 0; p < depth; p++) {
+      float b0 = strips[strip + p * COLUMNS];
+      float b1 = strips[strip + p * COLUMNS + 1];
+      float a = slivers[sliver + p];
+      c00 = Math.fma(a, b0, c00);
+      c01 = Math.fma(a, b1, c01);
+      a = slivers[sliver + SLIVER_STRIDE + p];
+      c10 = Math.fma(a, b0, c10);
+      c11 = Math.fma(a, b1, c11);
+      if (p == strips.length) {
+        break; // Never taken: see Tile.multiply.
+      }
+      a = slivers[sliver + 2 * SLIVER_STRIDE + p];
+      c20 = Math.fma(a, b0, c20);
+      c21 = Math.fma(a, b1, c21);
+      a = slivers[sliver + 3 * SLIVER_STRIDE + p];
+      c30 = Math.fma(a, b0, c30);
+      c31 = Math.fma(a, b1, c31);
+    }
+    store(c00, c01, base, from, c, at);
+    store(c10, c11, base, from + down, c, at + stride);
+    store(c20, c21, base, from + 2 * down, c, at + 2 * stride);
+    store(c30, c31, base, from + 3 * down, c, at + 3 * stride);
+  }
+
+  @Override
+  public void multiplyTurned(
+      int depth,
+      float[] slivers,
+      int sliver,
+      float[] strips,
+      int strip,
+      float[] base,
+      int from,
+      int down,
+      float[] c,
+      int at,
+      int stride) {
+    float c00 = 0;
+    float c01 = 0;
+    float c10 = 0;
+    float c11 = 0;
+    float c20 = 0;
+    float c21 = 0;
+    float c30 = 0;
+    float c31 = 0;
+    float c40 = 0;
+    float c41 = 0;
+    float c50 = 0;
+    float c51 = 0;
+    for (int p = 0; p < depth; p++) {
+      float b0 = strips[strip + p * COLUMNS];
+      float b1 = strips[strip + p * COLUMNS + 1];
+      float a = slivers[sliver + p * TERM_STRIDE];
+      c00 = Math.fma(a, b0, c00);
+      c01 = Math.fma(a, b1, c01);
+      a = slivers[sliver + p * TERM_STRIDE + 1];
+      c10 = Math.fma(a, b0, c10);
+      c11 = Math.fma(a, b1, c11);
+      if (p == strips.length) {
+        break; // Never taken: see Tile.multiply.
+      }
+      a = slivers[sliver + p * TERM_STRIDE + 2];
+      c20 = Math.fma(a, b0, c20);
+      c21 = Math.fma(a, b1, c21);
+      a = slivers[sliver + p * TERM_STRIDE + 3];
+      c30 = Math.fma(a, b0, c30);
+      c31 = Math.fma(a, b1, c31);
+      if (p == slivers.length) {
+        break; // Never taken: see Tile.multiply.
+      }
+      a = slivers[sliver + p * TERM_STRIDE + 4];
+      c40 = Math.fma(a, b0, c40);
+      c41 = Math.fma(a, b1, c41);
+      a = slivers[sliver + p * TERM_STRIDE + 5];
+      c50 = Math.fma(a, b0, c50);
+      c51 = Math.fma(a, b1, c51);
+    }
+    store(c00, c01, base, from, c, at);
+    store(c10, c11, base, from + down, c, at + stride);
+    store(c20, c21, base, from + 2 * down, c, at + 2 * stride);
+    store(c30, c31, base, from + 3 * down, c, at + 3 * stride);
+    store(c40, c41, base, from + 4 * down, c, at + 4 * stride);
+    store(c50, c51, base, from + 5 * down, c, at + 5 * stride);
+  }
+
   private static void store(float left, float right, float[] base, int from, float[] c, int at) {
     c[at] = base[from] + left;
     c[at + 1] = base[from + 1] + right;

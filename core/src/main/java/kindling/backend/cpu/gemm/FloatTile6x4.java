@@ -176,6 +176,263 @@ public final class FloatTile6x4 extends FloatTile {
   }
 
   @Override
+  public void multiplyShort(
+      int depth,
+      float[] slivers,
+      int sliver,
+      float[] strips,
+      int strip,
+      float[] base,
+      int from,
+      int down,
+      float[] c,
+      int at,
+      int stride) {
+    FloatVector c00 = FloatVector.zero(SPECIES);
+    FloatVector c01 = c00;
+    FloatVector c02 = c00;
+    FloatVector c03 = c00;
+    FloatVector c10 = c00;
+    FloatVector c11 = c00;
+    FloatVector c12 = c00;
+    FloatVector c13 = c00;
+    FloatVector c20 = c00;
+    FloatVector c21 = c00;
+    FloatVector c22 = c00;
+    FloatVector c23 = c00;
+    FloatVector c30 = c00;
+    FloatVector c31 = c00;
+    FloatVector c32 = c00;
+    FloatVector c33 = c00;
+    for (int p = 0; p < depth; p++) {
+      FloatVector b0 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS);
+      FloatVector b1 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + LANES);
+      FloatVector b2 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + 2 * LANES);
+      FloatVector b3 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + 3 * LANES);
+      FloatVector a = FloatVector.broadcast(SPECIES, slivers[sliver + p]);
+      c00 = a.fma(b0, c00);
+      c01 = a.fma(b1, c01);
+      c02 = a.fma(b2, c02);
+      c03 = a.fma(b3, c03);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + SLIVER_STRIDE + p]);
+      c10 = a.fma(b0, c10);
+      c11 = a.fma(b1, c11);
+      c12 = a.fma(b2, c12);
+      c13 = a.fma(b3, c13);
+      if (p == strips.length) {
+        break; // Never taken: see Tile.multiply.
+      }
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + 2 * SLIVER_STRIDE + p]);
+      c20 = a.fma(b0, c20);
+      c21 = a.fma(b1, c21);
+      c22 = a.fma(b2, c22);
+      c23 = a.fma(b3, c23);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + 3 * SLIVER_STRIDE + p]);
+      c30 = a.fma(b0, c30);
+      c31 = a.fma(b1, c31);
+      c32 = a.fma(b2, c32);
+      c33 = a.fma(b3, c33);
+    }
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c00)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c01))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c02))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c03))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c10)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c11))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c12))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c13))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c20)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c21))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c22))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c23))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c30)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c31))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c32))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c33))
+        .intoArray(c, at + 3 * LANES);
+  }
+
+  @Override
+  public void multiplyTurned(
+      int depth,
+      float[] slivers,
+      int sliver,
+      float[] strips,
+      int strip,
+      float[] base,
+      int from,
+      int down,
+      float[] c,
+      int at,
+      int stride) {
+    FloatVector c00 = FloatVector.zero(SPECIES);
+    FloatVector c01 = c00;
+    FloatVector c02 = c00;
+    FloatVector c03 = c00;
+    FloatVector c10 = c00;
+    FloatVector c11 = c00;
+    FloatVector c12 = c00;
+    FloatVector c13 = c00;
+    FloatVector c20 = c00;
+    FloatVector c21 = c00;
+    FloatVector c22 = c00;
+    FloatVector c23 = c00;
+    FloatVector c30 = c00;
+    FloatVector c31 = c00;
+    FloatVector c32 = c00;
+    FloatVector c33 = c00;
+    FloatVector c40 = c00;
+    FloatVector c41 = c00;
+    FloatVector c42 = c00;
+    FloatVector c43 = c00;
+    FloatVector c50 = c00;
+    FloatVector c51 = c00;
+    FloatVector c52 = c00;
+    FloatVector c53 = c00;
+    for (int p = 0; p < depth; p++) {
+      FloatVector b0 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS);
+      FloatVector b1 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + LANES);
+      FloatVector b2 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + 2 * LANES);
+      FloatVector b3 = FloatVector.fromArray(SPECIES, strips, strip + p * COLUMNS + 3 * LANES);
+      FloatVector a = FloatVector.broadcast(SPECIES, slivers[sliver + p * TERM_STRIDE]);
+      c00 = a.fma(b0, c00);
+      c01 = a.fma(b1, c01);
+      c02 = a.fma(b2, c02);
+      c03 = a.fma(b3, c03);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + p * TERM_STRIDE + 1]);
+      c10 = a.fma(b0, c10);
+      c11 = a.fma(b1, c11);
+      c12 = a.fma(b2, c12);
+      c13 = a.fma(b3, c13);
+      if (p == strips.length) {
+        break; // Never taken: see Tile.multiply.
+      }
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + p * TERM_STRIDE + 2]);
+      c20 = a.fma(b0, c20);
+      c21 = a.fma(b1, c21);
+      c22 = a.fma(b2, c22);
+      c23 = a.fma(b3, c23);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + p * TERM_STRIDE + 3]);
+      c30 = a.fma(b0, c30);
+      c31 = a.fma(b1, c31);
+      c32 = a.fma(b2, c32);
+      c33 = a.fma(b3, c33);
+      if (p == slivers.length) {
+        break; // Never taken: see Tile.multiply.
+      }
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + p * TERM_STRIDE + 4]);
+      c40 = a.fma(b0, c40);
+      c41 = a.fma(b1, c41);
+      c42 = a.fma(b2, c42);
+      c43 = a.fma(b3, c43);
+      a = FloatVector.broadcast(SPECIES, slivers[sliver + p * TERM_STRIDE + 5]);
+      c50 = a.fma(b0, c50);
+      c51 = a.fma(b1, c51);
+      c52 = a.fma(b2, c52);
+      c53 = a.fma(b3, c53);
+    }
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c00)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c01))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c02))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c03))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c10)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c11))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c12))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c13))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c20)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c21))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c22))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c23))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c30)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c31))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c32))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c33))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c40)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c41))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c42))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c43))
+        .intoArray(c, at + 3 * LANES);
+    from += down;
+    at += stride;
+    EXACT.cast(FloatVector.fromArray(SPECIES, base, from).add(c50)).intoArray(c, at);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + LANES).add(c51))
+        .intoArray(c, at + LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 2 * LANES).add(c52))
+        .intoArray(c, at + 2 * LANES);
+    EXACT
+        .cast(FloatVector.fromArray(SPECIES, base, from + 3 * LANES).add(c53))
+        .intoArray(c, at + 3 * LANES);
+  }
+
+  @Override
   public void packRows(float[] values, int from, int down, int count, float[] strips, int at) {
     for (int p = 0; p < count; p++, from += down) {
       FloatVector.fromArray(SPECIES, values, from).intoArray(strips, at + p * COLUMNS);
@@ -185,6 +442,44 @@ public final class FloatTile6x4 extends FloatTile {
           .intoArray(strips, at + p * COLUMNS + 2 * LANES);
       FloatVector.fromArray(SPECIES, values, from + 3 * LANES)
           .intoArray(strips, at + p * COLUMNS + 3 * LANES);
+    }
+  }
+
+  /** Short rows take less time than the calls to arraycopy would. */
+  @Override
+  public void packSliver(Matrix<float[]> a, int start, int rows, int depth, float[] sliver) {
+    if (rows < ROWS || depth < LANES || a.columnStride() != 1) {
+      super.packSliver(a, start, rows, depth, sliver);
+      return;
+    }
+    float[] x = a.values();
+    int down = a.rowStride();
+    for (int next = 0; next < depth; next += LANES) {
+      int p = Math.min(next, depth - LANES);
+      int from = start + p;
+      FloatVector.fromArray(SPECIES, x, from).intoArray(sliver, p);
+      FloatVector.fromArray(SPECIES, x, from + down).intoArray(sliver, p + SLIVER_STRIDE);
+      FloatVector.fromArray(SPECIES, x, from + 2 * down).intoArray(sliver, p + 2 * SLIVER_STRIDE);
+      FloatVector.fromArray(SPECIES, x, from + 3 * down).intoArray(sliver, p + 3 * SLIVER_STRIDE);
+      FloatVector.fromArray(SPECIES, x, from + 4 * down).intoArray(sliver, p + 4 * SLIVER_STRIDE);
+      FloatVector.fromArray(SPECIES, x, from + 5 * down).intoArray(sliver, p + 5 * SLIVER_STRIDE);
+    }
+  }
+
+  /** A wide store runs on into the next term's place, which is written after it. */
+  @Override
+  public void packTurned(
+      float[] values, int from, int across, int rows, int depth, float[] slivers) {
+    if (from + Math.max(0L, (depth - 1L) * across) + rows + ROWS + LANES > values.length) {
+      super.packTurned(values, from, across, rows, depth, slivers);
+      return;
+    }
+    for (int p = 0; p < depth; p++, from += across) {
+      for (int row = 0, at = p * TERM_STRIDE; row < rows; row += ROWS, at += TURNED_LENGTH) {
+        for (int lane = 0; lane < ROWS; lane += LANES) {
+          FloatVector.fromArray(SPECIES, values, from + row + lane).intoArray(slivers, at + lane);
+        }
+      }
     }
   }
 }

@@ -11,6 +11,36 @@ final class LongTile extends Tile<long[]> {
   }
 
   @Override
+  public void multiplyTurned(
+      int depth,
+      long[] slivers,
+      int sliver,
+      long[] strips,
+      int strip,
+      long[] base,
+      int from,
+      int down,
+      long[] c,
+      int at,
+      int stride) {
+    multiply(
+        depth,
+        slivers,
+        sliver,
+        ROWS,
+        1,
+        TERM_STRIDE,
+        strips,
+        strip,
+        base,
+        from,
+        down,
+        c,
+        at,
+        stride);
+  }
+
+  @Override
   public void multiply(
       int depth,
       long[] slivers,
@@ -23,11 +53,73 @@ final class LongTile extends Tile<long[]> {
       long[] c,
       int at,
       int stride) {
-    for (int i = 0; i < ROWS; i++, from += down, at += stride) {
+    multiply(
+        depth,
+        slivers,
+        sliver,
+        ROWS,
+        SLIVER_STRIDE,
+        1,
+        strips,
+        strip,
+        base,
+        from,
+        down,
+        c,
+        at,
+        stride);
+  }
+
+  @Override
+  public void multiplyShort(
+      int depth,
+      long[] slivers,
+      int sliver,
+      long[] strips,
+      int strip,
+      long[] base,
+      int from,
+      int down,
+      long[] c,
+      int at,
+      int stride) {
+    multiply(
+        depth,
+        slivers,
+        sliver,
+        SHORT_ROWS,
+        SLIVER_STRIDE,
+        1,
+        strips,
+        strip,
+        base,
+        from,
+        down,
+        c,
+        at,
+        stride);
+  }
+
+  private static void multiply(
+      int depth,
+      long[] slivers,
+      int sliver,
+      int rows,
+      int rowStep,
+      int termStep,
+      long[] strips,
+      int strip,
+      long[] base,
+      int from,
+      int down,
+      long[] c,
+      int at,
+      int stride) {
+    for (int i = 0; i < rows; i++, from += down, at += stride) {
       long left = base[from];
       long right = base[from + 1];
       for (int p = 0; p < depth; p++) {
-        long a = slivers[sliver + i * SLIVER_STRIDE + p];
+        long a = slivers[sliver + i * rowStep + p * termStep];
         left += a * strips[strip + p * COLUMNS];
         right += a * strips[strip + p * COLUMNS + 1];
       }

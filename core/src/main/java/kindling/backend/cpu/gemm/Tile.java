@@ -14,11 +14,22 @@ import java.util.List;
 public abstract class Tile<A> {
   public static final int ROWS = 6;
 
+  /** The rows of a second kernel. With both, any even number from four on needs no padding. */
+  static final int SHORT_ROWS = 4;
+
   /** The most terms that a kernel sums. It decides the rounding, so all tiles share it. */
   public static final int MAX_DEPTH = 320;
 
   /** An odd number of cache lines, so that the rows spread over the cache's sets. */
   public static final int SLIVER_STRIDE = MAX_DEPTH + 16;
+
+  /**
+   * The distance between a turned sliver's terms: JDK 17 drops bounds checks for a power of two.
+   */
+  static final int TERM_STRIDE = 8;
+
+  /** The distance between turned slivers. */
+  public static final int TURNED_LENGTH = MAX_DEPTH * TERM_STRIDE + 16;
 
   /** Strips are packed this many rows at a time, which keeps both reads and writes in runs. */
   static final int BAND = 8;
@@ -36,6 +47,11 @@ public abstract class Tile<A> {
     this.columns = columns;
     this.lanes = lanes;
     this.elementBytes = elementBytes;
+  }
+
+  /** How many terms each panel of a product has, but for the last, which may have fewer. */
+  static int panelDepth(int depth) {
+    return Gemm.ceilDiv(depth, Gemm.ceilDiv(depth, MAX_DEPTH));
   }
 
   public static int even(int depth) {
@@ -103,31 +119,112 @@ public abstract class Tile<A> {
       int at,
       int stride);
 
+  /** The same for a <i>turned</i> sliver, in which the rows of each term lie side by side. */
+  public abstract void multiplyTurned(
+      int depth,
+      A slivers,
+      int sliver,
+      A strips,
+      int strip,
+      A base,
+      int from,
+      int down,
+      A c,
+      int at,
+      int stride);
+
+  /** The same as {@link #multiply} for the first {@link #SHORT_ROWS} rows alone. */
+  public abstract void multiplyShort(
+      int depth,
+      A slivers,
+      int sliver,
+      A strips,
+      int strip,
+      A base,
+      int from,
+      int down,
+      A c,
+      int at,
+      int stride);
+
+  /** Copies up to {@link #ROWS} rows to the start of a sliver. */
+  public void packSliver(Matrix<A> a, int start, int rows, int depth, A sliver) {
+    copy(a, start, rows, depth, sliver, 0, SLIVER_STRIDE);
+  }
+
   /**
-   * Packs a block of {@code b} as strips, with zeros after an odd depth and after the last column.
+   * Packs dense columns, which are {@code across} apart, as turned slivers. That needs no
+   * transposition. The last sliver's spare rows get any values.
    */
-  public final void packRight(Matrix<A> b, int start, int depth, int width, A strips) {
-    int whole = width / columns;
-    packStrips(b, start, depth, whole, strips);
-    int length = stripLength(depth);
-    for (int s = 0; s < whole && depth % 2 == 1; s++) {
-      clear(strips, s * length + depth * columns, (s + 1) * length);
-    }
-    int done = whole * columns;
-    if (done < width) {
-      clear(strips, whole * length, (whole + 1) * length);
+  public void packTurned(A values, int from, int across, int rows, int depth, A slivers) {
+    Matrix<A> turned = new Matrix<>(values, 0, across, 1);
+    for (int row = 0; row < rows; row += ROWS) {
       copy(
-          b, start + done * b.columnStride(), depth, width - done, strips, whole * length, columns);
+          turned,
+          from + row,
+          depth,
+          Math.min(ROWS, rows - row),
+          slivers,
+          row / ROWS * TURNED_LENGTH,
+          TERM_STRIDE);
     }
   }
 
-  /** Packs {@code count} whole strips of {@code b}, {@link #stripLength} apart. */
-  private void packStrips(Matrix<A> b, int start, int depth, int count, A strips) {
+  /**
+   * Packs a block of {@code b} as strips, with zeros after an odd depth and after the last column.
+   */
+  public final void packRight(Matrix<A> b, int start, int depth, int width, A strips, int at) {
+    clearPadding(depth, width % columns != 0, Gemm.ceilDiv(width, columns), strips, at);
+    packRight(b, start, depth, width, false, strips, at, stripLength(depth));
+  }
+
+  /** Zeros what follows the last term in each strip, and all of the last strip if it is short. */
+  final void clearPadding(int depth, boolean endsShort, int count, A strips, int at) {
     int length = stripLength(depth);
+    for (int s = 0; s < count; s++) {
+      int used = endsShort && s == count - 1 ? 0 : depth * columns;
+      clear(strips, at + s * length + used, at + (s + 1) * length);
+    }
+  }
+
+  /**
+   * Copies some rows of {@code b} into strips that are {@code length} apart.
+   *
+   * @param overlaps whether the last strip is whole, and so repeats columns of the one before it
+   */
+  final void packRight(
+      Matrix<A> b,
+      int start,
+      int depth,
+      int width,
+      boolean overlaps,
+      A strips,
+      int at,
+      int length) {
+    int whole = width / columns;
+    packStrips(b, start, depth, whole, strips, at, length);
+    int rest = width % columns;
+    int end = start + width * b.columnStride();
+    if (rest > 0 && overlaps) {
+      packStrips(
+          b, end - columns * b.columnStride(), depth, 1, strips, at + whole * length, length);
+    } else if (rest > 0) {
+      copy(b, end - rest * b.columnStride(), depth, rest, strips, at + whole * length, columns);
+    }
+  }
+
+  private void packStrips(
+      Matrix<A> b, int start, int depth, int count, A strips, int at, int length) {
     if (b.columnStride() != 1) {
       for (int s = 0; s < count; s++) {
         copy(
-            b, start + s * columns * b.columnStride(), depth, columns, strips, s * length, columns);
+            b,
+            start + s * columns * b.columnStride(),
+            depth,
+            columns,
+            strips,
+            at + s * length,
+            columns);
       }
       return;
     }
@@ -141,7 +238,7 @@ public abstract class Tile<A> {
             b.rowStride(),
             Math.min(band, depth - p),
             strips,
-            s * length + p * columns);
+            at + s * length + p * columns);
       }
     }
   }

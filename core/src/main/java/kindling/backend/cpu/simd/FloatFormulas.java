@@ -46,8 +46,8 @@ public final class FloatFormulas {
       case LOG -> log(x);
       case LOG1P -> log1p(x);
       case RSQRT -> 1 / (float) Math.sqrt(x);
-      case SIN -> Math.abs(x) < TURNS_HIGH && x != 0 ? sine(x, 0) : (float) StrictMath.sin(x);
-      case COS -> Math.abs(x) < TURNS_HIGH ? sine(x, 1) : (float) StrictMath.cos(x);
+      case SIN -> isOrdinaryAngle(x) ? (float) sine(x, 0) : (float) StrictMath.sin(x);
+      case COS -> isOrdinaryAngle(x) ? (float) sine(x, 1) : (float) StrictMath.cos(x);
       case ERF -> FloatGaussian.erf(x);
       case TANH -> tanh(x);
       case SIGMOID -> sigmoid(x);
@@ -132,7 +132,7 @@ public final class FloatFormulas {
     double s = (m - 1) / (m + 1);
     double p = 0;
     for (int n = 15; n > 0; n -= 2) p = Math.fma(p, s * s, 2.0 / n);
-    float result = (float) StrictMath.exp(b * Math.fma(exponent, LN2, p * s));
+    float result = (float) wideExp(b * Math.fma(exponent, LN2, p * s));
     return a < 0 && b / 2.0 != Math.rint(b / 2.0) ? -result : result;
   }
 
@@ -143,8 +143,33 @@ public final class FloatFormulas {
     return sum == 1 ? x : ordinary ? log(sum) + (x - (sum - 1)) / sum : log(sum);
   }
 
+  /** {@code exp(x)} to 11 digits. Beyond the bounds, the result as a float is zero or infinite. */
+  private static double wideExp(double x) {
+    double bounded = x < -110 ? -110 : x > 110 ? 110 : x;
+    double n = Math.rint(bounded * (1 / LN2));
+    double r = Math.fma(n, -LN2, bounded);
+    double p = 1;
+    for (int k = 10; k > 0; k--) p = Math.fma(p, r * (1.0 / k), 1);
+    return p * Double.longBitsToDouble((1023 + (long) n) << 52);
+  }
+
+  private static boolean isOrdinaryAngle(float x) {
+    return Math.abs(x) < TURNS_HIGH && x != 0;
+  }
+
+  /** SIN or COS of a run. The JIT vectorizes the middle loop, which has doubles alone. */
+  public static void sines(
+      Unary function, float[] x, int xAt, double[] work, float[] out, int at, int n) {
+    double quarters = function == Unary.SIN ? 0 : 1;
+    for (int i = 0; i < n; i++) work[i] = x[xAt + i];
+    for (int i = 0; i < n; i++) work[i] = sine(work[i], quarters);
+    for (int i = 0; i < n; i++) {
+      out[at + i] = isOrdinaryAngle(x[xAt + i]) ? (float) work[i] : of(function, x[xAt + i]);
+    }
+  }
+
   /** {@code sin(x + quarters * π / 2)}, by Taylor's series about the nearest multiple of π. */
-  private static float sine(float x, int quarters) {
+  private static double sine(double x, double quarters) {
     double turns = Math.rint(Math.fma(x, 1 / Math.PI, 0.5 * quarters));
     double k = quarters - 2 * turns;
     double r = Math.fma(k, HALF_PI_LOW, Math.fma(k, Math.PI / 2, x));
@@ -154,7 +179,8 @@ public final class FloatFormulas {
     p = Math.fma(p, z, -1.0 / 5040);
     p = Math.fma(p, z, 1.0 / 120);
     p = Math.fma(p, z, -1.0 / 6);
-    return (float) Math.fma(p, z * r, r) * (1 - 2 * ((int) turns & 1));
+    double odd = Math.abs(Math.fma(Math.rint(0.5 * turns), -2, turns));
+    return Math.fma(p, z * r, r) * Math.fma(odd, -2, 1);
   }
 
   /** {@code exp(x - n ln 2) - 1} by Taylor's series, for an argument within ln 2 / 2 of zero. */

@@ -8,6 +8,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
+import kindling.internal.OutOfLine;
 import org.jspecify.annotations.Nullable;
 
 /** Spreads a kernel's work over the threads that the calling thread is entitled to. */
@@ -121,7 +122,7 @@ public final class Threads {
     int threads = grains < 2 ? 1 : limit();
     if (threads == 1) {
       if (count > 0) {
-        range.run(0, count);
+        OutOfLine.run(() -> range.run(0, count));
       }
       return;
     }

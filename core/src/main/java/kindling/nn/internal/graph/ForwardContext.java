@@ -161,6 +161,11 @@ public final class ForwardContext {
     }
   }
 
+  /** Whether nothing but the network's outputs will be read: no gradient, and no layer's own. */
+  public boolean onlyScores() {
+    return !mode.training() && observer == null && !Autograd.isGradEnabled();
+  }
+
   public boolean isObserved() {
     return observer != null;
   }
@@ -170,7 +175,7 @@ public final class ForwardContext {
    * same exception back, so only the innermost one is named.
    */
   @SuppressWarnings("ReferenceEquality")
-  ShapeException blame(LayerNode node, ShapeException e) {
+  public ShapeException blame(LayerNode node, ShapeException e) {
     if (e != blamed) {
       blamed = new ShapeException(node + ": " + e.getMessage(), e);
     }

@@ -15,6 +15,7 @@ import java.util.stream.Stream;
 import kindling.DataException;
 import kindling.KindlingException;
 import kindling.ShapeException;
+import kindling.internal.OutOfLine;
 import kindling.nn.Layer;
 import kindling.nn.MultiLayer;
 import kindling.nn.NamedTensors;
@@ -27,6 +28,7 @@ import kindling.nn.internal.layers.Input;
 import kindling.nn.internal.layers.Named;
 import kindling.nn.internal.layers.Sequential;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorAccess;
 
 /** A layer at its place in a network, with the slots in which the network holds its parameters. */
 public final class LayerNode implements Serializable {
@@ -44,6 +46,10 @@ public final class LayerNode implements Serializable {
   /** Empty at the root, and otherwise such as {@code 2.attention}. */
   public final String path;
 
+  /** Whether the layer's code is ours, and so takes any layout and keeps no tensor. */
+  private final boolean builtIn;
+
+  private final boolean allBuiltIn;
   private final Map<String, Integer> slots = new LinkedHashMap<>();
   private final Map<String, LayerNode> children = new LinkedHashMap<>();
 
@@ -58,6 +64,8 @@ public final class LayerNode implements Serializable {
     this.given = given;
     this.layer = AmendedLayer.baseOf(given);
     this.path = path;
+    String home = layer.getClass().getPackageName();
+    builtIn = home.matches("kindling\\.(nn|pretrained|.*\\.internal\\..*)");
     if (layer instanceof MultiLayer multi) {
       requireNames("inputs", multi.inputNames());
       requireNames("outputs", multi.outputNames());
@@ -79,6 +87,12 @@ public final class LayerNode implements Serializable {
           child.getKey(),
           new LayerNode(child.getValue(), joined(path, child.getKey()), depth + 1, declared));
     }
+    allBuiltIn = builtIn && children.values().stream().allMatch(LayerNode::isAllBuiltIn);
+  }
+
+  /** Whether no user's layer is this one or lies inside it. */
+  public boolean isAllBuiltIn() {
+    return allBuiltIn;
   }
 
   private void requireNames(String kind, List<String> names) {
@@ -163,6 +177,17 @@ public final class LayerNode implements Serializable {
                         && multi.inputNames().contains(input)));
   }
 
+  /** A tensor as this layer may see it. A user's layer gets none that has its channels last. */
+  public Tensor visible(Tensor x) {
+    return builtIn ? x : TensorAccess.TENSORS.rowMajor(x);
+  }
+
+  public NamedTensors visible(NamedTensors tensors) {
+    Map<String, Tensor> all = new LinkedHashMap<>(tensors.asMap());
+    all.replaceAll((name, x) -> visible(x));
+    return NamedTensors.of(all);
+  }
+
   /** Runs a {@link MultiLayer}. The inputs may have more tensors than it takes. */
   public NamedTensors forward(ForwardContext context, NamedTensors inputs) {
     if (!(layer instanceof MultiLayer multi)) {
@@ -173,7 +198,7 @@ public final class LayerNode implements Serializable {
       if (!inputs.has(name)) {
         throw missing(multi, name, inputs);
       }
-      taken.put(name, inputs.get(name));
+      taken.put(name, visible(inputs.get(name)));
     }
     try {
       NamedTensors outputs =
@@ -214,13 +239,13 @@ public final class LayerNode implements Serializable {
               context, names.size() == 1 ? NamedTensors.of(names.get(0), x) : context.inputs())
           .get(multi.outputNames().get(0));
     }
-    return forward(context, pass -> layer.forward(pass, x));
+    return forward(context, pass -> layer.forward(pass, visible(x)));
   }
 
   /** Runs something in place of the layer's own {@code forward}. */
   public Tensor forward(ForwardContext context, Function<Pass, Tensor> computation) {
     try {
-      Tensor output = computation.apply(PassAccess.PASSES.pass(context, this));
+      Tensor output = OutOfLine.get(() -> computation.apply(PassAccess.PASSES.pass(context, this)));
       context.endCall(this);
       context.observe(this, output);
       return output;

@@ -39,6 +39,7 @@ import kindling.nn.internal.Sequences;
 import kindling.nn.internal.layers.DoubleInputs;
 import kindling.nn.internal.layers.WholeNumbers;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -475,14 +476,19 @@ public final class NetworkGraph implements Plan {
   }
 
   private Result result(ForwardContext context, Tensor x) {
-    Tensor output = root.forward(context, x);
+    Tensor output = TensorAccess.TENSORS.rowMajor(root.forward(context, x));
     Tensor first = preparation == null ? output : preparation.finish(output);
     NamedTensors all = context.namedOutputs();
     if (all == null) {
       return new Result(Map.of(OUTPUT, first), context.proposals());
     }
     Map<String, Tensor> outputs = new LinkedHashMap<>();
-    outputNames().forEach(name -> outputs.put(name, outputs.isEmpty() ? first : all.get(name)));
+    outputNames()
+        .forEach(
+            name ->
+                outputs.put(
+                    name,
+                    outputs.isEmpty() ? first : TensorAccess.TENSORS.rowMajor(all.get(name))));
     return new Result(outputs, context.proposals());
   }
 }

@@ -5,9 +5,10 @@ import static kindling.tensor.internal.TensorAccess.TENSORS;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import kindling.DType;
 import kindling.backend.BatchNormKernels;
 import kindling.backend.Binary;
-import kindling.backend.GpuKernels;
+import kindling.backend.ChannelsLast;
 import kindling.backend.Strided;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
@@ -88,10 +89,12 @@ public final class BatchNormOp {
         variance.mul(1 - momentum).add(unbiased.mul(momentum)));
   }
 
-  /** A GPU's kernels, which need two launches each way. */
+  /** The backend's kernels for the whole of batch norm, if they take this tensor. */
   private static @Nullable BatchNormKernels kernels(Tensor x) {
-    GpuKernels gpu = GpuKernels.of(TENSORS.data(x));
-    return gpu != null && gpu.batchNorm().takes(TENSORS.data(x)) ? gpu.batchNorm() : null;
+    BatchNormKernels kernels = TENSORS.data(x).backend().batchNorm();
+    return x.dtype() == DType.F32 && x.numel() > 0 && kernels.takes(TENSORS.data(x))
+        ? kernels
+        : null;
   }
 
   private static BatchNormKernels.Moments moments(Tensor mean, Tensor variance) {
@@ -100,6 +103,10 @@ public final class BatchNormOp {
 
   private static Tensor perChannel(Tensor x) {
     return TensorMemory.allocate(x.device(), x.dtype(), x.size(1));
+  }
+
+  private Tensor likeInput() {
+    return TENSORS.tensor(ChannelsLast.allocateLike(TENSORS.data(x), x.dtype()));
   }
 
   private Tensor inverseStd() {
@@ -130,7 +137,7 @@ public final class BatchNormOp {
       Tensor out = affine(inverseStd().mul(weight.detach()), bias.detach(), null, null);
       return TENSORS.record(NAME, out, List.of(x, weight, bias), composed, x, weight);
     }
-    Tensor out = TensorMemory.allocate(x.device(), x.dtype(), x.shape());
+    Tensor out = likeInput();
     kernels.normalize(
         TENSORS.data(x),
         moments(mean, variance),
@@ -160,7 +167,7 @@ public final class BatchNormOp {
     boolean byInput = own && x.requiresGrad();
     List<Tensor> all =
         List.of(
-            TensorMemory.allocate(x.device(), x.dtype(), byInput ? x.shape() : new long[] {0}),
+            byInput ? likeInput() : TensorMemory.allocate(x.device(), x.dtype(), 0),
             perChannel(x),
             perChannel(x));
     kernels.gradients(

@@ -2,6 +2,7 @@ package kindling.nn.internal.layers;
 
 import com.google.gson.JsonObject;
 import java.util.Map;
+import java.util.function.BiFunction;
 import kindling.backend.Draw;
 import kindling.backend.Unary;
 import kindling.internal.Accessors;
@@ -31,6 +32,24 @@ public interface LayerAccess {
 
   /** Runs a child that is a {@link Linear}, with RELU or GELU as a part of it. */
   Tensor linear(Pass pass, String child, Tensor x, Unary activation);
+
+  /**
+   * Runs two children in turn, adds the residual if there is one, and applies a ReLU if asked. In
+   * scoring, a convolution and a batch norm do all that in one kernel.
+   */
+  Tensor normalized(
+      Pass pass,
+      String convolution,
+      String norm,
+      Tensor x,
+      @Nullable Tensor residual,
+      boolean relu);
+
+  /**
+   * Passes {@code x} through some steps, of which each reads only the one before. In scoring, their
+   * other results go back to the pool as each ends.
+   */
+  Tensor chain(Pass pass, Tensor x, int steps, BiFunction<Integer, Tensor, Tensor> step);
 
   /** The uniform numbers that {@link Pass#rand} would give next. */
   Draw draw(Pass pass, long[] shape);

@@ -9,6 +9,7 @@ import java.util.function.UnaryOperator;
 import kindling.DType;
 import kindling.backend.Backend;
 import kindling.backend.Cell;
+import kindling.backend.RepeatedFactor;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.tensor.Tensor;
@@ -80,17 +81,18 @@ public final class RecurrentOp {
   public Tensor run() {
     backend.fill(Scalar.of(0), states.select(0, reverse ? steps : 0));
     backend.fill(Scalar.of(0), memories.select(0, reverse ? steps : 0));
-    // A copy, since every step reads it and dense rows are the quickest to pack.
-    Strided transposed = TENSORS.data(weight.detach().t().contiguous());
+
     long[] row = {gates.size(1), gates.size(2)};
     Strided shift = bias == null ? null : TENSORS.data(bias).expand(row);
-    for (long i = 0; i < steps; i++) {
-      long time = reverse ? steps - 1 - i : i;
-      Cell.Step step = step(time);
-      Strided input = TENSORS.data(inputs).select(0, time);
-      backend.gemm(step.state(), transposed, shift, step.gates());
-      if (!backend.fused().cell(cell, input, step)) {
-        new ComposedCell(backend, cell, step).forward(input);
+    try (RepeatedFactor transposed = RepeatedFactor.of(TENSORS.data(weight).permute(1, 0))) {
+      for (long i = 0; i < steps; i++) {
+        long time = reverse ? steps - 1 - i : i;
+        Cell.Step step = step(time);
+        Strided input = TENSORS.data(inputs).select(0, time);
+        transposed.multiply(step.state(), shift, step.gates());
+        if (!backend.fused().cell(cell, input, step)) {
+          new ComposedCell(backend, cell, step).forward(input);
+        }
       }
     }
     Tensor out = TENSORS.tensor(states.slice(0, reverse ? 0 : 1, steps, 1));
@@ -135,19 +137,21 @@ public final class RecurrentOp {
     Strided carry = backend.allocate(dtype, row);
     backend.fill(Scalar.of(0), carry);
     Strided later = null;
-    for (long i = steps - 1; i >= 0; i--) {
-      long time = reverse ? steps - 1 - i : i;
-      Strided direct = TENSORS.data(grad).select(0, time);
-      if (later == null) {
-        backend.copy(direct, upstream);
-      } else {
-        backend.gemm(later, TENSORS.data(weight), direct, upstream);
-      }
-      later = byShares.select(0, time);
-      Cell.Step step = step(time);
-      Cell.Slopes slopes = new Cell.Slopes(upstream, carry, byInputs.select(0, time), later);
-      if (!backend.fused().cellGradient(cell, step, slopes)) {
-        new ComposedCell(backend, cell, step).backward(slopes);
+    try (RepeatedFactor factor = RepeatedFactor.of(TENSORS.data(weight))) {
+      for (long i = steps - 1; i >= 0; i--) {
+        long time = reverse ? steps - 1 - i : i;
+        Strided direct = TENSORS.data(grad).select(0, time);
+        if (later == null) {
+          backend.copy(direct, upstream);
+        } else {
+          factor.multiply(later, direct, upstream);
+        }
+        later = byShares.select(0, time);
+        Cell.Step step = step(time);
+        Cell.Slopes slopes = new Cell.Slopes(upstream, carry, byInputs.select(0, time), later);
+        if (!backend.fused().cellGradient(cell, step, slopes)) {
+          new ComposedCell(backend, cell, step).backward(slopes);
+        }
       }
     }
     byGates = byShares;

@@ -7,8 +7,11 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import kindling.backend.Unary;
 import kindling.io.internal.Fields;
+import kindling.nn.BatchNorm;
+import kindling.nn.Convolution;
 import kindling.nn.Layer;
 import kindling.nn.Linear;
 import kindling.nn.Pass;
@@ -30,28 +33,29 @@ public record Sequential(NamedLayers members) implements Container {
 
   @Override
   public Tensor forward(Pass pass, Tensor x) {
-    Tensor y = x;
     boolean observed = LAYERS.isObserved(pass);
     List<Named> order = observed ? members.list() : inQuickestOrder();
+    List<UnaryOperator<Tensor>> steps = new ArrayList<>();
     for (int i = 0; i < order.size(); i++) {
       Named member = order.get(i);
-      Unary activation =
-          observed || i + 1 == order.size()
-              ? null
-              : fusedActivation(member.layer(), order.get(i + 1).layer());
+      Named next = observed || i + 1 == order.size() ? null : order.get(i + 1);
+      Unary activation = next == null ? null : fusedActivation(member.layer(), next.layer());
       if (activation != null) {
-        y = LAYERS.linear(pass, member.name(), y, activation);
+        steps.add(y -> LAYERS.linear(pass, member.name(), y, activation));
         i++;
-        continue;
+      } else if (next != null
+          && member.layer() instanceof Convolution
+          && next.layer() instanceof BatchNorm) {
+        boolean relu = i + 2 < order.size() && order.get(i + 2).layer() == Stateless.RELU;
+        steps.add(y -> LAYERS.normalized(pass, member.name(), next.name(), y, null, relu));
+        i += relu ? 2 : 1;
+      } else if (member.layer() instanceof TransformerBlock || member.layer() instanceof Residual) {
+        steps.add(y -> pass.recomputed(y, given -> pass.forward(member.name(), given)));
+      } else {
+        steps.add(y -> pass.forward(member.name(), y));
       }
-      boolean isBlock =
-          member.layer() instanceof TransformerBlock || member.layer() instanceof Residual;
-      y =
-          isBlock
-              ? pass.recomputed(y, given -> pass.forward(member.name(), given))
-              : pass.forward(member.name(), y);
     }
-    return y;
+    return LAYERS.chain(pass, x, steps.size(), (i, y) -> steps.get(i).apply(y));
   }
 
   /** The function of the next layer, where a linear layer can apply it itself. */

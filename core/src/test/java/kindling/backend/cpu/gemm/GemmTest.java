@@ -24,6 +24,8 @@ class GemmTest {
     {1, 70, 33},
     {70, 1, 33},
     {32, 10, 64},
+    {8, 37, 19},
+    {11, 21, 18},
     {7, 17, 321},
     {2, 3, 1000},
     {0, 3, 4},
@@ -100,6 +102,40 @@ class GemmTest {
         new Gemm<>(List.of(new FloatTile6x4(), new FloatTile6x2())), SHAPES);
     doublesRoundInThePromisedOrder(new Gemm<>(List.of(new DoubleTile6x2())));
     doublesRoundInThePromisedOrder(new Gemm<>(List.of(new DoubleTile6x4(), new DoubleTile6x2())));
+  }
+
+  @Test
+  void anOperandThatIsPackedInPiecesGivesTheBitsOfAPlainProduct() {
+    List<Tile<float[]>> tiles =
+        Provider.isVector()
+            ? List.of(new FloatTile6x2(), new FloatTile6x4())
+            : List.of(new FloatTile());
+    for (int[] shape : new int[][] {{3, 5, 7}, {101, 70, 9}, {9, 67, 645}}) {
+      int m = shape[0];
+      int n = shape[1];
+      int k = shape[2];
+      Matrix<float[]> a = matrix(m, k, Order.ROWS, this::fractions);
+      Matrix<float[]> b = matrix(k, n, Order.COLUMNS, this::fractions);
+      Matrix<float[]> addend = matrix(m, n, Order.SAME_ROW, this::fractions);
+      float[] wanted = new float[m * n];
+      Gemm.FLOAT.multiply(m, n, k, a, b, addend, wanted, 0);
+      for (Tile<float[]> tile : tiles) {
+        Packing<float[]> packing = new Gemm<>(List.of(tile)).packing(k, n);
+        float[] packed = new float[MARGIN + packing.length()];
+        Arrays.fill(packed, Float.NaN);
+        packing.pack(b, 0, k / 2, packed, MARGIN);
+        packing.pack(b.from(k / 2, 0), k / 2, k - k / 2, packed, MARGIN);
+        float[] found = new float[m * n];
+        packing.multiply(0, m, a, packed, MARGIN, addend, new Matrix<>(found, 0, n, 1));
+        assertArrayEquals(wanted, found);
+      }
+    }
+  }
+
+  private float[] fractions(int length) {
+    float[] values = new float[length];
+    for (int i = 0; i < length; i++) values[i] = random.nextFloat();
+    return values;
   }
 
   @Test

@@ -3,18 +3,23 @@ package kindling.onnx.internal.graph;
 import static java.util.Objects.requireNonNull;
 
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import kindling.DTypeException;
 import kindling.DataException;
 import kindling.FormatException;
 import kindling.ShapeException;
+import kindling.backend.Scope;
+import kindling.backend.Storage;
 import kindling.onnx.internal.ops.Environment;
 import kindling.onnx.internal.ops.Lacking;
 import kindling.onnx.internal.ops.NodeKernel;
 import kindling.onnx.internal.ops.Operands;
 import kindling.onnx.internal.proto.NodeProto;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,6 +61,10 @@ public final class Program {
     for (int i = 0; i < inputs.size(); i++) {
       values[i] = inputs.get(i);
     }
+    Scope scope = environment.onlyScores() ? Scope.current() : null;
+    int mark = scope == null ? 0 : scope.mark();
+    // How many live results lie in each storage, since a view shares that of its source.
+    Map<Storage, Integer> uses = new HashMap<>();
     for (Instruction instruction : instructions) {
       @Nullable Tensor[] operands = new Tensor[instruction.reads.length];
       for (int i = 0; i < operands.length; i++) {
@@ -66,13 +75,27 @@ public final class Program {
       for (int i = 0; i < instruction.writes.length; i++) {
         if (instruction.writes[i] != NONE) {
           values[instruction.writes[i]] = results.get(i);
+          count(scope == null ? null : results.get(i), 1, uses);
         }
       }
       for (int free : instruction.frees) {
+        count(scope == null ? null : values[free], -1, uses);
         values[free] = null;
+      }
+      if (scope != null && instruction.frees.length > 0) {
+        scope.releaseSince(mark, uses::containsKey);
       }
     }
     return Arrays.stream(outputs).mapToObj(output -> requireNonNull(values[output])).toList();
+  }
+
+  private static void count(@Nullable Tensor value, int change, Map<Storage, Integer> uses) {
+    if (value != null) {
+      Storage storage = TensorAccess.TENSORS.data(value).storage();
+      if (uses.merge(storage, change, Integer::sum) <= 0) {
+        uses.remove(storage);
+      }
+    }
   }
 
   /** Runs a kernel, whose errors then name the node. */

@@ -9,6 +9,7 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.nn.Pass;
 import kindling.onnx.internal.ops.Environment;
+import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.DropoutMask;
 
@@ -28,6 +29,11 @@ final class PassEnvironment implements Environment {
   @Override
   public Device device() {
     return pass.device();
+  }
+
+  @Override
+  public boolean onlyScores() {
+    return !pass.isTraining() && !Autograd.isGradEnabled();
   }
 
   /** A pass draws for each row, so the axis of the rows goes first for the draw. */

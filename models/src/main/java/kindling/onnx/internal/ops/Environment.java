@@ -25,6 +25,11 @@ public interface Environment {
     return DropoutMask.given(DropoutMask.fromDraws(draws, p, draws.dtype()));
   }
 
+  /** Whether only the graph's outputs will be read, so that other values may be freed early. */
+  default boolean onlyScores() {
+    return false;
+  }
+
   /** Whether a running statistic of this name may change now. */
   default boolean tracks(String statistic) {
     return false;

@@ -10,6 +10,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import kindling.tensor.Conv;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
 /** Matrix products and convolutions. */
@@ -80,11 +81,7 @@ final class ProductOperators {
               ? in.get(0)
               : SlicingOperators.padded(in.get(0), window.before(), window.after(), 0);
       conv = window.isSymmetric() ? conv.padding(window.before()) : conv;
-      return switch (window.axes()) {
-        case 1 -> x.conv1d(weight, in.optional(2), conv);
-        case 2 -> x.conv2d(weight, in.optional(2), conv);
-        default -> x.conv3d(weight, in.optional(2), conv);
-      };
+      return TensorAccess.TENSORS.convolve(window.axes(), x, weight, in.optional(2), conv);
     };
   }
 

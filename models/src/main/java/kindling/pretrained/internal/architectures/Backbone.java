@@ -5,9 +5,13 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import kindling.nn.Layer;
 import kindling.nn.Network;
+import kindling.nn.Pass;
 import kindling.nn.internal.layers.AmendedLayer;
+import kindling.nn.internal.layers.LayerAccess;
+import kindling.tensor.Tensor;
 
 /**
  * A pretrained model without its head. Its constructor declares the children, and its description
@@ -51,6 +55,12 @@ public abstract class Backbone implements Layer {
   /** The name in files of a weight that has this one in the network. */
   public String storedName(String weight) {
     return weight;
+  }
+
+  /** Runs the blocks in turn. A fit may recompute each, and scoring frees what each has used. */
+  static Tensor blocks(Pass pass, Tensor x, int count, BiFunction<Integer, Tensor, Tensor> block) {
+    return LayerAccess.LAYERS.chain(
+        pass, x, count, (i, y) -> pass.recomputed(y, given -> block.apply(i, given)));
   }
 
   final void add(String name, Layer child) {

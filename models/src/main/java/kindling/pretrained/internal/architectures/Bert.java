@@ -118,10 +118,12 @@ final class Bert extends Backbone {
     x =
         tokens.dropout(
             pass.forward("embeddings.LayerNorm", x), config.number("hidden_dropout_prob", 0.1));
-    for (int i = 0; i < config.layers("num_hidden_layers"); i++) {
-      String block = "encoder.layer." + i + ".";
-      x = pass.recomputed(x, given -> block(pass, tokens, block, given));
-    }
+    x =
+        blocks(
+            pass,
+            x,
+            config.layers("num_hidden_layers"),
+            (i, given) -> block(pass, tokens, "encoder.layer." + i + ".", given));
     return pooled ? pass.forward("pooler.dense", tokens.ends(x, false)).tanh() : x;
   }
 

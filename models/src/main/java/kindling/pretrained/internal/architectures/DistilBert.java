@@ -75,10 +75,12 @@ final class DistilBert extends Backbone {
                     "embeddings.position_embeddings",
                     tokens.positionIds(FAMILY.longestText(config))));
     x = tokens.dropout(pass.forward("embeddings.LayerNorm", x), config.number("dropout", 0.1));
-    for (int i = 0; i < config.layers("n_layers"); i++) {
-      String block = "transformer.layer." + i + ".";
-      x = pass.recomputed(x, given -> block(pass, tokens, block, given));
-    }
+    x =
+        blocks(
+            pass,
+            x,
+            config.layers("n_layers"),
+            (i, given) -> block(pass, tokens, "transformer.layer." + i + ".", given));
     return x;
   }
 

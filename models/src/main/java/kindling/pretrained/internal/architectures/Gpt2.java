@@ -68,10 +68,9 @@ final class Gpt2 extends Decoder {
             pass.forward("wte", tokens.ids(padded))
                 .add(pass.forward("wpe", tokens.positionIds(longestText()))),
             config.number("embd_pdrop", 0.1));
-    for (int i = 0; i < config.layers("n_layer"); i++) {
-      int layer = i;
-      x = pass.recomputed(x, given -> block(pass, tokens, layer, given));
-    }
+    x =
+        blocks(
+            pass, x, config.layers("n_layer"), (layer, given) -> block(pass, tokens, layer, given));
     return pass.forward("ln_f", tokens.generates() ? tokens.ends(x, true) : x);
   }
 

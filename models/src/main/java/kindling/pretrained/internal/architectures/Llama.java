@@ -77,10 +77,12 @@ final class Llama extends Decoder {
     PackedTokens tokens = PackedTokens.of(pass, padded.size(1));
     UnaryOperator<Tensor> turn = rotary.at(tokens.positions(longestText()), pass);
     Tensor x = pass.forward("embed_tokens", tokens.ids(padded));
-    for (int i = 0; i < config.layers("num_hidden_layers"); i++) {
-      int layer = i;
-      x = pass.recomputed(x, given -> block(pass, tokens, turn, layer, given));
-    }
+    x =
+        blocks(
+            pass,
+            x,
+            config.layers("num_hidden_layers"),
+            (layer, given) -> block(pass, tokens, turn, layer, given));
     return pass.forward("norm", tokens.generates() ? tokens.ends(x, true) : x);
   }
 

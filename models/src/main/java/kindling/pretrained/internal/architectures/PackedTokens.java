@@ -23,7 +23,6 @@ import kindling.tensor.Tensor;
 import kindling.tensor.internal.DropoutMask;
 import kindling.tensor.internal.TensorMemory;
 import kindling.tensor.internal.TiledAttention;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The tokens of a pass without their padding, one row after another. Layers that work on each token
@@ -47,8 +46,8 @@ public final class PackedTokens {
   private final long[] lengths;
   private final long[] cached;
 
-  /** Where each row starts, for the kernels of a GPU. */
-  private final TiledAttentionKernels.@Nullable Packing packing;
+  /** Where each row starts. */
+  private final TiledAttentionKernels.Packing packing;
 
   PackedTokens(Pass pass, long[] lengths) {
     this.pass = pass;
@@ -59,11 +58,9 @@ public final class PackedTokens {
       starts[row + 1] = starts[row] + lengths[row];
     }
     packing =
-        pass.device().isCuda()
-            ? new TiledAttentionKernels.Packing(
-                TENSORS.data(Tensor.of(starts).to(pass.device())),
-                Arrays.stream(lengths).max().orElse(0))
-            : null;
+        new TiledAttentionKernels.Packing(
+            TENSORS.data(Tensor.of(starts).to(pass.device())),
+            Arrays.stream(lengths).max().orElse(0));
   }
 
   /** The padded ids: {@code [rows, steps]}, or {@code [rows, steps, 2]} with each token's type. */
@@ -185,7 +182,7 @@ public final class PackedTokens {
     }
     Draw rows = LAYERS.drawByRow(pass);
     GpuKernels gpu = GpuKernels.of(TENSORS.data(x));
-    if (gpu != null && packing != null) {
+    if (gpu != null) {
       Tensor factors = TensorMemory.allocate(x.device(), x.dtype(), x.shape());
       gpu.dropoutFactors(rows, p, packing.starts(), TENSORS.data(factors));
       return x.mul(factors);
@@ -219,7 +216,7 @@ public final class PackedTokens {
     long heads = q.size(1) / size;
     double scale = 1 / Math.sqrt((double) size);
     Draw dropout = p == 0 || !pass.isTraining() ? null : LAYERS.drawByRow(pass);
-    if (packing != null && !generates() && q.dtype() == DType.F32) {
+    if (!generates() && q.dtype() == DType.F32) {
       List<Tensor> operands = Stream.of(q, k, v).map(x -> forEachHead(x, heads, size)).toList();
       Tensor mixed = TiledAttention.packed(operands, packing, layer >= 0, scale, dropout, p);
       if (mixed != null) {

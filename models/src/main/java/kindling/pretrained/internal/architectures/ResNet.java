@@ -10,9 +10,11 @@ import kindling.nn.Layer;
 import kindling.nn.Layers;
 import kindling.nn.Pass;
 import kindling.nn.RawInput;
+import kindling.nn.internal.layers.LayerAccess;
 import kindling.tensor.Conv;
 import kindling.tensor.Pool;
 import kindling.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /**
  * ResNet, under transformers' names also where the files are timm's. It gives the mean of the last
@@ -144,8 +146,10 @@ final class ResNet extends Backbone {
     add(name + ".normalization", Layers.batchNorm(out));
   }
 
-  private static Tensor unit(Pass pass, String name, Tensor x) {
-    return pass.forward(name + ".normalization", pass.forward(name + ".convolution", x));
+  private static Tensor unit(
+      Pass pass, String name, Tensor x, @Nullable Tensor residual, boolean relu) {
+    return LayerAccess.LAYERS.normalized(
+        pass, name + ".convolution", name + ".normalization", x, residual, relu);
   }
 
   private boolean hasUnit(String name) {
@@ -154,23 +158,29 @@ final class ResNet extends Backbone {
 
   @Override
   public Tensor forward(Pass pass, Tensor images) {
-    // Pooling first gives the ReLU a quarter of the elements, and the same result.
-    Tensor x =
-        pass.recomputed(
+    return blocks(
+            pass,
             images,
-            given -> unit(pass, STEM, given).maxPool2d(Pool.of(3).stride(2).padding(1)).relu());
-    for (String block : blocks) {
-      x = pass.recomputed(x, given -> block(pass, block, given));
-    }
-    return x.flatten(2).mean(2);
+            1 + blocks.size(),
+            (i, x) -> i == 0 ? stem(pass, x) : block(pass, blocks.get(i - 1), x))
+        .flatten(2)
+        .mean(2);
+  }
+
+  /** Pooling first gives the ReLU a quarter of the elements, and the same result. */
+  private static Tensor stem(Pass pass, Tensor images) {
+    return unit(pass, STEM, images, null, false).maxPool2d(Pool.of(3).stride(2).padding(1)).relu();
   }
 
   private Tensor block(Pass pass, String block, Tensor x) {
-    Tensor y = unit(pass, block + "layer.0", x);
-    for (int i = 1; hasUnit(block + "layer." + i); i++) {
-      y = unit(pass, block + "layer." + i, y.relu());
+    Tensor y = x;
+    int i = 0;
+    for (; hasUnit(block + "layer." + (i + 1)); i++) {
+      y = unit(pass, block + "layer." + i, y, null, true);
     }
-    return y.add(hasUnit(block + "shortcut") ? unit(pass, block + "shortcut", x) : x).relu();
+    Tensor skipped =
+        hasUnit(block + "shortcut") ? unit(pass, block + "shortcut", x, null, false) : x;
+    return unit(pass, block + "layer." + i, y, skipped, true);
   }
 
   @Override

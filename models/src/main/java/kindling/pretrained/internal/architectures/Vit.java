@@ -103,10 +103,12 @@ final class Vit extends Backbone {
                 List.of(pass.parameter("embeddings.cls_token").expand(rows, 1, width), patches), 1)
             .add(pass.parameter("embeddings.position_embeddings"));
     x = tokens.dropout(x.flatten(0, 1), config.number("hidden_dropout_prob", 0));
-    for (int i = 0; i < config.layers("num_hidden_layers"); i++) {
-      String block = "encoder.layer." + i + ".";
-      x = pass.recomputed(x, given -> block(pass, tokens, block, given));
-    }
+    x =
+        blocks(
+            pass,
+            x,
+            config.layers("num_hidden_layers"),
+            (i, given) -> block(pass, tokens, "encoder.layer." + i + ".", given));
     return pass.forward("layernorm", tokens.ends(x, false));
   }
 

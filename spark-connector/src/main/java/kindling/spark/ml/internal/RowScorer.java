@@ -11,8 +11,8 @@ import kindling.Device;
 import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.spark.tensor.internal.BroadcastNetwork;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.PoolScope;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
@@ -76,7 +76,7 @@ final class RowScorer {
 
   private void score() {
 
-    try (PoolScope ignored = PoolScope.open()) {
+    try (MemoryScope ignored = MemoryScope.open()) {
       NamedTensors batch = inputs.take();
       NamedTensors scored = network.predict(batch, outputs.names());
       List<?> scores = outputs.scores(scored, ownLengths(batch, scored));

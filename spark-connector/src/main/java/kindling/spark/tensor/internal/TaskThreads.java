@@ -37,10 +37,15 @@ public final class TaskThreads {
   }
 
   /** Limits the calling task until it ends, and so also whatever it does with the blocks later. */
-  @SuppressWarnings("deprecation") // Spark before 4.3 has nothing in place of cpus().
   public static void limit() {
+    limit(1);
+  }
+
+  /** The same, with the cores of so many task slots. */
+  @SuppressWarnings("deprecation") // Spark before 4.3 has nothing in place of cpus().
+  public static void limit(int slots) {
     TaskContext task = TaskContext.get();
-    Threads.limitUntilUndone(task.cpus())
+    Threads.limitUntilUndone(slots * task.cpus())
         .ifPresent(
             undo -> task.addTaskCompletionListener((TaskCompletionListener) ended -> undo.run()));
   }

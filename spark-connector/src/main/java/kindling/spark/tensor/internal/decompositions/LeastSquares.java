@@ -12,9 +12,9 @@ import kindling.spark.tensor.DistributedTensor;
 import kindling.spark.tensor.internal.fusion.KernelKind;
 import kindling.spark.tensor.internal.operations.BlockTasks;
 import kindling.spark.tensor.internal.operations.Placement;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.Svd;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.PoolScope;
 
 /** Least squares through QR in F64, which never squares the condition number. */
 public final class LeastSquares {
@@ -107,7 +107,7 @@ public final class LeastSquares {
   private static Tensor dependences(Tensor nullSpace, double noise) {
     Tensor rows = nullSpace.copy();
     for (long row = 0; row < rows.size(0); row++) {
-      try (PoolScope ignored = PoolScope.open()) {
+      try (MemoryScope ignored = MemoryScope.open()) {
         long pivot = rows.select(0, row).abs().argmax().toLongArray()[0];
         Tensor unit = rows.select(0, row).div(rows.select(0, row).select(0, pivot));
         rows.addInPlace(rows.narrow(1, pivot, 1).neg().mul(unit));

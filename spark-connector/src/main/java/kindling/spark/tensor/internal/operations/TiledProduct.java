@@ -15,8 +15,8 @@ import kindling.spark.tensor.BlockIndex;
 import kindling.spark.tensor.DistributedTensor;
 import kindling.spark.tensor.internal.grid.Grid;
 import kindling.spark.tensor.internal.lineage.Lineage;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.PoolScope;
 import org.apache.spark.api.java.JavaPairRDD;
 import scala.Tuple2;
 
@@ -130,7 +130,7 @@ record TiledProduct(Grid grid, long innerRun, DType dtype) implements Serializab
       }
       lefts.forEach(
           (row, left) -> {
-            try (PoolScope ignored = PoolScope.open()) {
+            try (MemoryScope ignored = MemoryScope.open()) {
               tile.narrow(-2, row, left.size(-2))
                   .narrow(-1, offset, block.size(-1))
                   .addInPlace(left.matmul(block));

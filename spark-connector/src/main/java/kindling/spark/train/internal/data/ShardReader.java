@@ -16,8 +16,8 @@ import kindling.nn.NamedTensors;
 import kindling.nn.internal.Names;
 import kindling.nn.internal.Plan;
 import kindling.spark.internal.rows.RowFormat;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.PoolScope;
 import kindling.train.internal.Extremes;
 import kindling.train.internal.Fingerprint;
 import kindling.train.internal.Lanes;
@@ -120,7 +120,7 @@ public final class ShardReader implements AutoCloseable {
       if (shard < lanes.shardsIn(batch)) {
         moveTo(batch);
         long[] numbers = numbers(batch);
-        try (PoolScope ignored = PoolScope.open()) {
+        try (MemoryScope ignored = MemoryScope.open()) {
           Map<String, Tensor> labels = decode(numbers, name -> !Names.isInput(name));
           System.arraycopy(
               objective.denominators(labels, numbers.length), 0, all, i * terms, terms);
@@ -135,7 +135,7 @@ public final class ShardReader implements AutoCloseable {
     Fingerprint total = Fingerprint.NONE;
     for (long step = 0; step < lanes.stepsPerEpoch() && shard < lanes.shardsIn(step); step++) {
       moveTo(step);
-      try (PoolScope ignored = PoolScope.open()) {
+      try (MemoryScope ignored = MemoryScope.open()) {
         long[] numbers = numbers(step);
         long[] places = lanes.rowsAt(step, shard);
         // A row's padding depends on the rest of its batch, so such rows are hashed one by one.

@@ -37,10 +37,10 @@ import kindling.spark.train.internal.protocol.WorkerRequest.ReportError;
 import kindling.spark.train.internal.protocol.WorkerRequest.WeightsReceived;
 import kindling.spark.train.internal.transport.Transport.Call;
 import kindling.spark.train.internal.worker.Workload;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.SparseRows;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.ChosenRows;
-import kindling.tensor.internal.PoolScope;
 import kindling.tensor.internal.TensorMemory;
 import kindling.train.internal.Batches;
 import kindling.train.internal.Measures;
@@ -138,7 +138,7 @@ final class Aggregator implements AutoCloseable {
     upstream = tables;
     weightBytes = 0;
     gradientBytes = 0;
-    try (PoolScope ignored = PoolScope.open()) {
+    try (MemoryScope ignored = MemoryScope.open()) {
       Sums total = Sums.allocate(plan, terms);
       String name = "batch " + (batches.first() + 1);
       Goal goal =

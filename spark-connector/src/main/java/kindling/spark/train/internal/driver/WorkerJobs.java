@@ -12,6 +12,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import kindling.spark.train.internal.data.AnyShardRdd;
 import kindling.spark.train.internal.jobs.Failures;
+import kindling.spark.train.internal.jobs.FitConfig;
 import kindling.spark.train.internal.jobs.JobLabel;
 import kindling.spark.train.internal.protocol.DriverReply.Stop;
 import kindling.spark.train.internal.protocol.WorkerRequest.Leave;
@@ -134,10 +135,20 @@ final class WorkerJobs implements AutoCloseable {
         && tasks >= PeerChoice.FEWEST;
   }
 
+  /** In local mode, a fit with fewer shards than slots computes on the other slots' cores too. */
+  private int slotsOfAWorker() {
+    Workload.Steps steps = workload.steps();
+    FitConfig config = workload.config();
+    return config.sharesMemory() && steps != null && tasks >= steps.gradient().lanes().shards()
+        ? Math.max(1, config.taskSlots() / tasks)
+        : 1;
+  }
+
   void start() {
     running.removeIf(Future::isDone);
     Worker.Setup setup =
-        new Worker.Setup(transport.address(), ++current, mayHavePeers(), workload, traffic);
+        new Worker.Setup(
+            transport.address(), ++current, mayHavePeers(), slotsOfAWorker(), workload, traffic);
     AnyShardRdd.Work<Void> work =
         (task, openShard) -> {
           Worker.run(setup, task, openShard);

@@ -2,9 +2,8 @@ package kindling.spark.train.internal.jobs;
 
 import java.io.Serializable;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import kindling.KindlingException;
@@ -119,14 +118,22 @@ public record FitConfig(
 
   /** How often a worker in a long validation reports: well within every limit on waiting. */
   public Duration heartbeatInterval() {
-    return Collections.min(List.of(stepDeadline, timeout, idleTimeout)).dividedBy(8);
+    return Duration.ofNanos(
+        Math.min(TimeUnit.NANOSECONDS.convert(stepDeadline), shorterTimeout()) / 8);
+  }
+
+  /** In nanoseconds. Each step asks for the intervals, and a Duration divides with BigDecimal. */
+  private long shorterTimeout() {
+    return Math.min(
+        TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS.convert(idleTimeout));
   }
 
   /**
    * How often the driver lets waiting workers hear from it, and has executors show that they run.
    */
   public Duration probeInterval() {
-    return Collections.min(List.of(stepDeadline.dividedBy(2), timeout, idleTimeout)).dividedBy(4);
+    return Duration.ofNanos(
+        Math.min(TimeUnit.NANOSECONDS.convert(stepDeadline) / 2, shorterTimeout()) / 4);
   }
 
   /** A bare number counts seconds, as in Spark's own timeouts. */

@@ -3,8 +3,8 @@ package kindling.spark.train.internal.protocol;
 import java.nio.ByteBuffer;
 import java.util.List;
 import kindling.DType;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.PoolScope;
 import kindling.tensor.internal.RawBytes;
 
 /** The tensors of a message, which are dense and on the CPU. They arrive with one dimension. */
@@ -42,7 +42,7 @@ public sealed interface Payload {
     @Override
     public List<Tensor> tensors() {
       // In a scope of its own, because the step's list of allocations would grow with every chunk.
-      try (PoolScope ignored = PoolScope.open()) {
+      try (MemoryScope ignored = MemoryScope.open()) {
         List<Tensor> made =
             parts.stream()
                 .map(part -> RawBytes.allocate(part.dtype(), part.count()).keep())

@@ -9,8 +9,8 @@ import kindling.DeviceException;
 import kindling.nn.NamedTensors;
 import kindling.spark.tensor.internal.TaskDevice;
 import kindling.spark.train.internal.data.ShardReader;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.PoolScope;
 import kindling.tensor.internal.TensorMemory;
 import kindling.train.internal.Lanes;
 
@@ -49,7 +49,7 @@ final class GpuShard {
     if (!TaskDevice.hasRoom(device, bytes, reserve)) {
       return Optional.empty();
     }
-    try (PoolScope ignored = PoolScope.open()) {
+    try (MemoryScope ignored = MemoryScope.open()) {
       Map<String, Tensor> rows = new LinkedHashMap<>();
       reader.formats.forEach(format -> format.allocate(device, count, rows));
       rows.values().forEach(Tensor::keep);
@@ -90,7 +90,7 @@ final class GpuShard {
     long atATime = Math.max(1, UPLOAD_BYTES / Math.max(1, reader.rowBytes()));
     for (long start = window * windowRows; start < end; start += atATime) {
       long count = Math.min(atATime, end - start);
-      try (PoolScope ignored = PoolScope.open()) {
+      try (MemoryScope ignored = MemoryScope.open()) {
         NamedTensors host = reader.rows(start, count);
         for (String name : host.names()) {
           TensorMemory.upload(host.get(name), rows.get(name).narrow(0, start, count));

@@ -4,8 +4,8 @@ import java.util.ArrayList;
 import java.util.List;
 import kindling.spark.train.internal.protocol.Payload;
 import kindling.spark.train.internal.protocol.WorkerTimes;
+import kindling.tensor.MemoryScope;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.PoolScope;
 import kindling.train.internal.Sums;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +24,7 @@ record PartialSum(List<Tensor> tensors, WorkerTimes times, @Nullable Runnable on
       return other.plus(this);
     }
     List<Tensor> sum = new ArrayList<>();
-    try (PoolScope ignored = PoolScope.open()) {
+    try (MemoryScope ignored = MemoryScope.open()) {
       for (int i = 0; i < tensors.size(); i++) {
         Tensor term = other.tensors.get(i);
         sum.add(onRead == null ? tensors.get(i).addInPlace(term) : tensors.get(i).add(term).keep());

@@ -57,11 +57,13 @@ public final class Worker {
    *
    * @param job which of the fit's jobs it belongs to
    * @param withPeers whether its executor opens a port for the others
+   * @param slots how many task slots' cores its kernels may use
    */
   public record Setup(
       Transport.Address address,
       int job,
       boolean withPeers,
+      int slots,
       Workload workload,
       DriverClient.Traffic traffic)
       implements Serializable {}
@@ -99,7 +101,7 @@ public final class Worker {
   public static void run(Setup setup, TaskContext task, IntFunction<Iterator<byte[]>> openShard) {
     Workload workload = setup.workload();
     FitConfig config = workload.config();
-    TaskThreads.limit();
+    TaskThreads.limit(setup.slots());
     try (Transport.Connection connection =
             setup.address().connect(task.taskAttemptId(), setup.job(), !config.simulated());
         ExecutorState executor =

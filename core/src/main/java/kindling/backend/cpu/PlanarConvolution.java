@@ -18,13 +18,14 @@ import kindling.backend.cpu.threads.Threads;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An f32 convolution and its two gradients, as matrix products on a few unfolded columns at a time.
+ * An f32 convolution of few filters and its two gradients, as matrix products on a few unfolded
+ * columns at a time. The vectors run along the planes of single channels.
  *
  * <p>The batch is cut into <i>parts</i> of whole images, which threads share out. A part's output
  * positions, image after image, are cut into <i>blocks</i> that stay in the cache once unfolded.
  * Both cuts decide the gradients' rounding, so they follow from the shapes alone.
  */
-final class ConvolutionKernels {
+final class PlanarConvolution {
   /** A part has at least this many positions, so that small images fill the product's tiles. */
   private static final int PART_POSITIONS = 768;
 
@@ -74,7 +75,7 @@ final class ConvolutionKernels {
   /**
    * Any of the three tensors may be the one to be written. {@code maps} is shaped as the output.
    */
-  ConvolutionKernels(Strided images, Strided weight, Strided maps, Window window) {
+  PlanarConvolution(Strided images, Strided weight, Strided maps, Window window) {
     this.images = images;
     this.weight = weight;
     this.maps = maps;

@@ -14,14 +14,14 @@ import kindling.backend.cpu.threads.Threads;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An f32 convolution with one filter for each channel, and its two gradients. As matrix products,
- * these would leave most of each tile empty.
+ * An f32 convolution with one filter for each of a few channels, and its two gradients. As matrix
+ * products, these would leave most of each tile empty.
  *
  * <p>A plane is copied, with its padding, into <i>sheets</i>: one for each remainder of the row and
  * the column by the stride. Every tap then reads one dense run of a sheet, which covers all
  * positions. The run also passes over the gaps between the result's rows.
  */
-final class DepthwiseKernels {
+final class PlanarDepthwise {
   /** Runs are a multiple of this long, so that they are whole vectors. */
   private static final int LANES = RowLoops.LANES;
 
@@ -59,7 +59,7 @@ final class DepthwiseKernels {
   /**
    * Any of the three tensors may be the one to be written. {@code maps} is shaped as the output.
    */
-  DepthwiseKernels(Strided images, Strided weight, Strided maps, Window window) {
+  PlanarDepthwise(Strided images, Strided weight, Strided maps, Window window) {
     this.images = images;
     this.weight = weight;
     this.maps = maps;
