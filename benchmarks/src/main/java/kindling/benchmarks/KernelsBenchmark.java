@@ -18,7 +18,7 @@ import picocli.CommandLine.Parameters;
 /** Common operations as users call them, the result's allocation included. */
 @Command(name = "kernels", description = "Thirteen common operations; the best of seven runs.")
 final class KernelsBenchmark implements Runnable {
-  private static final long WARM_UP_NANOS = 1_000_000_000L;
+  private static final long WARM_UP_NANOS = 2_000_000_000L;
   private static final long RUN_NANOS = 50_000_000L;
   private static final int RUNS = 7;
 

@@ -151,7 +151,8 @@ public final class Convolution implements Layer {
     Tensor shift = bias ? pass.parameter("bias") : null;
     Tensor input = x.to(weight.dtype());
     if (!transposed) {
-      return TensorAccess.TENSORS.convolve(axes, input, weight, shift, conv);
+      // The pass is that of a user's layer if that one delegates to this method.
+      return pass.node.visible(TensorAccess.TENSORS.convolve(axes, input, weight, shift, conv));
     }
     return switch (axes) {
       case 1 -> input.convTranspose1d(weight, shift, conv);

@@ -90,7 +90,7 @@ final class LayerAccessor implements LayerAccess, PassAccess {
       try {
         Tensor fused = filters.forward(new Pass(context, first), x, epilogue);
         if (fused != null) {
-          return fused;
+          return pass.node.visible(fused);
         }
       } catch (ShapeException e) {
         throw context.blame(first, e);

@@ -109,7 +109,7 @@ final class Attending {
                   steps.valueGradient(grad, places.get(2)));
             });
     Tensor[] saved =
-        Stream.concat(operands.stream(), Stream.of(mask, out))
+        Stream.concat(operands.stream(), Stream.of(mask, out.device().isCuda() ? out : null))
             .filter(Objects::nonNull)
             .toArray(Tensor[]::new);
     return Tape.record(

@@ -28,6 +28,7 @@ import kindling.nn.Layer;
 import kindling.nn.Layers;
 import kindling.nn.Loss;
 import kindling.nn.Network;
+import kindling.nn.Parameter;
 import kindling.nn.Pass;
 import kindling.optim.Optimizer;
 import kindling.tensor.Conv;
@@ -149,6 +150,30 @@ class ChannelsLastTest {
     assertEquals(2 * 3 * 2, rowMajor.size());
     assertFalse(rowMajor.contains(false));
     assertClose(trained(network(own).to(DType.F64), 1, IMAGES), found);
+  }
+
+  @Test
+  void aUsersLayerThatDelegatesToABuiltInOneGetsRowMajorResults() {
+    for (Layer inner : List.of(conv2d(3, 16, 3), sequential(conv2d(3, 16, 3), batchNorm(16)))) {
+      Layer own =
+          new Layer() {
+            @Override
+            public Tensor forward(Pass pass, Tensor x) {
+              return inner.forward(pass, x).relu().view(x.size(0), -1);
+            }
+
+            @Override
+            public List<Parameter> parameters() {
+              return inner.parameters();
+            }
+
+            @Override
+            public Map<String, Layer> children() {
+              return inner.children();
+            }
+          };
+      assertArrayEquals(new long[] {5, 16 * 21 * 27}, Network.of(0, own).predict(IMAGES).shape());
+    }
   }
 
   @Test

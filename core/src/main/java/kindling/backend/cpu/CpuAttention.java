@@ -33,6 +33,7 @@ final class CpuAttention implements TiledAttentionKernels {
         : Math.max(call.query().size(2), call.key().size(2));
   }
 
+  /** The gradients need nothing from this pass, so any tensor serves as its moments. */
   @Override
   public Strided attend(Call call, Strided out) {
     forEachHead(call, false, (kernel, head) -> kernel.attend(head, head.of(out)));

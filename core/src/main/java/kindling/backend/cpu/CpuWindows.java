@@ -1,5 +1,6 @@
 package kindling.backend.cpu;
 
+import java.util.function.BiConsumer;
 import kindling.DType;
 import kindling.backend.Binary;
 import kindling.backend.ChannelsLast;
@@ -13,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The window kernels. The fused ones cover f32, where speed matters. */
 final class CpuWindows implements Windows {
+  private static final long PIECE_ELEMENTS = 1 << 19;
+
   /** Moves {@code n} elements, which lie {@code step} apart in the images. */
   @FunctionalInterface
   private interface Run {
@@ -121,13 +124,32 @@ final class CpuWindows implements Windows {
       return false;
     }
     if (PixelConvolution.suits(images.size(1), weight, window)) {
-      convolveChannelsLast(images, weight, bias, window, null, out);
+      inPieces(
+          images, out, weight, (x, y) -> convolveChannelsLast(x, weight, bias, window, null, y));
     } else if (PlanarDepthwise.suit(images, weight, out, window)) {
       new PlanarDepthwise(images, weight, out, window).convolve(bias);
     } else {
       new PlanarConvolution(images, weight, out, window).convolve(bias);
     }
     return true;
+  }
+
+  /**
+   * Where an operand has to be copied to {@link Pixels}, takes a few images at a time: enough to
+   * repay packing the weight again, and for each thread.
+   */
+  private static void inPieces(
+      Strided from, Strided to, Strided weight, BiConsumer<Strided, Strided> work) {
+    long count = from.size(0);
+    long elements = Math.max(PIECE_ELEMENTS * Threads.limit(), 4 * weight.count());
+    long piece =
+        Pixels.needsCopy(from) || Pixels.needsCopy(to)
+            ? Math.max(Threads.limit(), elements / (from.count(1, 4) + to.count(1, 4)))
+            : count;
+    for (long first = 0; first < count; first += piece) {
+      long images = Math.min(piece, count - first);
+      work.accept(from.slice(0, first, images, 1), to.slice(0, first, images, 1));
+    }
   }
 
   @Override
@@ -154,11 +176,17 @@ final class CpuWindows implements Windows {
       return false;
     }
     if (PixelConvolution.suits(out.size(1), weight, window)) {
-      try (Pixels y = Pixels.reading(upstream);
-          Dense<float[]> w = Dense.of(weight);
-          Pixels x = Pixels.writing(out)) {
-        PixelConvolution.of(x, w, y, window).imageGradient();
-      }
+      inPieces(
+          upstream,
+          out,
+          weight,
+          (maps, images) -> {
+            try (Pixels y = Pixels.reading(maps);
+                Dense<float[]> w = Dense.of(weight);
+                Pixels x = Pixels.writing(images)) {
+              PixelConvolution.of(x, w, y, window).imageGradient();
+            }
+          });
     } else if (PlanarDepthwise.suit(out, weight, upstream, window)) {
       new PlanarDepthwise(out, weight, upstream, window).imageGradient();
     } else {

@@ -111,7 +111,6 @@ final class PixelBatchNorm implements BatchNormKernels {
       Affine out,
       @Nullable Strided byInput) {
     ChannelRuns runs = ChannelRuns.of((int) images.size(1), (int) images.count());
-
     float[] inverse = inverseStd(moments, epsilon);
     float[] center = runs.repeated(moments.mean());
     float[] zeros = new float[runs.length()];

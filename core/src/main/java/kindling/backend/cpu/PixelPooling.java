@@ -6,7 +6,10 @@ import kindling.backend.Strided;
 import kindling.backend.Window;
 import kindling.backend.cpu.threads.Threads;
 
-/** Max pooling and its gradient on {@link Pixels}. The places are a whole channels-last tensor. */
+/**
+ * Max pooling and its gradient on {@link Pixels}. The places, and the values of {@link #maxPool},
+ * are whole channels-last tensors.
+ */
 final class PixelPooling {
   private PixelPooling() {}
 

@@ -28,15 +28,16 @@ final class Pixels implements AutoCloseable {
     channels = (int) images.size(1);
     height = (int) images.size(2);
     width = (int) images.size(3);
-    copy =
-        images.moveLast(1).layout().isContiguous()
-            ? null
-            : Dense.allocate(DType.F32, count, height, width, channels);
+    copy = needsCopy(images) ? Dense.allocate(DType.F32, count, height, width, channels) : null;
     values = copy == null ? (float[]) CpuStorage.array(images) : copy.values;
     at = copy == null ? (int) images.layout().offset() : 0;
     if (copy != null && !written) {
       TransposedCopy.ofImages(images, copy.view.permute(0, 3, 1, 2));
     }
+  }
+
+  static boolean needsCopy(Strided images) {
+    return !images.moveLast(1).layout().isContiguous();
   }
 
   static Pixels reading(Strided images) {

@@ -81,7 +81,6 @@ public final class RecurrentOp {
   public Tensor run() {
     backend.fill(Scalar.of(0), states.select(0, reverse ? steps : 0));
     backend.fill(Scalar.of(0), memories.select(0, reverse ? steps : 0));
-
     long[] row = {gates.size(1), gates.size(2)};
     Strided shift = bias == null ? null : TENSORS.data(bias).expand(row);
     try (RepeatedFactor transposed = RepeatedFactor.of(TENSORS.data(weight).permute(1, 0))) {

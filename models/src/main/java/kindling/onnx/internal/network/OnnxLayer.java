@@ -42,6 +42,7 @@ import kindling.onnx.internal.proto.ModelWriter;
 import kindling.onnx.internal.proto.NodeProto;
 import kindling.onnx.internal.proto.ValueInfo;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -288,7 +289,7 @@ public final class OnnxLayer implements MultiLayer, DoubleInputs {
     Map<String, Tensor> outputs = new LinkedHashMap<>();
     for (int i = 0; i < results.size(); i++) {
       String name = known.scoring.outputs().get(i).name();
-      Tensor result = results.get(i);
+      Tensor result = TensorAccess.TENSORS.rowMajor(results.get(i));
       if (result.dim() == 0 || result.size(0) != inputs.rows()) {
         throw new ShapeException(
             "the output "
