@@ -55,10 +55,17 @@ final class HeadAttention implements AutoCloseable {
 
   private final float[] w;
 
-  // More offsets: three packed operands, and two matrices with a row for each query.
-  private final int[] strips = new int[3];
+  // More offsets: five packed operands, and two matrices with a row for each query.
+  private final int[] strips = new int[5];
   private final int weights;
   private final int byScores;
+
+  /**
+   * Whether the products leave out the keys that a causal mask hides. They do not if an operand is
+   * not finite, so that zero times infinity is NaN here as in any other attention.
+   */
+  private boolean skips;
+
   private final float[] factors = new float[SLIVER_STRIDE];
   private final float[] turned = new float[Tile.TURNED_LENGTH];
   private final float[] terms = new float[SLIVER_STRIDE];
@@ -90,6 +97,7 @@ final class HeadAttention implements AutoCloseable {
     int keys = head.keys();
     pack(head.key().transposed(), width, keys, 0);
     pack(head.value(), keys, valueWidth, 1);
+    skips = causal && isFinite(keys, valueWidth, 1);
     for (int i = 0; i < head.queries(); i += ROWS) {
       int rows = Math.min(ROWS, head.queries() - i);
       weigh(head, i, rows, weights);
@@ -99,7 +107,7 @@ final class HeadAttention implements AutoCloseable {
           multiplyByFactors(weights + r * SLIVER_STRIDE, seen);
         }
       }
-      multiply(false, weights, seen(head, i + rows - 1), strips[1], keys, valueWidth, RESULT);
+      multiply(false, weights, reach(head, i + rows - 1), strips[1], keys, valueWidth, RESULT);
       write(rows, valueWidth, out.from(i, 0));
     }
   }
@@ -115,9 +123,17 @@ final class HeadAttention implements AutoCloseable {
     pack(head.key().transposed(), width, keys, 0);
     pack(head.value().transposed(), valueWidth, keys, 1);
     pack(head.key(), keys, width, 2);
+    pack(upstream, head.queries(), valueWidth, 3);
+    pack(head.query(), head.queries(), width, 4);
+    skips =
+        causal
+            && isFinite(valueWidth, keys, 1)
+            && isFinite(keys, width, 2)
+            && isFinite(head.queries(), valueWidth, 3)
+            && isFinite(head.queries(), width, 4);
     for (int i = 0; i < head.queries(); i += ROWS) {
       int rows = Math.min(ROWS, head.queries() - i);
-      int seen = seen(head, i + rows - 1);
+      int seen = reach(head, i + rows - 1);
       weigh(head, i, rows, weights + i * SLIVER_STRIDE);
       read(upstream.from(i, 0), rows, valueWidth);
       multiply(
@@ -128,17 +144,26 @@ final class HeadAttention implements AutoCloseable {
       multiply(false, byScores + i * SLIVER_STRIDE, seen, strips[2], keys, width, RESULT);
       write(rows, width, byQuery.from(i, 0));
     }
-    sumOverQueries(head, weights, upstream, valueWidth, byValue);
-    sumOverQueries(head, byScores, head.query(), width, byKey);
+    sumOverQueries(head, weights, 3, valueWidth, byValue);
+    sumOverQueries(head, byScores, 4, width, byKey);
   }
 
   private int seen(Head head, int query) {
     return causal ? Math.min(head.keys(), query + 1) : head.keys();
   }
 
+  /** How many keys take part in a query's products. */
+  private int reach(Head head, int query) {
+    return skips ? seen(head, query) : head.keys();
+  }
+
+  private boolean isFinite(int depth, int columns, int slot) {
+    return Float.isFinite(FLOAT.sum(w, strips[slot], packedLength(depth, columns)));
+  }
+
   /** How far the products read in the rows of the sliver that begins with this query. */
   private int end(Head head, int first) {
-    return Tile.even(seen(head, first + ROWS - 1));
+    return Tile.even(reach(head, first + ROWS - 1));
   }
 
   /** Writes a sliver's weights, with zeros for the keys that a query does not see. */
@@ -149,7 +174,11 @@ final class HeadAttention implements AutoCloseable {
       int seen = seen(head, first + r);
       head.hide(first + r, w, at, seen);
       AttentionKernels.softmax(w, at, seen, scale);
-      Arrays.fill(w, at + seen, at + end(head, first), 0);
+      Arrays.fill(
+          w,
+          at + seen,
+          at + Math.max(end(head, first), AttentionKernels.padded(reach(head, first + r))),
+          0);
     }
   }
 
@@ -157,7 +186,7 @@ final class HeadAttention implements AutoCloseable {
   private void throughSoftmax(Head head, int query, int end) {
     int own = weights + query * SLIVER_STRIDE;
     int at = byScores + query * SLIVER_STRIDE;
-    int seen = seen(head, query);
+    int seen = reach(head, query);
     int n = AttentionKernels.padded(seen);
     boolean drops = head.drawFactors(query, factors, seen);
     Arrays.fill(w, at + seen, at + Math.max(n, end), 0);
@@ -176,20 +205,21 @@ final class HeadAttention implements AutoCloseable {
     FLOAT.map(Binary.MUL, w, at, factors, 0, w, at, n);
   }
 
-  /** The transpose of one of the two square matrices, times a matrix with a row for each query. */
-  private void sumOverQueries(
-      Head head, int matrix, Matrix<float[]> right, int columns, Matrix<float[]> out) {
+  /**
+   * The transpose of one of the two square matrices, times a packed one with a row for each query.
+   */
+  private void sumOverQueries(Head head, int matrix, int slot, int columns, Matrix<float[]> out) {
     int queries = head.queries();
-    pack(right, queries, columns, 0);
+
     // The last term, if their number is odd.
     Arrays.fill(
         w, matrix + queries * SLIVER_STRIDE, matrix + queries * SLIVER_STRIDE + head.keys(), 0);
     for (int j = 0; j < head.keys(); j += ROWS) {
       int rows = Math.min(ROWS, head.keys() - j);
-      int first = causal ? Math.min(j, queries) : 0;
+      int first = skips ? Math.min(j, queries) : 0;
       int count = Tile.even(queries - first);
       TILE.packTurned(w, matrix + first * SLIVER_STRIDE + j, SLIVER_STRIDE, rows, count, turned);
-      multiply(true, 0, count, strips[0] + first * TILE.columns, queries, columns, RESULT);
+      multiply(true, 0, count, strips[slot] + first * TILE.columns, queries, columns, RESULT);
       write(rows, columns, out.from(j, 0));
     }
   }

@@ -19,6 +19,7 @@ import kindling.tensor.internal.DropoutMask;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Given factors for dropout make attention composed, which is what the kernels must agree with. */
 class CpuAttentionTest {
@@ -59,6 +60,20 @@ class CpuAttentionTest {
       double largest = Math.max(1, composed.get(i).abs().amax().item());
       assertArrayEquals(
           composed.get(i).toDoubleArray(), tiled.get(i).toDoubleArray(), 1e-5 * largest);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 2})
+  void aNanSpreadsAsInComposedAttentionEvenBehindACausalMask(int operand) {
+    List<Tensor> x =
+        IntStream.range(0, 3).mapToObj(i -> Tensor.randn(Rng.of(i), 1, 2, 40, 5)).toList();
+    x.get(operand).select(1, 0).select(1, 20).narrow(1, 1, 1).fillInPlace(Double.NaN);
+    List<Tensor> tracked = x.stream().map(Tensor::requireGrad).toList();
+    List<Tensor> composed = results(tracked, null, true, DropoutMask.given(Tensor.ones(1)));
+    List<Tensor> tiled = results(tracked, null, true, null);
+    for (int i = 0; i < composed.size(); i++) {
+      assertArrayEquals(composed.get(i).toFloatArray(), tiled.get(i).toFloatArray(), 1e-5f);
     }
   }
 
