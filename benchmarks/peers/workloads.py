@@ -74,18 +74,18 @@ def sentences() -> list[tuple[str, int]]:
 
 
 def texts() -> list[str]:
-    """The first 8 to 220 words of 400 of Pang and Lee's film reviews."""
+    """The first 8 to 220 words of 1,000 of Pang and Lee's film reviews."""
     rng = random.Random(0)
-    files = rng.sample(sorted(corpus("movie_reviews").glob("*/*.txt")), 400)
+    files = rng.sample(sorted(corpus("movie_reviews").glob("*/*.txt")), 1000)
     return [" ".join(each.read_text().split()[: rng.randint(8, 220)]) for each in files]
 
 
 def images() -> list[bytes]:
-    """160 JPEG files of 224 x 224, whose colours are three of Fashion-MNIST's images."""
+    """256 JPEG files of 224 x 224, whose colours are three of Fashion-MNIST's images."""
     from PIL import Image
 
     files = []
-    for planes in fashion_mnist("images-idx3", 16).reshape(-1, 3, 28, 28)[:160]:
+    for planes in fashion_mnist("images-idx3", 16).reshape(-1, 3, 28, 28)[:256]:
         file = io.BytesIO()
         Image.fromarray(planes.transpose(1, 2, 0)).resize((224, 224)).save(file, "JPEG")
         files.append(file.getvalue())
