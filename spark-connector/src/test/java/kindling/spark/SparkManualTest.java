@@ -1,6 +1,7 @@
 package kindling.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.net.URL;
 import java.net.URLClassLoader;
@@ -11,6 +12,9 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import javax.tools.ToolProvider;
+import kindling.nn.NamedTensors;
+import kindling.nn.Network;
+import kindling.spark.data.Digits;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -65,7 +69,28 @@ class SparkManualTest {
       String error =
           "weights.sub(1).abs().amax().add(correlation.diagonal().sub(1).abs().amax()).item()";
       assertEquals(0, run(spark, folder, "distributed-tensors.md", "", error), 1e-4);
+      assertTrue(accuracyOfTheReadmesProgram(folder) > 0.9);
     }
+  }
+
+  private static double accuracyOfTheReadmesProgram(Path folder) throws Exception {
+    String readme = Files.readString(Path.of("..", "README.md"));
+    String program = readme.substring(readme.indexOf("```java\n")).split("```(java)?", 3)[1];
+    String[] model = {folder.resolve("digits").toString()};
+    Object unused =
+        compiled(
+            folder,
+            "Fit",
+            program,
+            type -> type.getMethod("main", String[].class).invoke(null, (Object) model));
+    NamedTensors digits = Digits.tensors();
+    return Network.load(model[0])
+            .predict(digits.get("features"))
+            .argmax(1)
+            .eq(digits.get("label"))
+            .sum()
+            .item()
+        / (double) digits.rows();
   }
 
   /** A page's first example, then the others that need Spark. */
@@ -85,10 +110,21 @@ class SparkManualTest {
                         || block.contains("KindlingSql")
                         || (block.startsWith("DistributedTensor") && !block.equals(blocks.get(0))))
             .collect(Collectors.joining());
-    Path source =
-        Files.writeString(
-            folder.resolve("Example.java"),
-            PROGRAM.formatted(given + blocks.get(0), onSpark, result));
+    return (double)
+        compiled(
+            folder,
+            "Example",
+            PROGRAM.formatted(given + blocks.get(0), onSpark, result),
+            type -> type.getMethod("run", SparkSession.class).invoke(null, spark));
+  }
+
+  private interface Use {
+    Object of(Class<?> type) throws Exception;
+  }
+
+  private static Object compiled(Path folder, String name, String program, Use use)
+      throws Exception {
+    Path source = Files.writeString(folder.resolve(name + ".java"), program);
     assertEquals(
         0,
         ToolProvider.getSystemJavaCompiler()
@@ -101,9 +137,7 @@ class SparkManualTest {
                 System.getProperty("java.class.path"),
                 source.toString()));
     try (URLClassLoader loader = new URLClassLoader(new URL[] {folder.toUri().toURL()})) {
-
-      return (double)
-          loader.loadClass("Example").getMethod("run", SparkSession.class).invoke(null, spark);
+      return use.of(loader.loadClass(name));
     }
   }
 }
