@@ -4,7 +4,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Single kernels for common compositions. Each returns false, having written nothing, where the
- * backend has none for its operands; the caller then composes the result on the same device.
+ * backend has none for its operands; the caller then composes the result on the same device. A few
+ * have a method that is asked first.
  */
 public interface Fused {
   /**
@@ -45,6 +46,28 @@ public interface Fused {
     return null;
   }
 
+  /** Whether {@link #linear} takes so many rows with this weight, which is {@code [in, out]}. */
+  default boolean takesLinear(long rows, Strided weight) {
+    return false;
+  }
+
+  /**
+   * Writes {@code x weight + bias} to {@code sums}, and their activation to {@code out}, to which
+   * it adds the residual. The two are dense, and are the same view unless there is an activation.
+   *
+   * @param bias of the result's shape
+   */
+  default void linear(
+      Strided x,
+      Strided weight,
+      @Nullable Strided bias,
+      @Nullable Unary activation,
+      @Nullable Strided residual,
+      Strided sums,
+      Strided out) {
+    throw new UnsupportedOperationException("ask takesLinear first");
+  }
+
   /** {@link Backend#gemm} with no addend, into any view whose last axis is dense. */
   default boolean productInto(Strided a, Strided b, Strided out) {
     return false;
@@ -73,7 +96,7 @@ public interface Fused {
     return false;
   }
 
-  /** A recurrent step, given the input's share of each gate, which is dense. */
+  /** A recurrent step, given the input's share of each gate. A GPU takes only a dense one. */
   default boolean cell(Cell cell, Strided input, Cell.Step step) {
     return false;
   }
@@ -105,6 +128,21 @@ public interface Fused {
       Strided byWeight,
       Strided byBias) {
     return false;
+  }
+
+  /** Whether {@link #addAndCheck} and {@link #sumOfSquares} take a gradient like this. */
+  default boolean takesGradient(Strided x) {
+    return false;
+  }
+
+  /** Adds, and returns true if that has shown every sum to be finite. */
+  default boolean addAndCheck(Strided a, Strided b, Strided out) {
+    throw new UnsupportedOperationException("ask takesGradient first");
+  }
+
+  /** Infinite also where some finite values' squares overflow. */
+  default double sumOfSquares(Strided x) {
+    throw new UnsupportedOperationException("ask takesGradient first");
   }
 
   /**

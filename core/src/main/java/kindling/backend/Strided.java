@@ -3,6 +3,7 @@ package kindling.backend;
 import java.util.Arrays;
 import kindling.DType;
 import kindling.Layout;
+import kindling.internal.OutOfLine;
 import org.jspecify.annotations.Nullable;
 
 /** A storage seen through a layout, and the views of it. Callers check axes and bounds. */
@@ -42,7 +43,7 @@ public record Strided(Storage storage, Layout layout) implements Operand {
   }
 
   public Strided with(long[] shape, long[] strides, long offset) {
-    return new Strided(storage, Layout.strided(shape, strides, offset));
+    return new Strided(storage, OutOfLine.get(() -> Layout.strided(shape, strides, offset)));
   }
 
   public Strided permute(int... order) {

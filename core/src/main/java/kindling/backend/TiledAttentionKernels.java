@@ -24,14 +24,14 @@ public interface TiledAttentionKernels {
       double scale,
       @Nullable Draw dropout,
       double p,
-      @Nullable Packing packing) {}
+      @Nullable PackedRows packing) {}
 
   /**
    * Sequences that lie end to end along the steps of a batch of one, and each attend to themselves.
    *
    * @param starts the I64 step at which each begins, and then the number of steps
    */
-  record Packing(Strided starts, long longest) {}
+  record PackedRows(Strided starts, long longest) {}
 
   /** Whether these kernels have room for heads and sequences of this size. */
   boolean takes(Call call);

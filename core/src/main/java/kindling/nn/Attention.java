@@ -9,6 +9,7 @@ import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.MultiHeadAttention;
 import kindling.nn.internal.layers.Padding;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.LinearEpilogue;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#attention}. */
@@ -82,7 +83,8 @@ public final class Attention implements Layer {
         heads.padding(pass, x),
         (steps, padded) ->
             Padding.cleared(
-                heads.attend(pass, "", Padding.cleared(steps, padded), padded), padded));
+                heads.attend(pass, "", Padding.cleared(steps, padded), padded, LinearEpilogue.NONE),
+                padded));
   }
 
   @Override

@@ -110,13 +110,14 @@ public final class BatchNorm implements Layer {
 
   /** This layer in scoring, and what follows it, as the epilogue of a convolution. */
   Epilogue epilogue(Pass pass, @Nullable Tensor residual, boolean relu) {
-    Tensor inverseStd = pass.parameter(VARIANCE).add(epsilon).rsqrt();
-    TensorAccess tensors = TensorAccess.TENSORS;
     return new Epilogue(
-        tensors.data(pass.parameter(MEAN)),
-        tensors.data(affine ? inverseStd.mul(pass.parameter("weight")) : inverseStd),
-        tensors.data(affine ? pass.parameter("bias") : Tensor.zerosLike(inverseStd)),
-        residual == null ? null : tensors.data(residual),
+        BatchNormOp.forEpilogue(
+            pass.parameter(MEAN),
+            pass.parameter(VARIANCE),
+            epsilon,
+            affine ? pass.parameter("weight") : null,
+            affine ? pass.parameter("bias") : null),
+        residual == null ? null : TensorAccess.TENSORS.data(residual),
         relu);
   }
 

@@ -163,11 +163,7 @@ public final class Convolution implements Layer {
 
   /** In scoring: this layer and its epilogue as one kernel, or null if there is none for them. */
   @Nullable Tensor forward(Pass pass, Tensor x, Epilogue epilogue) {
-    if (transposed
-        || kernel.length != 2
-        || x.dim() != 4
-        || x.size(1) != inChannels
-        || epilogue.scale().count() != outChannels) {
+    if (transposed || kernel.length != 2 || x.dim() != 4 || x.size(1) != inChannels) {
       return null;
     }
     Tensor shift = bias ? pass.parameter("bias") : null;

@@ -8,13 +8,13 @@ import kindling.ShapeException;
 import kindling.backend.Draw;
 import kindling.backend.Epilogue;
 import kindling.backend.Scope;
-import kindling.backend.Unary;
 import kindling.nn.internal.graph.ForwardContext;
 import kindling.nn.internal.graph.LayerNode;
 import kindling.nn.internal.graph.PassAccess;
 import kindling.nn.internal.layers.BuiltInType;
 import kindling.nn.internal.layers.LayerAccess;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.LinearEpilogue;
 import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +32,11 @@ final class LayerAccessor implements LayerAccess, PassAccess {
   @Override
   public boolean isObserved(Pass pass) {
     return pass.isObserved();
+  }
+
+  @Override
+  public boolean onlyScores(Pass pass) {
+    return pass.context.onlyScores();
   }
 
   @Override
@@ -65,9 +70,11 @@ final class LayerAccessor implements LayerAccess, PassAccess {
   }
 
   @Override
-  public Tensor linear(Pass pass, String child, Tensor x, Unary activation) {
+  public Tensor linear(Pass pass, String child, Tensor x, LinearEpilogue epilogue) {
     LayerNode node = pass.node.child(child);
-    return node.forward(pass.context, own -> ((Linear) node.layer).forward(own, x, activation));
+    return node.layer instanceof Linear linear && !pass.isObserved()
+        ? node.forward(pass.context, own -> linear.forward(own, x, epilogue))
+        : epilogue.apply(pass.forward(child, x));
   }
 
   @Override

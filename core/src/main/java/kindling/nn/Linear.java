@@ -4,13 +4,13 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.List;
 import java.util.Optional;
 import kindling.ShapeException;
-import kindling.backend.Unary;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.Description;
 import kindling.nn.internal.layers.Inits;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.LinearOp;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.LinearEpilogue;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#linear}. */
@@ -61,18 +61,18 @@ public final class Linear implements Layer {
 
   @Override
   public Tensor forward(Pass pass, Tensor x) {
-    return forward(pass, x, null);
+    return forward(pass, x, LinearEpilogue.NONE);
   }
 
-  Tensor forward(Pass pass, Tensor x, @Nullable Unary activation) {
+  Tensor forward(Pass pass, Tensor x, LinearEpilogue epilogue) {
     if (x.dim() == 1 && inFeatures == 1) {
       // A plain number for each row.
-      return forward(pass, x.unsqueeze(1), activation);
+      return forward(pass, x.unsqueeze(1), epilogue);
     }
     if (x.dim() < 2 || x.size(-1) != inFeatures) {
       throw LayerChecks.mismatch(TYPE, "[rows, " + inFeatures + "]", x);
     }
-    return LinearOp.apply(pass, "weight", bias ? "bias" : null, x, activation);
+    return LinearOp.apply(pass, "weight", bias ? "bias" : null, x, epilogue);
   }
 
   @Override

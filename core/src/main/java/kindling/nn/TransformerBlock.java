@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.CheckReturnValue;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import kindling.backend.Unary;
 import kindling.io.internal.Fields;
 import kindling.nn.internal.layers.Description;
@@ -13,6 +14,7 @@ import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.MultiHeadAttention;
 import kindling.nn.internal.layers.Padding;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.LinearEpilogue;
 import org.jspecify.annotations.Nullable;
 
 /** The layer of {@link Layers#transformerBlock}. */
@@ -95,11 +97,22 @@ public final class TransformerBlock implements Layer {
 
   private Tensor compute(Pass pass, Tensor x, @Nullable Tensor padded) {
     Tensor input = Padding.cleared(x.to(pass.parameter("norm1.weight").dtype()), padded);
-    Tensor attended = heads.attend(pass, ATTENTION, norm(pass, "norm1.", input), padded);
-    Tensor middle = input.add(dropped(pass, attended));
-    Tensor inner = heads.project(pass, "linear1.", norm(pass, "norm2.", middle), Unary.GELU);
-    Tensor fed = heads.project(pass, "linear2.", dropped(pass, inner));
-    return Padding.cleared(middle.add(dropped(pass, fed)), padded);
+    Tensor normed = norm(pass, "norm1.", input);
+    Tensor middle = added(pass, input, then -> heads.attend(pass, ATTENTION, normed, padded, then));
+    Tensor inner =
+        dropped(
+            pass,
+            heads.project(
+                pass, "linear1.", norm(pass, "norm2.", middle), LinearEpilogue.of(Unary.GELU)));
+    return Padding.cleared(
+        added(pass, middle, then -> heads.project(pass, "linear2.", inner, then)), padded);
+  }
+
+  /** Adds a half's result, after its dropout, to its input. */
+  private Tensor added(Pass pass, Tensor input, Function<LinearEpilogue, Tensor> half) {
+    return pass.isTraining() && heads.dropout() > 0
+        ? input.add(dropped(pass, half.apply(LinearEpilogue.NONE)))
+        : half.apply(LinearEpilogue.adding(input));
   }
 
   private Tensor dropped(Pass pass, Tensor x) {

@@ -139,26 +139,34 @@ final class Backward {
     boolean before = Tape.setRecording(options.createGraph());
     try {
       root.gradient = seed(operation, output, upstream);
-      for (int place = 0; place < leaves.size(); place++) {
-        Visit leaf = visits.get(leaves.get(place).node);
-        if (leaf == null) {
-          sink.accept(null, place);
-        } else {
-          leaf.place = place;
-          handOverIfDone(leaf);
-        }
-      }
-      for (int i = order.size() - 1; i >= 0; i--) {
-        Visit visit = order.get(i);
-        propagate(visit, options.retainGraph());
-        for (Edge edge : visit.node.edges) {
-          Visit input = inputOf(edge);
-          input.uses--;
-          handOverIfDone(input);
-        }
-      }
+      placeLeaves();
+      propagateAll(options.retainGraph());
     } finally {
       Tape.setRecording(before);
+    }
+  }
+
+  private void placeLeaves() {
+    for (int place = 0; place < leaves.size(); place++) {
+      Visit leaf = visits.get(leaves.get(place).node);
+      if (leaf == null) {
+        sink.accept(null, place);
+      } else {
+        leaf.place = place;
+        handOverIfDone(leaf);
+      }
+    }
+  }
+
+  private void propagateAll(boolean retainGraph) {
+    for (int i = order.size() - 1; i >= 0; i--) {
+      Visit visit = order.get(i);
+      propagate(visit, retainGraph);
+      for (Edge edge : visit.node.edges) {
+        Visit input = inputOf(edge);
+        input.uses--;
+        handOverIfDone(input);
+      }
     }
   }
 

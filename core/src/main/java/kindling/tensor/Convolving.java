@@ -44,7 +44,9 @@ record Convolving(
     Backend backend = x.data.backend();
     long[] shape = Images.resultShape(x, weight.size(0), window);
     Strided residual = epilogue.residual();
+    Epilogue.Norm norm = epilogue.norm();
     if (x.numel() == 0
+        || (norm != null && norm.scale().count() != weight.size(0))
         || !backend.windows().prefersChannelsLast(channels(), weight.data, window)
         || (residual != null
             && !(residual.dtype() == x.dtype() && residual.layout().hasShape(shape)))) {

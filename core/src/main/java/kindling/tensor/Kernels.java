@@ -15,6 +15,7 @@ import kindling.backend.Refusal;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
 import kindling.backend.Unary;
+import kindling.internal.OutOfLine;
 
 /** Prepares operands, allocates the result and calls the backend. Records no gradients. */
 final class Kernels {
@@ -50,7 +51,7 @@ final class Kernels {
   }
 
   static Strided cast(Tensor x, DType dtype) {
-    return x.dtype() == dtype ? x.data : copy(x.data, dtype);
+    return x.dtype() == dtype ? x.data : OutOfLine.get(() -> copy(x.data, dtype));
   }
 
   static Tensor map(Unary function, Tensor x, DType dtype) {

@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import kindling.ShapeException;
+import kindling.tensor.internal.LinearEpilogue;
 import kindling.tensor.internal.Precision;
 import kindling.tensor.internal.SharedGradient;
 
@@ -70,7 +71,7 @@ public sealed interface ProductOps permits Tensor {
 
   /** {@code x weightᵀ} over the last dimension, for a weight {@code [out, in]}. */
   default Tensor linear(Tensor weight) {
-    return AffineMap.apply(self(), weight, null, null);
+    return AffineMap.apply(self(), weight, null, LinearEpilogue.NONE);
   }
 
   /**
@@ -78,7 +79,7 @@ public sealed interface ProductOps permits Tensor {
    * {@code [out]}.
    */
   default Tensor linear(Tensor weight, Tensor bias) {
-    return AffineMap.apply(self(), weight, bias, null);
+    return AffineMap.apply(self(), weight, bias, LinearEpilogue.NONE);
   }
 
   /** Contracts this tensor's last {@code dims} dimensions with the other's first ones. */

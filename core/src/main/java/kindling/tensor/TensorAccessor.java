@@ -10,8 +10,9 @@ import kindling.Layout;
 import kindling.backend.Draw;
 import kindling.backend.Epilogue;
 import kindling.backend.Strided;
-import kindling.backend.Unary;
+import kindling.internal.OutOfLine;
 import kindling.tensor.internal.DropoutMask;
+import kindling.tensor.internal.LinearEpilogue;
 import kindling.tensor.internal.Taps;
 import kindling.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
@@ -111,7 +112,7 @@ final class TensorAccessor implements TensorAccess {
   }
 
   @Override
-  public Tensor linear(Tensor x, Tensor weight, @Nullable Tensor bias, @Nullable Unary activation) {
-    return AffineMap.apply(x, weight, bias, activation);
+  public Tensor linear(Tensor x, Tensor weight, @Nullable Tensor bias, LinearEpilogue epilogue) {
+    return OutOfLine.get(() -> AffineMap.apply(x, weight, bias, epilogue));
   }
 }

@@ -296,7 +296,7 @@ public final class Training implements AutoCloseable {
   }
 
   private StepSums read(Sums sums, long rows) {
-    StepSums step = StepSums.read(sums, rows, options.terms);
+    StepSums step = StepSums.read(sums, rows, options.terms, options.clipNorm.isPresent());
     return options.localSteps > 1 ? step.ofRound() : step;
   }
 

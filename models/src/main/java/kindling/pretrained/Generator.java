@@ -11,11 +11,13 @@ import kindling.internal.Seeds;
 import kindling.nn.Layer;
 import kindling.nn.Network;
 import kindling.nn.internal.Names;
+import kindling.nn.internal.NetworkAccess;
 import kindling.nn.internal.layers.LayerChecks;
 import kindling.pretrained.internal.architectures.Backbone;
 import kindling.pretrained.internal.architectures.Decoder;
 import kindling.pretrained.internal.generation.Continuation;
 import kindling.pretrained.internal.generation.TokenSampler;
+import kindling.tensor.internal.FixedWeights;
 
 /** Continues texts with a language model. It is immutable, and safe from many threads. */
 public final class Generator implements Serializable {
@@ -107,6 +109,11 @@ public final class Generator implements Serializable {
    * together.
    */
   public List<String> generate(List<String> prompts) {
+    return FixedWeights.brief(NetworkAccess.NETWORKS.values(network))
+        .during(() -> continued(prompts));
+  }
+
+  private List<String> continued(List<String> prompts) {
     Tokenizer tokenizer = (Tokenizer) first();
     Decoder decoder = (Decoder) Backbone.in(network).orElseThrow().getValue();
     Tokenizer whole = tokenizer.maxLength(decoder.longestText() + 1);

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
+import java.util.stream.Stream;
 import kindling.DType;
 import kindling.Device;
 import kindling.onnx.internal.graph.CheckedGraph;
@@ -12,9 +13,12 @@ import kindling.onnx.internal.graph.GraphCompiler;
 import kindling.onnx.internal.graph.Program;
 import kindling.onnx.internal.network.ImportedModel;
 import kindling.onnx.internal.network.OnnxLayer;
+import kindling.onnx.internal.ops.Environment;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class FusionTest {
   private static final Tensor X = Tensor.randn(Rng.of(1), 2, 3, 4);
@@ -95,6 +99,80 @@ class FusionTest {
             .matmul(normed)
             .gelu(),
         program);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aResidualBlockBecomesTwoConvolutionsWithTheBitsOfItsSeparateNodes(boolean onlyScores) {
+    TestGraph graph =
+        new TestGraph()
+            .input("x", DType.F32, -1, 16, 9, 9)
+            .weight("w1", 16, 16, 3, 3)
+            .weight("w2", 16, 16, 1, 1)
+            .weight("b", 16)
+            .weight("gain", 16)
+            .weight("shift", 16)
+            .weight("mean", 16)
+            .stored("variance", weight("variance", 16).exp())
+            .node("first = Conv x w1", "pads", new long[] {1, 1, 1, 1})
+            .node("normed = BatchNormalization first gain shift mean variance", "epsilon", 0.25)
+            .node("inner = Relu normed")
+            .node("second = Conv inner w2 b")
+            .node("sum = Add x second")
+            .node("y = Relu sum");
+    assertFusedLikeSeparate(
+        graph,
+        "kindling.FusedConv",
+        Tensor.randn(Rng.of(1), 2, 16, 9, 9),
+        onlyScores,
+        "first",
+        "normed",
+        "second",
+        "sum");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {3, 300})
+  void aProductTakesInItsActivationOrItsResidual(int rows) {
+    TestGraph graph =
+        new TestGraph()
+            .input("x", DType.F32, -1, 40)
+            .weight("w1", 50, 40)
+            .weight("b1", 50)
+            .weight("w2", 50, 40)
+            .weight("b2", 40)
+            .node("first = Gemm x w1 b1", "transB", 1)
+            .node("inner = Relu first")
+            .node("product = MatMul inner w2")
+            .node("second = Add product b2")
+            .node("y = Add second x");
+    assertFusedLikeSeparate(
+        graph, "kindling.MatMulAdd", Tensor.randn(Rng.of(1), rows, 40), true, "first", "second");
+  }
+
+  /** A value that is also an output keeps its own node. */
+  private static void assertFusedLikeSeparate(
+      TestGraph graph, String operator, Tensor x, boolean onlyScores, String... between) {
+    Program fused = compiled(graph, "y");
+    assertEquals(List.of(operator, operator), fused.operators());
+    Program separate =
+        compiled(graph, Stream.concat(Stream.of("y"), Stream.of(between)).toArray(String[]::new));
+    assertEquals(2 + between.length, separate.operators().size());
+    Environment environment =
+        new Environment() {
+          @Override
+          public Device device() {
+            return Device.CPU;
+          }
+
+          @Override
+          public boolean onlyScores() {
+            return onlyScores;
+          }
+        };
+    assertArrayEquals(
+        separate.run(List.of(x), () -> Device.CPU).get(0).toFloatArray(),
+        fused.run(List.of(x), environment).get(0).toFloatArray());
   }
 
   @Test

@@ -14,7 +14,9 @@ import org.jspecify.annotations.Nullable;
  * zero them.
  */
 final class ArrayPool {
-  static final ArrayPool SHARED = new ArrayPool(Runtime.getRuntime().maxMemory() / 8);
+  static final long CAPACITY = Runtime.getRuntime().maxMemory() / 8;
+
+  static final ArrayPool SHARED = new ArrayPool(CAPACITY);
 
   /** Below this the allocator is as quick as the pool. */
   static final int SMALLEST = 128;
@@ -38,9 +40,10 @@ final class ArrayPool {
     this.capacity = capacity;
   }
 
+  /** An odd factor keeps keys distinct, and spreads lengths whose low bits are all zero. */
   @SuppressWarnings("EnumOrdinal") // Never stored.
   private static long key(DType dtype, long length) {
-    return (long) dtype.ordinal() << Integer.SIZE | length;
+    return ((long) dtype.ordinal() << Integer.SIZE | length) * 0x9E3779B97F4A7C15L;
   }
 
   /** An array of at least {@code count} elements with unspecified contents. */

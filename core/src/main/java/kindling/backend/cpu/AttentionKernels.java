@@ -37,6 +37,7 @@ final class AttentionKernels {
                   (int) walk.stride,
                   x,
                   at,
+                  1,
                   seen);
             } else if (terms != null) {
               terms.read(row * keys, keys);
@@ -56,21 +57,21 @@ final class AttentionKernels {
         });
   }
 
-  static void hide(byte[] flags, int first, int stride, float[] x, int at, int n) {
+  static void hide(byte[] flags, int first, int stride, float[] x, int at, int step, int n) {
     for (int key = 0, flag = first; key < n; key++, flag += stride) {
       if (flags[flag] == 0) {
-        x[at + key] = HIDDEN;
+        x[at + key * step] = HIDDEN;
       }
     }
   }
 
   /** Whole vectors over a few hidden keys cost less than a scalar tail. */
-  static int padded(int keys) {
+  private static int padded(int keys) {
     return (keys + RowLoops.LANES - 1) & -RowLoops.LANES;
   }
 
   /** Overwrites the {@link #padded} length of a row. */
-  static void softmax(float[] x, int at, int seen, float scale) {
+  private static void softmax(float[] x, int at, int seen, float scale) {
     int n = padded(seen);
     Arrays.fill(x, at + seen, at + n, HIDDEN);
     float max = FLOAT.max(x, at, n);

@@ -1,5 +1,6 @@
 package kindling.backend.cpu;
 
+import static java.util.Objects.requireNonNull;
 import static kindling.backend.cpu.Domains.FLOAT;
 
 import java.util.function.BiConsumer;
@@ -59,7 +60,7 @@ final class CpuAttention implements TiledAttentionKernels {
 
   private static void forEachHead(
       Call call, boolean forGradients, BiConsumer<HeadAttention, Head> work) {
-    Packing packing = call.packing();
+    PackedRows packing = call.packing();
     long[] starts = packing == null ? null : (long[]) CpuStorage.array(packing.starts());
     long heads = call.query().size(1);
     int longest = (int) longest(call);
@@ -129,7 +130,7 @@ final class CpuAttention implements TiledAttentionKernels {
     }
 
     @Override
-    public void hide(int query, float[] scores, int at, int n) {
+    public void hide(int query, float[] scores, int at, int stride, int n) {
       Strided mask = call.mask();
       if (mask != null) {
         AttentionKernels.hide(
@@ -138,30 +139,34 @@ final class CpuAttention implements TiledAttentionKernels {
             (int) mask.layout().stride(3),
             scores,
             at,
+            stride,
             n);
       }
     }
 
     @Override
-    public boolean drawFactors(int query, float[] out, int n) {
-      Draw draw = call.dropout();
-      if (draw == null || philox == null) {
-        return false;
-      }
-      Layout positions = draw.positions();
-      philox.fractions(
-          call.packing() == null
-              ? start(positions, query)
-              : positions.offset() + row * positions.stride(0) + (head * queries + query) * keys,
-          out,
-          0,
-          n);
+    public boolean drops() {
+      return philox != null;
+    }
+
+    @Override
+    public void drawFactors(int query, float[] out, int at, int n) {
+      Layout positions = requireNonNull(call.dropout()).positions();
+      requireNonNull(philox)
+          .fractions(
+              call.packing() == null
+                  ? start(positions, query)
+                  : positions.offset()
+                      + row * positions.stride(0)
+                      + (head * queries + query) * keys,
+              out,
+              at,
+              n);
       // One for a number above p, and otherwise zero, with no branch on it.
-      FLOAT.shiftAndScale(out, 0, (float) -call.p(), 1, out, 0, n);
-      FLOAT.map(Unary.RELU, out, 0, out, 0, n);
-      FLOAT.map(Unary.SIGN, out, 0, out, 0, n);
-      FLOAT.shiftAndScale(out, 0, 0, call.p() == 1 ? 0 : (float) (1 / (1 - call.p())), out, 0, n);
-      return true;
+      FLOAT.shiftAndScale(out, at, (float) -call.p(), 1, out, at, n);
+      FLOAT.map(Unary.RELU, out, at, out, at, n);
+      FLOAT.map(Unary.SIGN, out, at, out, at, n);
+      FLOAT.shiftAndScale(out, at, 0, call.p() == 1 ? 0 : (float) (1 / (1 - call.p())), out, at, n);
     }
   }
 }

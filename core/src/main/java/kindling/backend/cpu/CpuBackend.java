@@ -81,7 +81,7 @@ public final class CpuBackend implements Backend {
 
   @Override
   public void fill(Scalar value, Strided out) {
-    MapKernels.fill(Domains.of(out.dtype()), value, out);
+    OutOfLine.run(() -> MapKernels.fill(Domains.of(out.dtype()), value, out));
   }
 
   @Override
@@ -89,15 +89,20 @@ public final class CpuBackend implements Backend {
     if (ChannelsLast.holds(x) || ChannelsLast.holds(out)) {
       TransposedCopy.ofImages(x, out);
     } else {
-      MapKernels.copy(x, out);
+      OutOfLine.run(() -> MapKernels.copy(x, out));
     }
   }
 
   @Override
   public void map(Unary function, Strided x, Strided out) {
     boolean turns = ChannelsLast.holds(out);
-    MapKernels.map(
-        Domains.of(x.dtype()), function, turns ? x.moveLast(1) : x, turns ? out.moveLast(1) : out);
+    OutOfLine.run(
+        () ->
+            MapKernels.map(
+                Domains.of(x.dtype()),
+                function,
+                turns ? x.moveLast(1) : x,
+                turns ? out.moveLast(1) : out));
   }
 
   @Override
@@ -107,7 +112,7 @@ public final class CpuBackend implements Backend {
       MapKernels.map(
           Domains.of(typed.dtype()), function, byPixels(a), byPixels(b), out.moveLast(1));
     } else {
-      MapKernels.map(Domains.of(typed.dtype()), function, a, b, out);
+      OutOfLine.run(() -> MapKernels.map(Domains.of(typed.dtype()), function, a, b, out));
     }
   }
 
@@ -131,8 +136,10 @@ public final class CpuBackend implements Backend {
 
   @Override
   public void reduce(Reduce function, Strided x, int from, int to, Strided out) {
-    ReduceKernels.reduce(
-        Domains.of(x.dtype()), function, x, x.count(from, to), x.count(to, x.rank()), out);
+    OutOfLine.run(
+        () ->
+            ReduceKernels.reduce(
+                Domains.of(x.dtype()), function, x, x.count(from, to), x.count(to, x.rank()), out));
   }
 
   @Override

@@ -8,8 +8,10 @@ import kindling.backend.RepeatedFactor;
 import kindling.backend.RmsPropStep;
 import kindling.backend.SgdStep;
 import kindling.backend.Strided;
+import kindling.backend.Unary;
 import kindling.backend.cpu.simd.FloatFormulas;
 import kindling.backend.cpu.threads.Threads;
+import kindling.internal.OutOfLine;
 import org.jspecify.annotations.Nullable;
 
 /** The fused kernels. They cover f32, where speed matters; other dtypes are composed. */
@@ -92,11 +94,29 @@ final class CpuFused implements Fused {
 
   @Override
   public @Nullable RepeatedFactor pack(Strided matrix) {
-    return matrix.dtype() == DType.F32
-            && matrix.count() > 0
-            && matrix.count() <= PackedFactor.LARGEST
-        ? new PackedFactor(matrix)
-        : null;
+    return PackedFactor.takes(matrix) ? PackedFactor.of(matrix) : null;
+  }
+
+  @Override
+  public boolean takesLinear(long rows, Strided weight) {
+    return PackedFactor.repays(rows, weight);
+  }
+
+  @Override
+  public void linear(
+      Strided x,
+      Strided weight,
+      @Nullable Strided bias,
+      @Nullable Unary activation,
+      @Nullable Strided residual,
+      Strided sums,
+      Strided out) {
+    OutOfLine.run(
+        () -> {
+          try (PackedFactor factor = PackedFactor.of(weight)) {
+            factor.linear(x, bias, activation, residual, sums, out);
+          }
+        });
   }
 
   @Override
@@ -171,20 +191,35 @@ final class CpuFused implements Fused {
 
   @Override
   public boolean cell(Cell cell, Strided input, Cell.Step step) {
-    if (cell != Cell.LSTM || input.dtype() != DType.F32) {
+    if (input.dtype() != DType.F32 || input.layout().stride(1) != 1) {
       return false;
     }
-    LstmKernels.step(input, step);
+    CellKernels.forEachRow(cell, step, row -> row.forward(input));
     return true;
   }
 
   @Override
   public boolean cellGradient(Cell cell, Cell.Step step, Cell.Slopes slopes) {
-    if (cell != Cell.LSTM || step.gates().dtype() != DType.F32) {
+    if (step.gates().dtype() != DType.F32) {
       return false;
     }
-    LstmKernels.gradient(step, slopes);
+    CellKernels.forEachRow(cell, step, row -> row.backward(slopes));
     return true;
+  }
+
+  @Override
+  public boolean takesGradient(Strided x) {
+    return x.dtype() == DType.F32 && x.layout().isContiguous();
+  }
+
+  @Override
+  public boolean addAndCheck(Strided a, Strided b, Strided out) {
+    return GradientKernels.addAndCheck(a, b, out);
+  }
+
+  @Override
+  public double sumOfSquares(Strided x) {
+    return GradientKernels.sumOfSquares(x);
   }
 
   @Override

@@ -18,6 +18,9 @@ final class DirectConvolution extends PixelConvolution {
   /** The most positions that the weight's gradient takes in one product. */
   private static final int GRADIENT_ROWS = 256;
 
+  /** Names a packed copy of the weight. */
+  private record Form(int groups, int group, boolean forGradient) {}
+
   /** The length of a filter. */
   private final int depth;
 
@@ -51,11 +54,8 @@ final class DirectConvolution extends PixelConvolution {
 
   void convolve(@Nullable Dense<float[]> bias, Finisher finisher, int firstImage, int endImage) {
     Packing<float[]> packing = Gemm.FLOAT.packing(depth, filters);
-    try (Dense<float[]> packed = Dense.allocate(DType.F32, packing.length())) {
-      for (int group = 0; group < groups; group++) {
-        for (int tap = 0; tap < taps; tap++) {
-          packing.pack(tap(group, tap).transposed(), tap * channels, channels, packed.values, 0);
-        }
+    for (int group = 0; group < groups; group++) {
+      try (Dense<float[]> packed = packed(group, packing)) {
         LeftOperand<float[]> rows = pointwise ? images.matrix(group * channels) : patches(group);
         Matrix<float[]> shift =
             bias == null ? null : new Matrix<>(bias.values, bias.at + group * filters, 0, 1);
@@ -76,6 +76,19 @@ final class DirectConvolution extends PixelConvolution {
     }
   }
 
+  private Dense<float[]> packed(int group, Packing<float[]> packing) {
+    return PackedWeights.pack(
+        weight.view,
+        new Form(groups, group, false),
+        packing.length(),
+        1,
+        (part, out) -> {
+          for (int tap = 0; tap < taps; tap++) {
+            packing.pack(tap(group, tap).transposed(), tap * channels, channels, out, 0);
+          }
+        });
+  }
+
   @Override
   void imageGradient() {
     imageGradient(0, images.count);
@@ -84,10 +97,15 @@ final class DirectConvolution extends PixelConvolution {
   /** An image stays on one thread, which adds its patches in order. */
   void imageGradient(int firstImage, int endImage) {
     Packing<float[]> packing = Gemm.FLOAT.packing(filters, depth);
-    try (Dense<float[]> packed = Dense.allocate(DType.F32, packing.length())) {
-      for (int each = 0; each < groups; each++) {
-        int group = each;
-        packForGradient(group, packing, packed.values);
+    for (int each = 0; each < groups; each++) {
+      int group = each;
+      try (Dense<float[]> packed =
+          PackedWeights.pack(
+              weight.view,
+              new Form(groups, group, true),
+              packing.length(),
+              1,
+              (part, out) -> packForGradient(group, packing, out))) {
         Threads.forRanges(
             endImage - firstImage,
             (grain() - 1) / maps.area() + 1,

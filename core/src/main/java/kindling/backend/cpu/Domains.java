@@ -3,7 +3,9 @@ package kindling.backend.cpu;
 import kindling.DType;
 import kindling.backend.cpu.simd.ChannelLoops;
 import kindling.backend.cpu.simd.Provider;
+import kindling.backend.cpu.simd.ScoreLoops;
 import kindling.backend.cpu.simd.VectorChannelLoops;
+import kindling.backend.cpu.simd.VectorScoreLoops;
 import kindling.backend.cpu.simd.VectorWinogradLoops;
 import kindling.backend.cpu.simd.WinogradLoops;
 
@@ -17,6 +19,9 @@ final class Domains {
       Provider.isVector() ? VectorChannelLoops.create() : new ChannelLoops();
   static final WinogradLoops WINOGRAD =
       Provider.isVector() ? VectorWinogradLoops.create() : new WinogradLoops();
+
+  static final ScoreLoops SCORES =
+      Provider.isVector() ? VectorScoreLoops.create() : new ScoreLoops();
 
   private Domains() {}
 

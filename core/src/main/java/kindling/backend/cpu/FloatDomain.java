@@ -132,6 +132,7 @@ class FloatDomain extends Domain<float[]> {
       case MUL -> {
         for (int i = 0; i < n; i++) out[at + i] = a[aAt + i] * b[bAt + i];
       }
+      case POW -> FloatRecipes.powers(a, aAt, b, bAt, out, at, n);
       case SILU_GRADIENT, GELU_GRADIENT, GELU_TANH_GRADIENT, MISH_GRADIENT ->
           FloatRecipes.map(this, function, a, aAt, b, bAt, out, at, n);
       default -> {

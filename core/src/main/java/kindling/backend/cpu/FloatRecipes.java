@@ -8,6 +8,7 @@ import static kindling.backend.Unary.GELU_LINEAR;
 import kindling.backend.Binary;
 import kindling.backend.Unary;
 import kindling.backend.cpu.simd.FloatFormulas;
+import kindling.backend.cpu.simd.FloatPowers;
 
 /**
  * The f32 functions that are too long for one vector loop. Each is a few of a domain's loops over a
@@ -24,6 +25,12 @@ final class FloatRecipes {
   private static final ThreadLocal<double[]> WIDE =
       ThreadLocal.withInitial(() -> new double[PIECE]);
 
+  /** Its four arrays of doubles fit in the first-level cache. */
+  private static final int POWERS_PIECE = 512;
+
+  private static final ThreadLocal<FloatPowers> POWERS =
+      ThreadLocal.withInitial(() -> new FloatPowers(POWERS_PIECE));
+
   private FloatRecipes() {}
 
   /** This thread's room for a piece, which is whole vectors of any width. */
@@ -36,6 +43,14 @@ final class FloatRecipes {
     for (int done = 0; done < n; done += PIECE) {
       FloatFormulas.sines(
           function, x, xAt + done, WIDE.get(), out, at + done, Math.min(PIECE, n - done));
+    }
+  }
+
+  static void powers(float[] a, int aAt, float[] b, int bAt, float[] out, int at, int n) {
+    for (int done = 0; done < n; done += POWERS_PIECE) {
+      POWERS
+          .get()
+          .of(a, aAt + done, b, bAt + done, out, at + done, Math.min(POWERS_PIECE, n - done));
     }
   }
 

@@ -4,28 +4,27 @@ import static kindling.backend.cpu.Domains.FLOAT;
 import static kindling.backend.cpu.gemm.Gemm.ceilDiv;
 import static kindling.backend.cpu.gemm.Tile.ROWS;
 import static kindling.backend.cpu.gemm.Tile.SLIVER_STRIDE;
+import static kindling.backend.cpu.simd.ScoreLoops.QUERIES;
 
 import java.util.Arrays;
 import kindling.DType;
 import kindling.backend.Binary;
+import kindling.backend.Reduce;
 import kindling.backend.cpu.gemm.Gemm;
 import kindling.backend.cpu.gemm.Matrix;
 import kindling.backend.cpu.gemm.Tile;
+import kindling.internal.OutOfLine;
 
 /**
- * Attention for one head of one sequence at a time, a sliver of queries after another. The weights
- * are made in the layout in which the product's kernel reads them, and never leave the cache. No
- * size is above {@link Tile#MAX_DEPTH}. For one thread.
+ * Attention for one head of one sequence at a time, a block of queries after another. A block's
+ * weights have a row for each key, for {@link ScoreColumns}, and never leave the cache. No size is
+ * above {@link Tile#MAX_DEPTH}. For one thread.
  */
 final class HeadAttention implements AutoCloseable {
   /** The narrowest, since heads are. */
   private static final Tile<float[]> TILE = Gemm.FLOAT.tiles().get(Gemm.FLOAT.tiles().size() - 1);
 
   private static final float[] ZEROS = new float[TILE.columns];
-
-  // Offsets in the working space: a sliver of an operand, and one of a result.
-  private static final int SLIVER = 0;
-  private static final int RESULT = ROWS * SLIVER_STRIDE;
 
   /** One head's operands, and what hides or drops its weights. */
   interface Head {
@@ -39,36 +38,54 @@ final class HeadAttention implements AutoCloseable {
 
     Matrix<float[]> value();
 
-    /** Makes the scores of masked keys minus infinity. */
-    void hide(int query, float[] scores, int at, int n);
+    /** Makes the scores of masked keys minus infinity. The scores lie {@code stride} apart. */
+    void hide(int query, float[] scores, int at, int stride, int n);
 
-    /** Writes dropout's factors, or returns false if there is no dropout. */
-    boolean drawFactors(int query, float[] out, int n);
+    boolean drops();
+
+    /** Writes dropout's factors for a query's first keys. */
+    void drawFactors(int query, float[] out, int at, int n);
   }
 
   private final int width;
   private final int valueWidth;
   private final boolean causal;
-  private final float scale;
 
   private final Dense<float[]> space;
-
   private final float[] w;
+  private final ScoreColumns columns;
+  private final float[] turned = new float[ceilDiv(QUERIES, ROWS) * Tile.TURNED_LENGTH];
+  private final float[] sliver = new float[ROWS * SLIVER_STRIDE];
 
-  // More offsets: five packed operands, and two matrices with a row for each query.
-  private final int[] strips = new int[5];
+  /** How much of the working space has been given out. The fields below are offsets in it. */
+  private int used;
+
+  // Blocks, with a row for each key.
   private final int weights;
   private final int byScores;
+  private final int factors;
+  private final int spare;
+
+  /** A block's queries, or its upstream gradients, as transposed strips. */
+  private final int turnedStrips;
+
+  // Whole operands, as slivers or as strips. Only the first two serve the forward pass.
+  private final int keySlivers;
+  private final int valueStrips;
+  private final int valueSlivers;
+  private final int keyStrips;
+  private final int queryStrips;
+  private final int upstreamStrips;
+
+  // All blocks side by side, as slivers.
+  private final int allWeights;
+  private final int allByScores;
 
   /**
    * Whether the products leave out the keys that a causal mask hides. They do not if an operand is
    * not finite, so that zero times infinity is NaN here as in any other attention.
    */
   private boolean skips;
-
-  private final float[] factors = new float[SLIVER_STRIDE];
-  private final float[] turned = new float[Tile.TURNED_LENGTH];
-  private final float[] terms = new float[SLIVER_STRIDE];
 
   /**
    * @param longest the most queries or keys of any head
@@ -78,15 +95,31 @@ final class HeadAttention implements AutoCloseable {
     this.width = width;
     this.valueWidth = valueWidth;
     this.causal = causal;
-    this.scale = scale;
     int widest = Math.max(width, valueWidth);
-    int packed = Math.max(packedLength(widest, longest), packedLength(longest, widest));
-    Arrays.setAll(strips, i -> 2 * RESULT + i * packed);
-    weights = 2 * RESULT + strips.length * packed;
-    int matrix = (forGradients ? longest + ROWS : ROWS) * SLIVER_STRIDE;
-    byScores = weights + matrix;
-    space = Dense.allocate(DType.F32, byScores + matrix);
+    int block = (longest + 2 * ROWS) * QUERIES;
+    int slivers = (longest + ROWS) * SLIVER_STRIDE;
+    int strips = packedLength(longest, widest);
+    weights = reserve(block);
+    byScores = reserve(block);
+    factors = reserve(block);
+    spare = reserve(block);
+    turnedStrips = reserve(packedLength(widest, QUERIES));
+    keySlivers = reserve(slivers);
+    valueStrips = reserve(strips);
+    keyStrips = valueStrips;
+    valueSlivers = reserve(forGradients ? slivers : 0);
+    queryStrips = reserve(forGradients ? strips : 0);
+    upstreamStrips = reserve(forGradients ? strips : 0);
+    allWeights = reserve(forGradients ? slivers : 0);
+    allByScores = reserve(forGradients ? slivers : 0);
+    space = Dense.allocate(DType.F32, used);
     w = space.values;
+    columns = new ScoreColumns(w, scale);
+  }
+
+  private int reserve(int length) {
+    used += length;
+    return used - length;
   }
 
   private static int packedLength(int depth, int columns) {
@@ -95,21 +128,22 @@ final class HeadAttention implements AutoCloseable {
 
   void attend(Head head, Matrix<float[]> out) {
     int keys = head.keys();
-    pack(head.key().transposed(), width, keys, 0);
-    pack(head.value(), keys, valueWidth, 1);
-    skips = causal && isFinite(keys, valueWidth, 1);
-    for (int i = 0; i < head.queries(); i += ROWS) {
-      int rows = Math.min(ROWS, head.queries() - i);
-      weigh(head, i, rows, weights);
-      for (int r = 0; r < rows; r++) {
-        int seen = seen(head, i + r);
-        if (head.drawFactors(i + r, factors, seen)) {
-          multiplyByFactors(weights + r * SLIVER_STRIDE, seen);
-        }
-      }
-      multiply(false, weights, reach(head, i + rows - 1), strips[1], keys, valueWidth, RESULT);
-      write(rows, valueWidth, out.from(i, 0));
+    packSlivers(head.key(), keys, width, keySlivers);
+    packStrips(head.value(), keys, valueWidth, valueStrips);
+    skips = causal && isFinite(keys, valueWidth, valueStrips);
+    for (int each = 0; each < head.queries(); each += QUERIES) {
+      int first = each;
+      OutOfLine.run(() -> attend(head, first, out));
     }
+  }
+
+  private void attend(Head head, int first, Matrix<float[]> out) {
+    weigh(head, first);
+    if (head.drops()) {
+      drawFactors(head, first);
+      drop(weights, reach(head, first));
+    }
+    sumOverKeys(head, first, weights, valueStrips, valueWidth, out);
   }
 
   /** Computes the weights again, which is quicker than to store and fetch them. */
@@ -120,136 +154,210 @@ final class HeadAttention implements AutoCloseable {
       Matrix<float[]> byKey,
       Matrix<float[]> byValue) {
     int keys = head.keys();
-    pack(head.key().transposed(), width, keys, 0);
-    pack(head.value().transposed(), valueWidth, keys, 1);
-    pack(head.key(), keys, width, 2);
-    pack(upstream, head.queries(), valueWidth, 3);
-    pack(head.query(), head.queries(), width, 4);
+    int queries = head.queries();
+    packSlivers(head.key(), keys, width, keySlivers);
+    packSlivers(head.value(), keys, valueWidth, valueSlivers);
+    packStrips(head.key(), keys, width, keyStrips);
+    packStrips(upstream, queries, valueWidth, upstreamStrips);
+    packStrips(head.query(), queries, width, queryStrips);
     skips =
         causal
-            && isFinite(valueWidth, keys, 1)
-            && isFinite(keys, width, 2)
-            && isFinite(head.queries(), valueWidth, 3)
-            && isFinite(head.queries(), width, 4);
-    for (int i = 0; i < head.queries(); i += ROWS) {
-      int rows = Math.min(ROWS, head.queries() - i);
-      int seen = reach(head, i + rows - 1);
-      weigh(head, i, rows, weights + i * SLIVER_STRIDE);
-      read(upstream.from(i, 0), rows, valueWidth);
-      multiply(
-          false, SLIVER, valueWidth, strips[1], valueWidth, seen, byScores + i * SLIVER_STRIDE);
-      for (int query = i; query < i + rows; query++) {
-        throughSoftmax(head, query, end(head, i));
+            && isFinite(keys, width, keyStrips)
+            && isFinite(queries, valueWidth, upstreamStrips)
+            && isFinite(queries, width, queryStrips)
+            && hasFiniteValues(head);
+    for (int each = 0; each < queries; each += QUERIES) {
+      int first = each;
+      OutOfLine.run(() -> throughSoftmax(head, first, upstream, byQuery));
+    }
+    OutOfLine.run(() -> sumOverQueries(head, allWeights, upstreamStrips, valueWidth, byValue));
+    OutOfLine.run(() -> sumOverQueries(head, allByScores, queryStrips, width, byKey));
+  }
+
+  private void throughSoftmax(
+      Head head, int first, Matrix<float[]> upstream, Matrix<float[]> byQuery) {
+    int keys = reach(head, first);
+    weigh(head, first);
+    keysTimes(
+        valueSlivers, keys, upstream.from(first, 0), count(head, first), valueWidth, byScores);
+    if (head.drops()) {
+      drawFactors(head, first);
+      drop(byScores, keys);
+    }
+    columns.gradient(byScores, weights, spare, keys);
+    if (head.drops()) {
+      drop(weights, keys);
+    }
+    keep(head, first, weights, allWeights);
+    keep(head, first, byScores, allByScores);
+    sumOverKeys(head, first, byScores, keyStrips, width, byQuery);
+  }
+
+  /** Also clears the rows after those in reach that share a sliver with them. */
+  private void keep(Head head, int first, int block, int matrix) {
+    int keys = reach(head, first);
+    Arrays.fill(w, block + keys * QUERIES, block + (keys + ROWS) * QUERIES, 0);
+    columns.copy(block, keys + ROWS, matrix + first, SLIVER_STRIDE);
+    int count = count(head, first);
+    // The last term, if the number of queries is odd.
+    for (int key = 0; count % 2 == 1 && key < keys; key++) {
+      w[matrix + key * SLIVER_STRIDE + first + count] = 0;
+    }
+  }
+
+  /** The queries in the block that begins with this one. */
+  private static int count(Head head, int first) {
+    return Math.min(QUERIES, head.queries() - first);
+  }
+
+  /** How many keys take part in a block's products. */
+  private int reach(Head head, int first) {
+    return skips ? Math.min(head.keys(), first + count(head, first)) : head.keys();
+  }
+
+  private boolean isFinite(int depth, int columns, int strips) {
+    return Float.isFinite(FLOAT.sum(w, strips, packedLength(depth, columns)));
+  }
+
+  private boolean hasFiniteValues(Head head) {
+    Arrays.fill(sliver, 0, valueWidth, 0);
+    FLOAT.joinRows(Reduce.SUM, w, valueSlivers, SLIVER_STRIDE, head.keys(), sliver, 0, valueWidth);
+    return Float.isFinite(FLOAT.sum(sliver, 0, valueWidth));
+  }
+
+  /** Writes a block's weights, with zeros for the keys that a query does not see. */
+  private void weigh(Head head, int first) {
+    int keys = reach(head, first);
+    keysTimes(keySlivers, keys, head.query().from(first, 0), count(head, first), width, weights);
+    for (int j = 0; j < count(head, first); j++) {
+      head.hide(first + j, w, weights + j, QUERIES, keys);
+    }
+    fillLaterKeys(first, keys, Float.NEGATIVE_INFINITY);
+    columns.softmax(weights, keys);
+    // A query's NaN has reached them.
+    fillLaterKeys(first, keys, 0);
+  }
+
+  private void fillLaterKeys(int first, int keys, float value) {
+    for (int j = 0; causal && j < QUERIES; j++) {
+      for (int key = first + j + 1; key < keys; key++) w[weights + key * QUERIES + j] = value;
+    }
+  }
+
+  private void drawFactors(Head head, int first) {
+    int keys = reach(head, first);
+    for (int j = 0; j < count(head, first); j++) {
+      head.drawFactors(first + j, w, spare + j * keys, keys);
+    }
+    Arrays.fill(w, spare + count(head, first) * keys, spare + QUERIES * keys, 0);
+    TILE.copy(new Matrix<>(w, 0, 1, keys), spare, keys, QUERIES, w, factors, QUERIES);
+  }
+
+  private void drop(int block, int keys) {
+    FLOAT.map(Binary.MUL, w, block, w, factors, w, block, keys * QUERIES);
+  }
+
+  /** A block from slivers with a row for each key, times the transpose of a few queries' rows. */
+  private void keysTimes(
+      int slivers, int keys, Matrix<float[]> rows, int count, int depth, int block) {
+    if (count < QUERIES) {
+      Arrays.fill(w, turnedStrips, turnedStrips + packedLength(depth, QUERIES), 0);
+    }
+    packStrips(rows.transposed(), depth, count, turnedStrips);
+    int even = Tile.even(depth);
+    for (int key = 0; key < keys; key += ROWS) {
+      int left = slivers + key * SLIVER_STRIDE;
+      for (int j = 0, strip = turnedStrips; j < QUERIES; j += TILE.columns) {
+        TILE.multiply(even, w, left, w, strip, ZEROS, 0, 0, w, block + key * QUERIES + j, QUERIES);
+        strip += TILE.stripLength(depth);
       }
-      multiply(false, byScores + i * SLIVER_STRIDE, seen, strips[2], keys, width, RESULT);
-      write(rows, width, byQuery.from(i, 0));
     }
-    sumOverQueries(head, weights, 3, valueWidth, byValue);
-    sumOverQueries(head, byScores, 4, width, byKey);
   }
 
-  private int seen(Head head, int query) {
-    return causal ? Math.min(head.keys(), query + 1) : head.keys();
+  /** A block's transpose, times strips that have a row for each key. */
+  private void sumOverKeys(
+      Head head, int first, int block, int strips, int width, Matrix<float[]> out) {
+    int keys = reach(head, first);
+    int terms = Tile.even(keys);
+    int count = count(head, first);
+    // The last term if their number is odd, and what the last sliver reads past the block.
+    Arrays.fill(w, block + keys * QUERIES, block + (keys + 2) * QUERIES, 0);
+    TILE.packTurned(w, block, QUERIES, count, terms, turned);
+    for (int i = 0; i < count; i += ROWS) {
+      int left = i / ROWS * Tile.TURNED_LENGTH;
+      product(true, turned, left, terms, strips, head.keys(), count - i, width, out, first + i);
+    }
   }
 
-  /** How many keys take part in a query's products. */
-  private int reach(Head head, int query) {
-    return skips ? seen(head, query) : head.keys();
-  }
+  /** One of the two matrices of all blocks, times strips that have a row for each query. */
+  private void sumOverQueries(Head head, int matrix, int strips, int width, Matrix<float[]> out) {
+    int queries = head.queries();
+    for (int key = 0; key < head.keys(); key += ROWS) {
 
-  private boolean isFinite(int depth, int columns, int slot) {
-    return Float.isFinite(FLOAT.sum(w, strips[slot], packedLength(depth, columns)));
-  }
-
-  /** How far the products read in the rows of the sliver that begins with this query. */
-  private int end(Head head, int first) {
-    return Tile.even(reach(head, first + ROWS - 1));
-  }
-
-  /** Writes a sliver's weights, with zeros for the keys that a query does not see. */
-  private void weigh(Head head, int first, int rows, int to) {
-    read(head.query().from(first, 0), rows, width);
-    multiply(false, SLIVER, width, strips[0], width, seen(head, first + rows - 1), to);
-    for (int r = 0, at = to; r < rows; r++, at += SLIVER_STRIDE) {
-      int seen = seen(head, first + r);
-      head.hide(first + r, w, at, seen);
-      AttentionKernels.softmax(w, at, seen, scale);
-      Arrays.fill(
+      int first = skips ? Math.min(key, Tile.even(queries)) : 0;
+      product(
+          false,
           w,
-          at + seen,
-          at + Math.max(end(head, first), AttentionKernels.padded(reach(head, first + r))),
-          0);
+          matrix + key * SLIVER_STRIDE + first,
+          Tile.even(queries) - first,
+          strips + first * TILE.columns,
+          queries,
+          head.keys() - key,
+          width,
+          out,
+          key);
     }
-  }
-
-  /** Turns a row's gradient by its weights into that by its scores, and drops the weights. */
-  private void throughSoftmax(Head head, int query, int end) {
-    int own = weights + query * SLIVER_STRIDE;
-    int at = byScores + query * SLIVER_STRIDE;
-    int seen = reach(head, query);
-    int n = AttentionKernels.padded(seen);
-    boolean drops = head.drawFactors(query, factors, seen);
-    Arrays.fill(w, at + seen, at + Math.max(n, end), 0);
-    if (drops) {
-      multiplyByFactors(at, seen);
-    }
-    FLOAT.map(Binary.MUL, w, at, w, own, terms, 0, n);
-    FLOAT.shiftAndScale(w, at, -FLOAT.sum(terms, 0, n), scale, w, at, n);
-    FLOAT.map(Binary.MUL, w, at, w, own, w, at, n);
-    if (drops) {
-      multiplyByFactors(own, seen);
-    }
-  }
-
-  private void multiplyByFactors(int at, int n) {
-    FLOAT.map(Binary.MUL, w, at, factors, 0, w, at, n);
   }
 
   /**
-   * The transpose of one of the two square matrices, times a packed one with a row for each query.
+   * Writes some terms of a sliver, times strips that were packed with {@code depth} terms, to the
+   * output from {@code row} on. That has {@code rows} more.
    */
-  private void sumOverQueries(Head head, int matrix, int slot, int columns, Matrix<float[]> out) {
-    int queries = head.queries();
-
-    // The last term, if their number is odd.
-    Arrays.fill(
-        w, matrix + queries * SLIVER_STRIDE, matrix + queries * SLIVER_STRIDE + head.keys(), 0);
-    for (int j = 0; j < head.keys(); j += ROWS) {
-      int rows = Math.min(ROWS, head.keys() - j);
-      int first = skips ? Math.min(j, queries) : 0;
-      int count = Tile.even(queries - first);
-      TILE.packTurned(w, matrix + first * SLIVER_STRIDE + j, SLIVER_STRIDE, rows, count, turned);
-      multiply(true, 0, count, strips[slot] + first * TILE.columns, queries, columns, RESULT);
-      write(rows, columns, out.from(j, 0));
+  private void product(
+      boolean isTurned,
+      float[] slivers,
+      int left,
+      int terms,
+      int strips,
+      int depth,
+      int rows,
+      int width,
+      Matrix<float[]> out,
+      int row) {
+    boolean whole = rows >= ROWS && width % TILE.columns == 0;
+    float[] to = whole ? out.values() : sliver;
+    int at = whole ? out.index(row, 0) : 0;
+    int stride = whole ? out.rowStride() : SLIVER_STRIDE;
+    for (int j = 0; j < width; j += TILE.columns, strips += TILE.stripLength(depth)) {
+      if (isTurned) {
+        TILE.multiplyTurned(terms, slivers, left, w, strips, ZEROS, 0, 0, to, at + j, stride);
+      } else {
+        TILE.multiply(terms, slivers, left, w, strips, ZEROS, 0, 0, to, at + j, stride);
+      }
+    }
+    if (!whole) {
+      Pixels.copy(
+          sliver,
+          0,
+          SLIVER_STRIDE,
+          out.values(),
+          out.index(row, 0),
+          out.rowStride(),
+          Math.min(ROWS, rows),
+          width);
     }
   }
 
-  private void pack(Matrix<float[]> right, int depth, int columns, int slot) {
-    TILE.packRight(right, right.offset(), depth, columns, w, strips[slot]);
+  private void packStrips(Matrix<float[]> right, int depth, int columns, int to) {
+    OutOfLine.run(() -> TILE.packRight(right, right.offset(), depth, columns, w, to));
   }
 
-  private void read(Matrix<float[]> x, int rows, int columns) {
-    TILE.packSliver(x, x.offset(), rows, columns, w);
-    for (int r = 0; r < rows && columns % 2 == 1; r++) w[SLIVER + r * SLIVER_STRIDE + columns] = 0;
-  }
-
-  private void write(int rows, int columns, Matrix<float[]> out) {
-    Pixels.copy(
-        w, RESULT, SLIVER_STRIDE, out.values(), out.offset(), out.rowStride(), rows, columns);
-  }
-
-  /** Some terms of a sliver, times strips that were packed with {@code depth} terms. */
-  private void multiply(
-      boolean isTurned, int left, int count, int right, int depth, int columns, int to) {
-    int even = Tile.even(count);
-    for (int j = 0, strip = right;
-        j < columns;
-        j += TILE.columns, strip += TILE.stripLength(depth)) {
-      if (isTurned) {
-        TILE.multiplyTurned(even, turned, left, w, strip, ZEROS, 0, 0, w, to + j, SLIVER_STRIDE);
-      } else {
-        TILE.multiply(even, w, left, w, strip, ZEROS, 0, 0, w, to + j, SLIVER_STRIDE);
-      }
+  /** With zeros after an odd number of columns, and in the last sliver's spare rows. */
+  private void packSlivers(Matrix<float[]> x, int rows, int columns, int to) {
+    OutOfLine.run(() -> TILE.copy(x, x.offset(), rows, columns, w, to, SLIVER_STRIDE));
+    for (int row = columns % 2 == 1 ? 0 : rows; row < rows + ROWS - 1; row++) {
+      int at = to + row * SLIVER_STRIDE;
+      Arrays.fill(w, at + (row < rows ? columns : 0), at + Tile.even(columns), 0);
     }
   }
 

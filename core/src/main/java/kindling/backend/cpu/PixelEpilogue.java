@@ -8,18 +8,25 @@ import org.jspecify.annotations.Nullable;
 final class PixelEpilogue implements PixelConvolution.Finisher, AutoCloseable {
   private final Pixels maps;
   private final ChannelRuns runs;
-  private final float[] center;
-  private final float[] scale;
-  private final float[] shift;
+
+  /** The norm's center, scale and shift for a run. */
+  private final float @Nullable [][] norm;
+
   private final @Nullable Pixels residual;
   private final boolean relu;
 
   PixelEpilogue(Epilogue epilogue, Pixels maps) {
     this.maps = maps;
     runs = ChannelRuns.of(maps.channels, maps.count * maps.area() * maps.channels);
-    center = runs.repeated(epilogue.center());
-    scale = runs.repeated(epilogue.scale());
-    shift = runs.repeated(epilogue.shift());
+    Epilogue.Norm given = epilogue.norm();
+    norm =
+        given == null
+            ? null
+            : new float[][] {
+              runs.repeated(given.center()),
+              runs.repeated(given.scale()),
+              runs.repeated(given.shift())
+            };
     residual = epilogue.residual() == null ? null : Pixels.reading(epilogue.residual());
     relu = epilogue.relu();
   }
@@ -30,7 +37,9 @@ final class PixelEpilogue implements PixelConvolution.Finisher, AutoCloseable {
     for (int p = firstPixel * maps.channels, end = p + pixels * maps.channels, n; p < end; p += n) {
       n = Math.min(runs.length(), end - p);
       int at = maps.at + p;
-      Domains.CHANNELS.normalize(y, at, center, scale, shift, y, at, 0, n);
+      if (norm != null) {
+        Domains.CHANNELS.normalize(y, at, norm[0], norm[1], norm[2], y, at, 0, n);
+      }
       if (residual != null) {
         Pixels.add(residual.values, residual.at + p, y, at, n);
       }

@@ -5,6 +5,7 @@ import kindling.backend.Strided;
 import kindling.backend.cpu.gemm.Gemm;
 import kindling.backend.cpu.gemm.Matrix;
 import kindling.backend.cpu.threads.Threads;
+import kindling.internal.OutOfLine;
 import org.jspecify.annotations.Nullable;
 
 /** Batches of matrix products, in any dtype, on top of {@link Gemm}. */
@@ -31,6 +32,15 @@ final class ProductKernels {
           wide);
       MapKernels.copy(wide, out);
       wide.storage().release();
+      return;
+    }
+    if (out.rank() == 2 && addend == null && PackedFactor.isKept(b)) {
+      OutOfLine.run(
+          () -> {
+            try (PackedFactor factor = PackedFactor.of(b)) {
+              factor.multiply(a, null, out);
+            }
+          });
       return;
     }
     int m = (int) out.size(-2);

@@ -5,7 +5,6 @@ import static kindling.backend.cpu.WinogradTiles.POINTS;
 import static kindling.backend.cpu.gemm.Gemm.ceilDiv;
 
 import java.util.function.IntConsumer;
-import java.util.function.IntFunction;
 import kindling.DType;
 import kindling.backend.Slide;
 import kindling.backend.cpu.WinogradTiles.Grid;
@@ -77,22 +76,16 @@ final class WinogradConvolution extends PixelConvolution {
 
   @Override
   void convolve(@Nullable Dense<float[]> bias, Finisher finisher) {
-    Transfer transfer = new Transfer(images, maps, top, left, finisher);
-    for (int each = 0; each < groups; each++) {
-      int group = each;
-      transfer.run(group, tap -> direct.tap(group, tap).transposed(), bias);
-    }
+    Transfer transfer = new Transfer(false, finisher);
+    transfer.run(bias);
     transfer.forEachSpoiled(image -> direct.convolve(bias, finisher, image, image + 1));
   }
 
   /** This gradient is itself a convolution, with each filter turned by half a circle. */
   @Override
   void imageGradient() {
-    Transfer transfer = new Transfer(maps, images, 2 - top, 2 - left, Finisher.NONE);
-    for (int each = 0; each < groups; each++) {
-      int group = each;
-      transfer.run(group, tap -> direct.tap(group, taps - 1 - tap), null);
-    }
+    Transfer transfer = new Transfer(true, Finisher.NONE);
+    transfer.run(null);
     transfer.forEachSpoiled(image -> direct.imageGradient(image, image + 1));
   }
 
@@ -106,8 +99,12 @@ final class WinogradConvolution extends PixelConvolution {
       Dense<float[]> points,
       float @Nullable [] biases) {}
 
+  /** Names a slice's transformed weight. */
+  private record Form(int groups, int firstOutput, boolean backward) {}
+
   /** A convolution from either side of the layer to the other. */
   private final class Transfer {
+    private final boolean backward;
     private final Pixels from;
     private final Pixels to;
     private final int above;
@@ -121,12 +118,13 @@ final class WinogradConvolution extends PixelConvolution {
     /** The bands in a block. */
     private final int block;
 
-    Transfer(Pixels from, Pixels to, int above, int before, Finisher finisher) {
+    Transfer(boolean backward, Finisher finisher) {
+      this.backward = backward;
       this.finisher = finisher;
-      this.from = from;
-      this.to = to;
-      this.above = above;
-      this.before = before;
+      from = backward ? maps : images;
+      to = backward ? images : maps;
+      above = backward ? 2 - top : top;
+      before = backward ? 2 - left : left;
       inputs = from.channels / groups;
       outputs = to.channels / groups;
       grid = Grid.over(to);
@@ -140,14 +138,23 @@ final class WinogradConvolution extends PixelConvolution {
       block = Math.min(bands, to.count * grid.down());
     }
 
-    /** {@code tap} gives each of the nine as {@code [inputs, outputs]}. */
-    void run(int group, IntFunction<Matrix<float[]>> tap, @Nullable Dense<float[]> bias) {
+    void run(@Nullable Dense<float[]> bias) {
+      for (int group = 0; group < groups; group++) {
+        run(group, bias);
+      }
+    }
+
+    /** One of the nine, as {@code [inputs, outputs]}. */
+    private Matrix<float[]> tap(int group, int tap) {
+      return backward ? direct.tap(group, taps - 1 - tap) : direct.tap(group, tap).transposed();
+    }
+
+    private void run(int group, @Nullable Dense<float[]> bias) {
       for (int first = 0, width; first < outputs; first += width) {
         width = Math.min(sliceWidth(inputs), outputs - first);
         int firstOutput = group * outputs + first;
         Packing<float[]> packing = Gemm.FLOAT.packing(inputs, width);
-        try (Dense<float[]> points = Dense.allocate(DType.F32, POINTS, packing.length() + GAP)) {
-          transformWeight(tap, first, packing, points);
+        try (Dense<float[]> points = transformedWeight(group, first, packing)) {
           Slice slice =
               new Slice(
                   group, firstOutput, width, packing, points, biases(bias, firstOutput, width));
@@ -168,28 +175,31 @@ final class WinogradConvolution extends PixelConvolution {
       return line;
     }
 
-    private void transformWeight(
-        IntFunction<Matrix<float[]>> tap,
-        int first,
-        Packing<float[]> packing,
-        Dense<float[]> points) {
-      int stride = (int) points.view.size(1);
-      Threads.forRanges(
-          taps,
-          ReduceKernels.rowGrain(stride),
-          (start, end) -> {
-            for (int t = (int) start; t < end; t++) {
-              packing.pack(tap.apply(t).from(0, first), 0, inputs, points.values, t * stride);
-            }
+    private Dense<float[]> transformedWeight(int group, int first, Packing<float[]> packing) {
+      int stride = packing.length() + GAP;
+      return PackedWeights.pack(
+          weight.view,
+          new Form(groups, group * outputs + first, backward),
+          POINTS * stride,
+          1,
+          (part, points) -> {
+            Threads.forRanges(
+                taps,
+                ReduceKernels.rowGrain(stride),
+                (start, end) -> {
+                  for (int t = (int) start; t < end; t++) {
+                    packing.pack(tap(group, t).from(0, first), 0, inputs, points, t * stride);
+                  }
+                });
+            Threads.forRanges(
+                packing.length(),
+                MapKernels.GRAIN / 16,
+                (start, end) -> WinogradFilters.toPoints(points, stride, (int) start, (int) end));
           });
-      Threads.forRanges(
-          packing.length(),
-          MapKernels.GRAIN / 16,
-          (start, end) -> WinogradFilters.toPoints(points.values, stride, (int) start, (int) end));
     }
 
     private void run(Slice slice, int start, int end) {
-      int stride = (int) slice.points.view.size(1);
+      int stride = slice.packing.length() + GAP;
       try (WinogradTiles x = new WinogradTiles(from, slice.group * inputs, inputs, grid, block);
           WinogradTiles y = new WinogradTiles(to, slice.first, slice.width, grid, block)) {
         for (int band = start, bands; band < end; band += bands) {

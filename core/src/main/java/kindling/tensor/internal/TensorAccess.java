@@ -10,7 +10,6 @@ import kindling.Layout;
 import kindling.backend.Draw;
 import kindling.backend.Epilogue;
 import kindling.backend.Strided;
-import kindling.backend.Unary;
 import kindling.internal.Accessors;
 import kindling.tensor.Conv;
 import kindling.tensor.Rng;
@@ -93,9 +92,6 @@ public interface TensorAccess {
   /** A copy of a tensor that lies in channels-last storage, and otherwise the tensor itself. */
   Tensor rowMajor(Tensor x);
 
-  /**
-   * {@link Tensor#linear}, and then RELU or GELU if one is given, with fewer passes over the
-   * result.
-   */
-  Tensor linear(Tensor x, Tensor weight, @Nullable Tensor bias, @Nullable Unary activation);
+  /** {@link Tensor#linear} and then the epilogue, with fewer passes over the result. */
+  Tensor linear(Tensor x, Tensor weight, @Nullable Tensor bias, LinearEpilogue epilogue);
 }

@@ -7,6 +7,7 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.backend.Backends;
 import kindling.backend.Binary;
+import kindling.backend.Fused;
 import kindling.backend.Strided;
 import kindling.backend.cpu.CpuStorage;
 import kindling.tensor.Tensor;
@@ -59,10 +60,19 @@ public final class TensorMemory {
     return Integer.toUnsignedLong(TENSORS.data(tensor).storage().version());
   }
 
-  /** Writes {@code a + b} to {@code place}. All three have one shape, dtype and device. */
-  public static void addInto(Tensor place, Tensor a, Tensor b) {
+  /**
+   * Writes {@code a + b} to {@code place}. All three are dense, with one shape, dtype and device.
+   *
+   * @return true if that has shown every sum to be finite
+   */
+  public static boolean addAndCheck(Tensor place, Tensor a, Tensor b) {
     Strided out = TENSORS.data(place);
+    Fused fused = out.backend().fused();
+    if (fused.takesGradient(out)) {
+      return fused.addAndCheck(TENSORS.data(a), TENSORS.data(b), out);
+    }
     out.backend().map(Binary.ADD, TENSORS.data(a), TENSORS.data(b), out);
+    return Double.isFinite(place.sum().item());
   }
 
   /** Copies a tensor on the CPU into a contiguous one on a GPU, with no buffer on the card. */

@@ -103,7 +103,7 @@ public final class TiledAttention {
    */
   public static @Nullable Tensor packed(
       List<Tensor> operands,
-      TiledAttentionKernels.Packing packing,
+      TiledAttentionKernels.PackedRows packing,
       boolean causal,
       double scale,
       @Nullable Draw dropout,

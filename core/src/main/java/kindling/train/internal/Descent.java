@@ -141,6 +141,12 @@ public record Descent(List<Plan.Slot> slots, double clipNorm, double clipValue) 
       return 0;
     }
     try (Scope ignored = Scope.open()) {
+      List<Double> squares =
+          StepSums.squares(
+              gradients.stream().map(x -> TensorAccess.TENSORS.data(x.contiguous())).toList());
+      if (!squares.isEmpty()) {
+        return Math.sqrt(squares.stream().mapToDouble(Double::doubleValue).sum());
+      }
       double norm = normIn(gradients, UnaryOperator.identity());
       // Squares overflow in F32 long before the norm does.
       return Double.isFinite(norm) ? norm : normIn(gradients, x -> x.to(DType.F64));

@@ -133,7 +133,7 @@ public record LocalSteps(Optimizer optimizer, int accumulate, double clipNorm, d
           gradient.accumulated(
               batches, shard, values, (batch, unused) -> parts.get((int) (batch - first)), meter);
       return StepSums.read(
-          sums, parts.stream().mapToLong(NamedTensors::rows).sum(), objective.terms());
+          sums, parts.stream().mapToLong(NamedTensors::rows).sum(), objective.terms(), false);
     }
   }
 }

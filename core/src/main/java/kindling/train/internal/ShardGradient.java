@@ -199,28 +199,7 @@ public record ShardGradient(
       throw new KindlingException(
           "the loss does not depend on any parameter that is trained; a layer or the loss has cut the gradient, as detach() and argmax do");
     }
-    Map<Integer, Tensor> changes = new HashMap<>();
-    TENSORS
-        .data(values.get(0))
-        .backend()
-        .together(
-            () ->
-                value
-                    .result()
-                    .proposals()
-                    .forEach(
-                        (slot, proposal) ->
-                            changes.put(slot, proposal.sub(values.get(slot)).mul(batch.rows()))));
-    for (int slot = 0; slot < values.size(); slot++) {
-      Plan.Slot declared = plan.slots().get(slot);
-      if (declared.frozen() || declared.statistic()) {
-        sink.accept(
-            declared.frozen() || !changes.containsKey(slot)
-                ? zeros(values, slot)
-                : changes.get(slot),
-            slot);
-      }
-    }
+    passOnUntrained(values, value, batch.rows(), sink);
     sink.accept(value.totals(), values.size());
     Tensor loss =
         TENSORS.recording(() -> Optional.ofNullable(value.loss(batches.factors()))).orElse(null);
@@ -234,6 +213,34 @@ public record ShardGradient(
         leaves,
         (gradient, leaf) ->
             sink.accept(gradient == null ? zeros(values, trained[leaf]) : gradient, trained[leaf]));
+  }
+
+  /** Gives the sink the statistics' proposed changes, and nothing for the frozen slots. */
+  private void passOnUntrained(
+      List<Tensor> values, Objective.Value value, long rows, ObjIntConsumer<Tensor> sink) {
+    Plan plan = objective.plan();
+    Map<Integer, Tensor> changes = new HashMap<>();
+    TENSORS
+        .data(values.get(0))
+        .backend()
+        .together(
+            () ->
+                value
+                    .result()
+                    .proposals()
+                    .forEach(
+                        (slot, proposal) ->
+                            changes.put(slot, proposal.sub(values.get(slot)).mul(rows))));
+    for (int slot = 0; slot < values.size(); slot++) {
+      Plan.Slot declared = plan.slots().get(slot);
+      if (declared.frozen() || declared.statistic()) {
+        sink.accept(
+            declared.frozen() || !changes.containsKey(slot)
+                ? zeros(values, slot)
+                : changes.get(slot),
+            slot);
+      }
+    }
   }
 
   private Tensor zeros(List<Tensor> values, int slot) {

@@ -2,6 +2,7 @@ package kindling.train.internal;
 
 import static kindling.tensor.internal.TensorAccess.TENSORS;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -9,6 +10,7 @@ import java.util.OptionalInt;
 import java.util.stream.IntStream;
 import kindling.DType;
 import kindling.backend.Backend;
+import kindling.backend.Fused;
 import kindling.backend.GpuKernels;
 import kindling.backend.Scope;
 import kindling.backend.Strided;
@@ -17,20 +19,30 @@ import kindling.backend.Strided;
  * All that a step's rows add up to.
  *
  * @param scale what turns the sums' gradients into those of the mean loss
- * @param squares the sum of the squares in each slot, if a GPU gave those with the totals; else
- *     empty
+ * @param squares the sum of the squares in each slot, which serves as the check and as the norm; or
+ *     else empty
  */
 public record StepSums(
     Sums sums, long rows, LossTerms terms, LossTotals totals, double scale, List<Double> squares) {
-  /** Waits for the device, once. */
-  public static StepSums read(Sums sums, long rows, LossTerms terms) {
+  /**
+   * Waits for the device, once.
+   *
+   * @param forNorm whether the step needs the gradients' norm
+   */
+  public static StepSums read(Sums sums, long rows, LossTerms terms, boolean forNorm) {
     List<Strided> all = sums.tensors().stream().map(TENSORS::data).toList();
     int slots = all.size() - 1;
     Backend backend = all.get(0).backend();
     GpuKernels gpu = all.get(0).dtype() == DType.F32 ? backend.gpuKernels() : null;
     if (gpu == null) {
       LossTotals totals = sums.totals();
-      return new StepSums(sums, rows, terms, totals, terms.scale(totals), List.of());
+      return new StepSums(
+          sums,
+          rows,
+          terms,
+          totals,
+          terms.scale(totals),
+          forNorm ? squares(all.subList(0, slots)) : List.of());
     }
     try (Scope ignored = Scope.open()) {
       Strided out = backend.allocate(DType.F64, new long[] {slots + all.get(slots).count()});
@@ -39,6 +51,20 @@ public record StepSums(
       LossTotals totals = new LossTotals(List.copyOf(read.subList(slots, read.size())));
       return new StepSums(sums, rows, terms, totals, terms.scale(totals), read.subList(0, slots));
     }
+  }
+
+  /** Empty unless one pass gives them all, and all are finite. */
+  static List<Double> squares(List<Strided> slots) {
+    List<Double> squares = new ArrayList<>();
+    for (Strided slot : slots) {
+      Fused fused = slot.backend().fused();
+      double sum = fused.takesGradient(slot) ? fused.sumOfSquares(slot) : Double.NaN;
+      if (!Double.isFinite(sum)) {
+        return List.of();
+      }
+      squares.add(sum);
+    }
+    return squares;
   }
 
   /** The same for the sums of a round of {@link LocalSteps}, which are weighted by rows. */
@@ -56,6 +82,9 @@ public record StepSums(
   }
 
   private OptionalInt firstFailingTensor() {
+    if (sums.checked()) {
+      return OptionalInt.empty();
+    }
     return squares.isEmpty()
         ? Finite.firstFailing(sums.tensors().subList(0, sums.tensors().size() - 1))
         : IntStream.range(0, squares.size())

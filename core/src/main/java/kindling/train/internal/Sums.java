@@ -19,8 +19,13 @@ import kindling.tensor.internal.TensorAccess;
  * last one, in F64, has the {@link LossTotals}.
  *
  * @param rows the gradients of the sparse tables that were looked up, by slot
+ * @param checked whether the tensors were seen to be finite as they were added
  */
-public record Sums(List<Tensor> tensors, Map<Integer, SparseRows> rows) {
+public record Sums(List<Tensor> tensors, Map<Integer, SparseRows> rows, boolean checked) {
+  public Sums(List<Tensor> tensors, Map<Integer, SparseRows> rows) {
+    this(tensors, rows, false);
+  }
+
   public Sums(List<Tensor> tensors) {
     this(tensors, new TreeMap<>());
   }
@@ -62,7 +67,7 @@ public record Sums(List<Tensor> tensors, Map<Integer, SparseRows> rows) {
     }
     addRows(other.rows);
     other.release();
-    return this;
+    return checked ? new Sums(tensors, rows) : this;
   }
 
   void addRows(Map<Integer, SparseRows> others) {

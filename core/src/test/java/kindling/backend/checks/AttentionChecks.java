@@ -128,8 +128,8 @@ final class AttentionChecks {
         x -> {
           Device device = x[0].device();
           if (device.isCuda()) {
-            TiledAttentionKernels.Packing packing =
-                new TiledAttentionKernels.Packing(
+            TiledAttentionKernels.PackedRows packing =
+                new TiledAttentionKernels.PackedRows(
                     TENSORS.data(Tensor.of(starts).to(device)),
                     Arrays.stream(lengths).max().orElseThrow());
             return withGradients(

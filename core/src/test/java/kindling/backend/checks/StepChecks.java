@@ -27,6 +27,7 @@ import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.DropoutMask;
+import kindling.tensor.internal.LinearEpilogue;
 import kindling.tensor.internal.Precision;
 import kindling.tensor.internal.TensorMemory;
 
@@ -105,7 +106,17 @@ final class StepChecks {
             OF_LARGEST,
             x ->
                 withGradients(
-                    Precision.mixed(mixed, () -> TENSORS.linear(x[0], x[1], x[2], activation)), x),
+                    Precision.mixed(
+                        mixed,
+                        () ->
+                            TENSORS.linear(
+                                x[0],
+                                x[1],
+                                x[2],
+                                activation == null
+                                    ? LinearEpilogue.NONE
+                                    : LinearEpilogue.of(activation))),
+                    x),
             values.apply(new long[] {rows, in}).requireGrad(),
             values
                 .apply(new long[] {out, in})

@@ -33,13 +33,14 @@ class CpuAttentionTest {
     Random random = new Random(31L * seed * seed);
     int most = seed % 10 == 0 ? 320 : 40;
     long[] weights = {2, 2, 1 + random.nextInt(most), seed == 0 ? 320 : 1 + random.nextInt(most)};
-    int width = 1 + random.nextInt(most);
+    int width = seed % 7 == 1 ? 32 : 1 + random.nextInt(most);
     Rng rng = Rng.of(seed);
     List<Tensor> operands =
         List.of(
             Tensor.randn(rng, 2, 2, weights[2], width).requireGrad(),
             Tensor.randn(rng, 2, 2, weights[3], width).requireGrad(),
-            Tensor.randn(rng, 2, 2, weights[3], 1 + random.nextInt(most)).requireGrad());
+            Tensor.randn(rng, 2, 2, weights[3], seed % 7 == 1 ? 64 : 1 + random.nextInt(most))
+                .requireGrad());
     Tensor mask = seed % 3 == 0 ? Tensor.rand(rng, 2, 1, weights[2], weights[3]).gt(0.4) : null;
     Draw draw = TENSORS.draw(rng, Draw.Distribution.UNIFORM, Layout.of(weights));
     DropoutMask dropout =
@@ -72,6 +73,23 @@ class CpuAttentionTest {
     List<Tensor> tracked = x.stream().map(Tensor::requireGrad).toList();
     List<Tensor> composed = results(tracked, null, true, DropoutMask.given(Tensor.ones(1)));
     List<Tensor> tiled = results(tracked, null, true, null);
+    for (int i = 0; i < composed.size(); i++) {
+      assertArrayEquals(composed.get(i).toFloatArray(), tiled.get(i).toFloatArray(), 1e-5f);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 7, 17, 32})
+  void aNanInAMaskedKeyReachesOnlyWhatItDoesInComposedAttention(int steps) {
+    List<Tensor> x =
+        IntStream.range(0, 3)
+            .mapToObj(i -> Tensor.randn(Rng.of(i), 1, 1, i == 0 ? steps : 9, 16))
+            .toList();
+    x.get(1).select(2, 8).fillInPlace(Double.NaN);
+    Tensor mask = Tensor.ones(1, 1, 1, 9).cumsum(3).lt(9);
+    List<Tensor> tracked = x.stream().map(Tensor::requireGrad).toList();
+    List<Tensor> composed = results(tracked, mask, false, DropoutMask.given(Tensor.ones(1)));
+    List<Tensor> tiled = results(tracked, mask, false, null);
     for (int i = 0; i < composed.size(); i++) {
       assertArrayEquals(composed.get(i).toFloatArray(), tiled.get(i).toFloatArray(), 1e-5f);
     }

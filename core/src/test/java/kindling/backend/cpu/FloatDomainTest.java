@@ -15,7 +15,6 @@ import kindling.backend.RmsPropStep;
 import kindling.backend.SgdStep;
 import kindling.backend.Unary;
 import kindling.backend.cpu.simd.ErrorFunction;
-import kindling.backend.cpu.simd.FloatFormulas;
 import kindling.backend.cpu.simd.Formulas;
 import kindling.backend.cpu.simd.Provider;
 import kindling.backend.cpu.simd.StepLoops;
@@ -181,7 +180,9 @@ class FloatDomainTest {
       float b = i % 2 == 0 ? exponents[i] : (float) Math.rint(exponents[i]);
       float expected = (float) Formulas.of(Binary.POW, (double) a, (double) b);
       float tolerance = Float.isFinite(expected) ? Math.ulp(expected) : 0;
-      assertEquals(expected, FloatFormulas.of(Binary.POW, a, b), tolerance, () -> a + " ^ " + b);
+      float[] power = {a};
+      Domains.FLOAT.map(Binary.POW, power, 0, new float[] {b}, 0, power, 0, 1);
+      assertEquals(expected, power[0], tolerance, () -> a + " ^ " + b);
     }
   }
 

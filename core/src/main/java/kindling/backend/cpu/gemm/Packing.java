@@ -35,6 +35,11 @@ public final class Packing<A> {
     return panelStart(last) + strips * tile.stripLength(depth - last);
   }
 
+  /** Different panels may be packed at the same time. */
+  public int panelDepth() {
+    return panelDepth;
+  }
+
   /** The next block's rows. A short last block joins it, so that its sliver can overlap. */
   public static int blockRows(int left) {
     return left < BLOCK_ROWS + Tile.ROWS ? left : BLOCK_ROWS;

@@ -60,7 +60,7 @@ public final class FloatFormulas {
   public static float of(Binary function, float a, float b) {
     return switch (function) {
       case TRUNC_DIV -> (float) Formulas.truncated(a / b);
-      case POW -> pow(a, b);
+
       case TANH_GRADIENT -> a * (1 - b * b);
       case SIGMOID_GRADIENT -> a * (1 - b) * b;
       case HARDSWISH_GRADIENT -> b <= -3 ? 0 : b < 3 ? a * (b / 3 + 0.5f) : a;
@@ -118,39 +118,11 @@ public final class FloatFormulas {
     return Float.intBitsToFloat((Float.floatToRawIntBits(rounded) << 23) + ONE_BITS);
   }
 
-  /**
-   * {@code exp(b log |a|)} in f64, which has digits to spare. StrictMath's pow, which allocates on
-   * every call, is left with the special cases.
-   */
-  private static float pow(float a, float b) {
-    if (!Float.isFinite(a) || !Float.isFinite(b) || a == 0 || (a < 0 && b != Math.rint(b))) {
-      return (float) Formulas.of(Binary.POW, (double) a, (double) b);
-    }
-    double size = Math.abs(a);
-    int exponent = Math.getExponent(size * Math.sqrt(2));
-    double m = size * Double.longBitsToDouble((1023L - exponent) << 52);
-    double s = (m - 1) / (m + 1);
-    double p = 0;
-    for (int n = 15; n > 0; n -= 2) p = Math.fma(p, s * s, 2.0 / n);
-    float result = (float) wideExp(b * Math.fma(exponent, LN2, p * s));
-    return a < 0 && b / 2.0 != Math.rint(b / 2.0) ? -result : result;
-  }
-
   /** The logarithm of the rounded sum, corrected by what the rounding lost. */
   private static float log1p(float x) {
     float sum = x + 1;
     boolean ordinary = sum > 0 && sum < Float.POSITIVE_INFINITY;
     return sum == 1 ? x : ordinary ? log(sum) + (x - (sum - 1)) / sum : log(sum);
-  }
-
-  /** {@code exp(x)} to 11 digits. Beyond the bounds, the result as a float is zero or infinite. */
-  private static double wideExp(double x) {
-    double bounded = x < -110 ? -110 : x > 110 ? 110 : x;
-    double n = Math.rint(bounded * (1 / LN2));
-    double r = Math.fma(n, -LN2, bounded);
-    double p = 1;
-    for (int k = 10; k > 0; k--) p = Math.fma(p, r * (1.0 / k), 1);
-    return p * Double.longBitsToDouble((1023 + (long) n) << 52);
   }
 
   private static boolean isOrdinaryAngle(float x) {

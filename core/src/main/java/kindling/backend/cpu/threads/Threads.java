@@ -144,10 +144,15 @@ public final class Threads {
     int threads = Math.min(parts, limit());
     if (threads <= 1) {
       for (int i = 0; i < parts; i++) {
-        part.accept(i);
+        int index = i;
+        OutOfLine.run(() -> part.accept(index));
       }
       return;
     }
+    OutOfLine.run(() -> share(parts, threads, part));
+  }
+
+  private static void share(int parts, int threads, IntConsumer part) {
     Job job = new Job(parts, threads - 1, part);
     OFFERED.set(job);
     for (int i = 1 + LINGERING.get(); i < Math.min(threads, LIMIT.get()[0]); i++) {
@@ -211,8 +216,9 @@ public final class Threads {
       int before = limit[0];
       limit[0] = IN_A_PART;
       for (int i = taken.getAndIncrement(); i < parts; i = taken.getAndIncrement()) {
+        int index = i;
         try {
-          part.accept(i);
+          OutOfLine.run(() -> part.accept(index));
         } catch (RuntimeException | Error e) {
           failure = e;
         }

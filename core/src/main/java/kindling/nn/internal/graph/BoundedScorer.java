@@ -7,12 +7,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import kindling.Device;
 import kindling.ShapeException;
 import kindling.backend.Scope;
 import kindling.nn.NamedTensors;
 import kindling.nn.internal.Plan;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.FixedWeights;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +38,11 @@ public record BoundedScorer(NetworkGraph graph, List<Tensor> values, List<String
   private static final long GPU_BYTES = 1L << 30;
 
   public Map<String, Tensor> predict(NamedTensors inputs, long mostRows, Device destination) {
-    return inPieces(inputs, Math.min(mostRows, firstTry(inputs)), 0, destination);
+    long rows = Math.min(mostRows, firstTry(inputs));
+    Supplier<Map<String, Tensor>> passes = () -> inPieces(inputs, rows, 0, destination);
+    return graph.rowLimits().fitting(inputs, device(), rows) < inputs.rows()
+        ? FixedWeights.brief(values).during(passes)
+        : passes.get();
   }
 
   /**

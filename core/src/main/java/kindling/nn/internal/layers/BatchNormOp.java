@@ -9,6 +9,7 @@ import kindling.DType;
 import kindling.backend.BatchNormKernels;
 import kindling.backend.Binary;
 import kindling.backend.ChannelsLast;
+import kindling.backend.Epilogue;
 import kindling.backend.Strided;
 import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
@@ -48,6 +49,20 @@ public final class BatchNormOp {
 
   public static BatchNormOp by(Tensor x, Tensor mean, Tensor variance, double epsilon) {
     return new BatchNormOp(x, mean, variance, epsilon, false);
+  }
+
+  /** The same as {@link #by} and {@link #apply}, as a part of the convolution before. */
+  public static Epilogue.Norm forEpilogue(
+      Tensor mean,
+      Tensor variance,
+      double epsilon,
+      @Nullable Tensor weight,
+      @Nullable Tensor bias) {
+    Tensor inverseStd = variance.add(epsilon).rsqrt();
+    return new Epilogue.Norm(
+        TENSORS.data(mean),
+        TENSORS.data(weight == null ? inverseStd : inverseStd.mul(weight)),
+        TENSORS.data(bias == null ? Tensor.zerosLike(inverseStd) : bias));
   }
 
   public static BatchNormOp byOwnMoments(Tensor x, double epsilon) {

@@ -4,7 +4,6 @@ import com.google.gson.JsonObject;
 import java.util.Map;
 import java.util.function.BiFunction;
 import kindling.backend.Draw;
-import kindling.backend.Unary;
 import kindling.internal.Accessors;
 import kindling.nn.CrossEntropy;
 import kindling.nn.Init;
@@ -12,6 +11,7 @@ import kindling.nn.Layer;
 import kindling.nn.Parameter;
 import kindling.nn.Pass;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.LinearEpilogue;
 import org.jspecify.annotations.Nullable;
 
 /** Opens the package-private side of layers and their parameters. */
@@ -27,11 +27,14 @@ public interface LayerAccess {
   /** Whether each layer's output is being watched, so that layers must not be reordered. */
   boolean isObserved(Pass pass);
 
+  /** Whether nothing but the network's outputs will be read: no gradient, and no layer's own. */
+  boolean onlyScores(Pass pass);
+
   /** Whether a sequence layer that names no lengths is to use those of the network's text. */
   boolean hasTextLengths(Pass pass);
 
-  /** Runs a child that is a {@link Linear}, with RELU or GELU as a part of it. */
-  Tensor linear(Pass pass, String child, Tensor x, Unary activation);
+  /** Runs a child and then the epilogue, which a linear layer does as a part of its product. */
+  Tensor linear(Pass pass, String child, Tensor x, LinearEpilogue epilogue);
 
   /**
    * Runs two children in turn, adds the residual if there is one, and applies a ReLU if asked. In

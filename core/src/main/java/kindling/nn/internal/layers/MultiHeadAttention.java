@@ -6,13 +6,13 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import kindling.KindlingException;
 import kindling.ShapeException;
-import kindling.backend.Unary;
 import kindling.io.internal.Fields;
 import kindling.nn.Init;
 import kindling.nn.Parameter;
 import kindling.nn.Pass;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.DropoutMask;
+import kindling.tensor.internal.LinearEpilogue;
 import org.jspecify.annotations.Nullable;
 
 /** Multi-head attention's settings and parameters, for the layers that are built on it. */
@@ -116,8 +116,9 @@ public record MultiHeadAttention(
   }
 
   /** Projects x, attends and projects the result. The padded steps of x must hold finite values. */
-  public Tensor attend(Pass pass, String prefix, Tensor x, @Nullable Tensor padded) {
-    Tensor projections = project(pass, prefix + "in_proj_", x);
+  public Tensor attend(
+      Pass pass, String prefix, Tensor x, @Nullable Tensor padded, LinearEpilogue epilogue) {
+    Tensor projections = project(pass, prefix + "in_proj_", x, LinearEpilogue.NONE);
     DropoutMask mask = Dropout.mask(pass, dropout, x.size(0), count, x.size(1), x.size(1));
     Tensor wide = LayerChecks.widened(projections, projections.dtype());
     Tensor attended =
@@ -129,15 +130,10 @@ public record MultiHeadAttention(
                     new AttentionOp(cut.apply(wide), count, mask)
                         .run(causal, padded == null ? null : cut.apply(padded)),
                     x.size(1)));
-    return project(pass, prefix + "out_proj.", attended);
+    return project(pass, prefix + "out_proj.", attended, epilogue);
   }
 
-  public Tensor project(Pass pass, String prefix, Tensor x) {
-    return project(pass, prefix, x, null);
-  }
-
-  /** The same, and then RELU or GELU if one is given. */
-  public Tensor project(Pass pass, String prefix, Tensor x, @Nullable Unary activation) {
-    return LinearOp.apply(pass, prefix + "weight", bias ? prefix + "bias" : null, x, activation);
+  public Tensor project(Pass pass, String prefix, Tensor x, LinearEpilogue epilogue) {
+    return LinearOp.apply(pass, prefix + "weight", bias ? prefix + "bias" : null, x, epilogue);
   }
 }

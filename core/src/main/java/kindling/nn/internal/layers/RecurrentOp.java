@@ -5,6 +5,7 @@ import static kindling.tensor.internal.TensorAccess.TENSORS;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.LongConsumer;
 import java.util.function.UnaryOperator;
 import kindling.DType;
 import kindling.backend.Backend;
@@ -12,6 +13,7 @@ import kindling.backend.Cell;
 import kindling.backend.RepeatedFactor;
 import kindling.backend.Scalar;
 import kindling.backend.Strided;
+import kindling.internal.OutOfLine;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.SharedGradient;
 import org.jspecify.annotations.Nullable;
@@ -84,15 +86,7 @@ public final class RecurrentOp {
     long[] row = {gates.size(1), gates.size(2)};
     Strided shift = bias == null ? null : TENSORS.data(bias).expand(row);
     try (RepeatedFactor transposed = RepeatedFactor.of(TENSORS.data(weight).permute(1, 0))) {
-      for (long i = 0; i < steps; i++) {
-        long time = reverse ? steps - 1 - i : i;
-        Cell.Step step = step(time);
-        Strided input = TENSORS.data(inputs).select(0, time);
-        transposed.multiply(step.state(), shift, step.gates());
-        if (!backend.fused().cell(cell, input, step)) {
-          new ComposedCell(backend, cell, step).forward(input);
-        }
-      }
+      forEachStep(reverse, time -> forward(time, transposed, shift));
     }
     Tensor out = TENSORS.tensor(states.slice(0, reverse ? 0 : 1, steps, 1));
     SharedGradient<Tensor> byInputs = new SharedGradient<>(this::backward);
@@ -106,6 +100,31 @@ public final class RecurrentOp {
       gradients.add(grad -> byGates(byInputs, grad).sum(0));
     }
     return TENSORS.record(name, out, operands, gradients, out, weight);
+  }
+
+  /** A loop would make the JIT compile the whole of a caller, which gains nothing. */
+  private void forEachStep(boolean fromEnd, LongConsumer work) {
+    for (long i = 0; i < steps; i++) {
+      long time = fromEnd ? steps - 1 - i : i;
+      OutOfLine.run(() -> work.accept(time));
+    }
+  }
+
+  private void forward(long time, RepeatedFactor transposed, @Nullable Strided shift) {
+    Cell.Step step = step(time);
+    Strided input = TENSORS.data(inputs).select(0, time);
+    Strided addend = shift;
+    Strided rest = input;
+    // The inputs have left the CPU's cache, and the product has time to wait for them. A GRU keeps
+    // the two shares apart.
+    if (shift != null && cell != Cell.GRU && backend.gpuKernels() == null) {
+      addend = input;
+      rest = shift;
+    }
+    transposed.multiply(step.state(), addend, step.gates());
+    if (!backend.fused().cell(cell, rest, step)) {
+      new ComposedCell(backend, cell, step).forward(rest);
+    }
   }
 
   private Cell.Step step(long time) {
@@ -135,23 +154,25 @@ public final class RecurrentOp {
     Strided upstream = backend.allocate(dtype, row);
     Strided carry = backend.allocate(dtype, row);
     backend.fill(Scalar.of(0), carry);
-    Strided later = null;
     try (RepeatedFactor factor = RepeatedFactor.of(TENSORS.data(weight))) {
-      for (long i = steps - 1; i >= 0; i--) {
-        long time = reverse ? steps - 1 - i : i;
-        Strided direct = TENSORS.data(grad).select(0, time);
-        if (later == null) {
-          backend.copy(direct, upstream);
-        } else {
-          factor.multiply(later, direct, upstream);
-        }
-        later = byShares.select(0, time);
-        Cell.Step step = step(time);
-        Cell.Slopes slopes = new Cell.Slopes(upstream, carry, byInputs.select(0, time), later);
-        if (!backend.fused().cellGradient(cell, step, slopes)) {
-          new ComposedCell(backend, cell, step).backward(slopes);
-        }
-      }
+      forEachStep(
+          !reverse,
+          time -> {
+            long later = reverse ? time - 1 : time + 1;
+            Strided direct = TENSORS.data(grad).select(0, time);
+            if (later < 0 || later == steps) {
+              backend.copy(direct, upstream);
+            } else {
+              factor.multiply(byShares.select(0, later), direct, upstream);
+            }
+            Cell.Step step = step(time);
+            Cell.Slopes slopes =
+                new Cell.Slopes(
+                    upstream, carry, byInputs.select(0, time), byShares.select(0, time));
+            if (!backend.fused().cellGradient(cell, step, slopes)) {
+              new ComposedCell(backend, cell, step).backward(slopes);
+            }
+          });
     }
     byGates = byShares;
     return TENSORS.tensor(byInputs);

@@ -17,6 +17,7 @@ import kindling.nn.Linear;
 import kindling.nn.Pass;
 import kindling.nn.TransformerBlock;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.LinearEpilogue;
 import org.jspecify.annotations.Nullable;
 
 public record Sequential(NamedLayers members) implements Container {
@@ -41,7 +42,7 @@ public record Sequential(NamedLayers members) implements Container {
       Named next = observed || i + 1 == order.size() ? null : order.get(i + 1);
       Unary activation = next == null ? null : fusedActivation(member.layer(), next.layer());
       if (activation != null) {
-        steps.add(y -> LAYERS.linear(pass, member.name(), y, activation));
+        steps.add(y -> LAYERS.linear(pass, member.name(), y, LinearEpilogue.of(activation)));
         i++;
       } else if (next != null
           && member.layer() instanceof Convolution

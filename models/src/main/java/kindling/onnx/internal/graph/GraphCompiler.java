@@ -89,7 +89,8 @@ public final class GraphCompiler {
         }
       }
     }
-    return link(Fusions.fused(graph.withNodes(left).pruned(), constants), inputs, constants);
+    GraphProto fused = Fusions.fused(graph.withNodes(left).pruned(), constants);
+    return link(EpilogueFusion.fused(fused), inputs, constants);
   }
 
   /** Whether a node's first output is its first input. */

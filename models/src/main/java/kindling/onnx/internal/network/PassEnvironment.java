@@ -9,7 +9,6 @@ import kindling.Device;
 import kindling.Layout;
 import kindling.nn.Pass;
 import kindling.onnx.internal.ops.Environment;
-import kindling.tensor.Autograd;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.DropoutMask;
 
@@ -33,7 +32,7 @@ final class PassEnvironment implements Environment {
 
   @Override
   public boolean onlyScores() {
-    return !pass.isTraining() && !Autograd.isGradEnabled();
+    return LAYERS.onlyScores(pass);
   }
 
   /** A pass draws for each row, so the axis of the rows goes first for the draw. */

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Normalizations. Half types compute in F32, so {@code stash_type} changes nothing. */
 final class NormOperators {
-  private static final double EPSILON = 1e-5;
+  static final double EPSILON = 1e-5;
 
   private NormOperators() {}
 
@@ -143,6 +143,12 @@ final class NormOperators {
         .to(in.peek(0).dtype());
   }
 
+  /** BatchNormalization with no training_mode. */
+  static Tensor byStoredMoments(Operands in, double epsilon) {
+    Tensor x = byChannels(in);
+    return x.numel() == 0 ? in.peek(0) : normalized(in, moments(in, x, false, epsilon));
+  }
+
   private static NodeKernel batchNormalization(NodeSettings node) {
     double epsilon = node.real("epsilon", EPSILON);
     double kept = node.real("momentum", 0.9);
@@ -150,19 +156,19 @@ final class NormOperators {
     if (!training && (node.wants(1) || node.wants(2))) {
       throw new Lacking("BatchNormalization with running moments as outputs, and no training_mode");
     }
+    if (!training) {
+      return in -> List.of(byStoredMoments(in, epsilon));
+    }
     return in -> {
       Tensor x = byChannels(in);
       if (x.numel() == 0) {
         return List.of(in.peek(0), in.peek(3), in.peek(4));
       }
-      BatchNormOp moments = moments(in, x, training, epsilon);
-      Tensor y = normalized(in, moments);
-      return !training
-          ? List.of(y)
-          : List.of(
-              y,
-              moved(in.get(3), moments.mean(), kept),
-              moved(in.get(4), moments.variance(), kept));
+      BatchNormOp moments = moments(in, x, true, epsilon);
+      return List.of(
+          normalized(in, moments),
+          moved(in.get(3), moments.mean(), kept),
+          moved(in.get(4), moments.variance(), kept));
     };
   }
 

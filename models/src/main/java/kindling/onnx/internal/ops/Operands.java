@@ -39,6 +39,13 @@ public final class Operands {
     return requireNonNull(values[count + index]);
   }
 
+  /** The operands of a fused node's later part: what came before it, and some of the inputs. */
+  Operands after(Tensor result, int first, int end) {
+    @Nullable Tensor[] own = Arrays.copyOfRange(values, first - 1, end);
+    own[0] = result;
+    return new Operands(own, own.length, environment);
+  }
+
   int count() {
     return count;
   }

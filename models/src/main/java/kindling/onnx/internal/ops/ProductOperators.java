@@ -4,13 +4,18 @@ import static kindling.onnx.internal.ops.Operator.ANY;
 import static kindling.onnx.internal.ops.Operator.binary;
 import static kindling.onnx.internal.ops.Operator.plain;
 import static kindling.onnx.internal.ops.Operator.single;
+import static kindling.tensor.internal.TensorAccess.TENSORS;
 
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import kindling.DType;
+import kindling.backend.Epilogue;
+import kindling.backend.Unary;
+import kindling.nn.internal.layers.BatchNormOp;
 import kindling.tensor.Conv;
 import kindling.tensor.Tensor;
-import kindling.tensor.internal.TensorAccess;
+import kindling.tensor.internal.LinearEpilogue;
 import org.jspecify.annotations.Nullable;
 
 /** Matrix products and convolutions. */
@@ -25,7 +30,7 @@ final class ProductOperators {
             "MatMul",
             1,
             (a, b) -> b.dim() == 2 && b.dtype().isFloatingPoint() ? a.linear(b.t()) : a.matmul(b)),
-        plain("kindling.MatMulAdd", 1, 3, 3, in -> product(in.get(0), in.get(1), in.get(2))),
+        single("kindling.MatMulAdd", 1, 3, 4, ProductOperators::linear),
         single("Gemm", 7, 2, 3, ProductOperators::gemm),
         single(
             "Einsum",
@@ -38,14 +43,39 @@ final class ProductOperators {
                   Tensor.einsum(equation, in.from(0).toArray(Tensor[]::new)).to(in.peek(0).dtype());
             }),
         single("Conv", 1, 2, 3, ProductOperators::convolution).limited(THREE_AXES),
+        single("kindling.FusedConv", 1, 2, 8, ProductOperators::fusedConvolution),
         single("ConvTranspose", 11, 2, 3, ProductOperators::transposed).limited(THREE_AXES));
   }
 
   /** {@code a × b + c}, in one kernel where c is a bias. */
-  private static Tensor product(Tensor a, Tensor b, Tensor c) {
+  private static Tensor product(Tensor a, Tensor b, Tensor c, LinearEpilogue then) {
     boolean isLinear =
         b.dim() == 2 && b.dtype().isFloatingPoint() && c.layout().hasShape(b.size(1));
-    return isLinear ? a.linear(b.t(), c) : a.matmul(b).add(c);
+    return isLinear ? TENSORS.linear(a, b.t(), c, then) : then.apply(a.matmul(b).add(c));
+  }
+
+  /**
+   * A product and its bias, and then an activation or a fourth input to add. With transB it was a
+   * Gemm.
+   */
+  private static Function<Operands, Tensor> linear(NodeSettings node) {
+    boolean wasGemm = node.has("transB");
+    boolean turnsB = node.flag("transB", false);
+    LinearEpilogue activation =
+        switch (node.choice("activation", "none", "Relu", "Gelu")) {
+          case "Relu" -> LinearEpilogue.of(Unary.RELU);
+          case "Gelu" -> LinearEpilogue.of(Unary.GELU);
+          default -> LinearEpilogue.NONE;
+        };
+    return in -> {
+      if (wasGemm) {
+        Dims.requireRank(in.peek(0), 2, 2);
+        Dims.requireRank(in.peek(1), 2, 2);
+      }
+      Tensor b = turnsB ? in.get(1).t() : in.get(1);
+      return product(
+          in.get(0), b, in.get(2), in.has(3) ? LinearEpilogue.adding(in.get(3)) : activation);
+    };
   }
 
   private static Function<Operands, Tensor> gemm(NodeSettings node) {
@@ -60,14 +90,68 @@ final class ProductOperators {
       Tensor b = turnsB ? in.get(1).t() : in.get(1);
       boolean adds = in.has(2) && beta != 0;
       if (alpha == 1 && beta == 1) {
-        return adds ? product(a, b, in.get(2)) : a.matmul(b);
+        return adds ? product(a, b, in.get(2), LinearEpilogue.NONE) : a.matmul(b);
       }
       Tensor scaled = a.matmul(b).mul(alpha);
       return (adds ? scaled.add(in.get(2).mul(beta)) : scaled).to(a.dtype());
     };
   }
 
+  /** A convolution's operands, once the input has any padding that the kernels cannot add. */
+  private record Prepared(Tensor x, Tensor weight, @Nullable Tensor bias, Conv conv) {
+    Tensor convolve() {
+      return TENSORS.convolve(weight.dim() - 2, x, weight, bias, conv);
+    }
+  }
+
   private static Function<Operands, Tensor> convolution(NodeSettings node) {
+    return prepared(node).andThen(Prepared::convolve);
+  }
+
+  /** After the bias may come the four further inputs of a batch norm, and then a residual. */
+  private static Function<Operands, Tensor> fusedConvolution(NodeSettings node) {
+    Function<Operands, Prepared> operands = prepared(node);
+    double epsilon = node.real("epsilon", NormOperators.EPSILON);
+    boolean relu = node.choice("activation", "none", "Relu").equals("Relu");
+    return in -> {
+      Prepared call = operands.apply(in);
+      Epilogue epilogue = epilogue(in, epsilon, relu);
+      Tensor fused =
+          epilogue == null
+              ? null
+              : TENSORS.convolve(call.x, call.weight, call.bias, call.conv, epilogue);
+      if (fused != null) {
+        return fused;
+      }
+      Tensor y = call.convolve();
+      y = in.has(3) ? NormOperators.byStoredMoments(in.after(y, 3, 7), epsilon) : y;
+      y = in.has(7) ? y.add(in.get(7)) : y;
+      return relu ? y.relu() : y;
+    };
+  }
+
+  /** Null unless the CPU is scoring images in F32. */
+  private static @Nullable Epilogue epilogue(Operands in, double epsilon, boolean relu) {
+    long filters = in.peek(1).size(0);
+    if (!in.environment().onlyScores()
+        || in.environment().device().isCuda()
+        || in.peek(1).dim() != 4
+        || in.peek(0).dim() != 4
+        || IntStream.range(0, in.count())
+            .anyMatch(i -> in.has(i) && in.peek(i).dtype() != DType.F32)
+        || IntStream.range(3, 7)
+            .anyMatch(i -> in.has(3) && !in.peek(i).layout().hasShape(filters))) {
+      return null;
+    }
+    return new Epilogue(
+        in.has(3)
+            ? BatchNormOp.forEpilogue(in.get(5), in.get(6), epsilon, in.get(3), in.get(4))
+            : null,
+        in.has(7) ? TENSORS.data(in.get(7)) : null,
+        relu);
+  }
+
+  private static Function<Operands, Prepared> prepared(NodeSettings node) {
     WindowGeometry given = WindowGeometry.read(node);
     long groups = node.whole("group", 1);
     return in -> {
@@ -81,7 +165,7 @@ final class ProductOperators {
               ? in.get(0)
               : SlicingOperators.padded(in.get(0), window.before(), window.after(), 0);
       conv = window.isSymmetric() ? conv.padding(window.before()) : conv;
-      return TensorAccess.TENSORS.convolve(window.axes(), x, weight, in.optional(2), conv);
+      return new Prepared(x, weight, in.optional(2), conv);
     };
   }
 

@@ -63,6 +63,11 @@ public abstract class Backbone implements Layer {
         pass, x, count, (i, y) -> pass.recomputed(y, given -> block.apply(i, given)));
   }
 
+  /** Runs a child, and then the activation that a setting names. */
+  final Tensor activated(Pass pass, String child, Tensor x, String setting, String fallback) {
+    return LayerAccess.LAYERS.linear(pass, child, x, config.activation(setting, fallback));
+  }
+
   final void add(String name, Layer child) {
     children.put(name, child);
   }

@@ -140,13 +140,9 @@ final class Bert extends Backbone {
     Tensor y =
         pass.forward(
             block + "attention.output.LayerNorm",
-            x.add(tokens.dropout(pass.forward(block + "attention.output.dense", mixed), p)));
-    Tensor inner =
-        config
-            .activation("hidden_act", "gelu")
-            .apply(pass.forward(block + "intermediate.dense", y));
+            tokens.added(x, block + "attention.output.dense", mixed, p));
+    Tensor inner = activated(pass, block + "intermediate.dense", y, "hidden_act", "gelu");
     return pass.forward(
-        block + "output.LayerNorm",
-        y.add(tokens.dropout(pass.forward(block + "output.dense", inner), p)));
+        block + "output.LayerNorm", tokens.added(y, block + "output.dense", inner, p));
   }
 }

@@ -95,13 +95,10 @@ final class DistilBert extends Backbone {
             config.number("attention_dropout", 0.1));
     Tensor y =
         pass.forward(
-            block + "sa_layer_norm", x.add(pass.forward(block + "attention.out_lin", mixed)));
-    Tensor inner =
-        config.activation("activation", "gelu").apply(pass.forward(block + "ffn.lin1", y));
+            block + "sa_layer_norm", tokens.added(x, block + "attention.out_lin", mixed, 0));
+    Tensor inner = activated(pass, block + "ffn.lin1", y, "activation", "gelu");
     return pass.forward(
         block + "output_layer_norm",
-        y.add(
-            tokens.dropout(
-                pass.forward(block + "ffn.lin2", inner), config.number("dropout", 0.1))));
+        tokens.added(y, block + "ffn.lin2", inner, config.number("dropout", 0.1)));
   }
 }

@@ -87,12 +87,10 @@ final class Gpt2 extends Decoder {
             x.size(1) / config.size("n_head"),
             layer,
             config.number("attn_pdrop", 0.1));
-    Tensor y = x.add(tokens.dropout(pass.forward(block + "attn.c_proj", mixed), p));
-    Tensor inner =
-        config
-            .activation("activation_function", "gelu_new")
-            .apply(pass.forward(block + "mlp.c_fc", pass.forward(block + "ln_2", y)));
-    return y.add(tokens.dropout(pass.forward(block + "mlp.c_proj", inner), p));
+    Tensor y = tokens.added(x, block + "attn.c_proj", mixed, p);
+    Tensor normed = pass.forward(block + "ln_2", y);
+    Tensor inner = activated(pass, block + "mlp.c_fc", normed, "activation_function", "gelu_new");
+    return tokens.added(y, block + "mlp.c_proj", inner, p);
   }
 
   @Override

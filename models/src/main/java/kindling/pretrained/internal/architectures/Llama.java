@@ -98,14 +98,12 @@ final class Llama extends Decoder {
             size,
             layer,
             config.number("attention_dropout", 0));
-    Tensor y = x.add(pass.forward(block + "self_attn.o_proj", mixed));
+    Tensor y = tokens.added(x, block + "self_attn.o_proj", mixed, 0);
     Tensor again = pass.forward(block + "post_attention_layernorm", y);
     Tensor inner =
-        config
-            .activation("hidden_act", "silu")
-            .apply(pass.forward(block + "mlp.gate_proj", again))
+        activated(pass, block + "mlp.gate_proj", again, "hidden_act", "silu")
             .mul(pass.forward(block + "mlp.up_proj", again));
-    return y.add(pass.forward(block + "mlp.down_proj", inner));
+    return tokens.added(y, block + "mlp.down_proj", inner, 0);
   }
 
   @Override

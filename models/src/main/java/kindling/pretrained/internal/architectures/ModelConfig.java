@@ -9,11 +9,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import kindling.FormatException;
 import kindling.KindlingException;
+import kindling.backend.Unary;
 import kindling.io.internal.Fields;
 import kindling.io.internal.Json;
 import kindling.nn.Init;
@@ -22,7 +22,7 @@ import kindling.nn.Linear;
 import kindling.nn.RawInput;
 import kindling.nn.internal.Names;
 import kindling.pretrained.internal.hub.ModelFiles;
-import kindling.tensor.Tensor;
+import kindling.tensor.internal.LinearEpilogue;
 import org.jspecify.annotations.Nullable;
 
 /** A model's {@code config.json}, with the other small files that say how it is used, by name. */
@@ -181,15 +181,16 @@ public final class ModelConfig implements Serializable {
             + "; load the model in Python with transformers, and give it to Network.from_torch");
   }
 
-  UnaryOperator<Tensor> activation(String key, String fallback) {
+  LinearEpilogue activation(String key, String fallback) {
     String name = has(key) ? fields().string(key) : fallback;
-    return switch (name) {
-      case "gelu" -> Tensor::gelu;
-      case "gelu_new", "gelu_pytorch_tanh", "gelu_fast" -> Tensor::geluTanh;
-      case "relu" -> Tensor::relu;
-      case "silu", "swish" -> Tensor::silu;
-      default -> throw lacking("the activation " + Names.quoted(name));
-    };
+    return LinearEpilogue.of(
+        switch (name) {
+          case "gelu" -> Unary.GELU;
+          case "gelu_new", "gelu_pytorch_tanh", "gelu_fast" -> Unary.GELU_TANH;
+          case "relu" -> Unary.RELU;
+          case "silu", "swish" -> Unary.SILU;
+          default -> throw lacking("the activation " + Names.quoted(name));
+        });
   }
 
   /** A new linear layer of a head, which starts as transformers' would. */

@@ -21,6 +21,7 @@ import kindling.nn.internal.layers.LayerChecks;
 import kindling.nn.internal.layers.WholeNumbers;
 import kindling.tensor.Tensor;
 import kindling.tensor.internal.DropoutMask;
+import kindling.tensor.internal.LinearEpilogue;
 import kindling.tensor.internal.TensorMemory;
 import kindling.tensor.internal.TiledAttention;
 
@@ -47,7 +48,7 @@ public final class PackedTokens {
   private final long[] cached;
 
   /** Where each row starts. */
-  private final TiledAttentionKernels.Packing packing;
+  private final TiledAttentionKernels.PackedRows packing;
 
   PackedTokens(Pass pass, long[] lengths) {
     this.pass = pass;
@@ -58,7 +59,7 @@ public final class PackedTokens {
       starts[row + 1] = starts[row] + lengths[row];
     }
     packing =
-        new TiledAttentionKernels.Packing(
+        new TiledAttentionKernels.PackedRows(
             TENSORS.data(Tensor.of(starts).to(pass.device())),
             Arrays.stream(lengths).max().orElse(0));
   }
@@ -174,6 +175,13 @@ public final class PackedTokens {
     }
     boolean hasEmpty = Arrays.stream(lengths).anyMatch(length -> length == 0);
     return (hasEmpty ? x.pad(0, 0, 0, 1) : x).indexSelect(0, onDevice(Arrays.stream(places)));
+  }
+
+  /** A residual plus what a child gives for {@code x}, after dropout. */
+  Tensor added(Tensor residual, String child, Tensor x, double p) {
+    return p == 0 || !pass.isTraining()
+        ? LAYERS.linear(pass, child, x, LinearEpilogue.adding(residual))
+        : residual.add(dropout(pass.forward(child, x), p));
   }
 
   Tensor dropout(Tensor x, double p) {

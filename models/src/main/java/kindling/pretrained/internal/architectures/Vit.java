@@ -124,13 +124,9 @@ final class Vit extends Backbone {
             width / config.size("num_attention_heads"),
             -1,
             config.number("attention_probs_dropout_prob", 0));
-    Tensor y = x.add(tokens.dropout(pass.forward(block + "attention.output.dense", mixed), p));
-    Tensor inner =
-        config
-            .activation("hidden_act", "gelu")
-            .apply(
-                pass.forward(
-                    block + "intermediate.dense", pass.forward(block + "layernorm_after", y)));
-    return y.add(tokens.dropout(pass.forward(block + "output.dense", inner), p));
+    Tensor y = tokens.added(x, block + "attention.output.dense", mixed, p);
+    Tensor again = pass.forward(block + "layernorm_after", y);
+    Tensor inner = activated(pass, block + "intermediate.dense", again, "hidden_act", "gelu");
+    return tokens.added(y, block + "output.dense", inner, p);
   }
 }

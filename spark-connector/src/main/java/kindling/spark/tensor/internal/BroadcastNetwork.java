@@ -12,6 +12,7 @@ import kindling.nn.NamedTensors;
 import kindling.nn.Network;
 import kindling.nn.internal.NetworkAccess;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.FixedWeights;
 import kindling.tensor.internal.TensorMemory;
 import kindling.train.internal.ExclusiveCards;
 import org.apache.spark.SparkContext;
@@ -48,8 +49,17 @@ public final class BroadcastNetwork implements Serializable {
     private final Network onHost;
     private transient @Nullable Map<Device, Network> onGpus;
 
+    private transient @Nullable FixedWeights packed;
+
     private Copies(Network onHost) {
       this.onHost = onHost;
+    }
+
+    private synchronized FixedWeights packed() {
+      if (packed == null) {
+        packed = FixedWeights.lasting(NetworkAccess.NETWORKS.values(onHost));
+      }
+      return packed;
     }
 
     private synchronized Network on(Device gpu) {
@@ -86,20 +96,18 @@ public final class BroadcastNetwork implements Serializable {
 
   /** As {@link Network#predict(Tensor)}, on the calling task's device and threads. */
   public Tensor predict(Tensor features) {
-    Network network = onTaskDevice();
-    return TaskThreads.limited(() -> network.predict(features));
+    return compute(network -> network.predict(features));
   }
 
   /** Some of {@link Network#predictAll}'s outputs, on the calling task's device and threads. */
   public NamedTensors predict(NamedTensors inputs, List<String> outputs) {
-    Network network = onTaskDevice();
-    return TaskThreads.limited(() -> NetworkAccess.NETWORKS.predict(network, inputs, outputs));
+    return compute(network -> NetworkAccess.NETWORKS.predict(network, inputs, outputs));
   }
 
   /** Any work with the network, on the calling task's device and threads. */
   public <T> T compute(Function<Network, T> work) {
     Network network = onTaskDevice();
-    return TaskThreads.limited(() -> work.apply(network));
+    return copies().packed().during(() -> TaskThreads.limited(() -> work.apply(network)));
   }
 
   /**

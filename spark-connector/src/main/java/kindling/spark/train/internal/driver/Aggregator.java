@@ -166,7 +166,7 @@ final class Aggregator implements AutoCloseable {
       meter.gradientBytes += gradientBytes;
       total.tensors().forEach(Tensor::keep);
       total.rows().putAll(step.rows.total(goal.shards()));
-      return total;
+      return step.total();
     }
   }
 

@@ -173,6 +173,11 @@ final class StepAttempt extends Attempt {
         .toList();
   }
 
+  /** The step's sums, when the attempt is complete. */
+  Sums total() {
+    return new Sums(total.tensors(), total.rows(), sum.isChecked());
+  }
+
   /** Adds the workers' times to the meter. Call it when the attempt is complete. */
   void report(Meter meter) {
     times.report(meter, System.nanoTime() - began);

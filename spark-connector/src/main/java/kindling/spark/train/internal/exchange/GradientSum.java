@@ -11,4 +11,9 @@ public interface GradientSum {
    * @return whether every payload so far has been read, so that its sender may reuse the memory
    */
   boolean add(int chunk, Subtree subtree, Payload sums);
+
+  /** Whether every sum so far has been seen to be finite. */
+  default boolean isChecked() {
+    return false;
+  }
 }

@@ -9,13 +9,14 @@ import kindling.tensor.internal.TensorMemory;
 import kindling.train.internal.Sums;
 
 /**
- * Adds the tree's two halves straight into the total, which saves a copy. It holds on to the left
- * half until the right one comes, so it is for workers in the same JVM.
+ * Adds the tree's two halves straight into the total, and checks it in the same pass. It holds on
+ * to the left half until the right one comes, so it is for workers in the same JVM.
  */
 public final class TwoHalvesSum implements GradientSum {
   private final ChunkLayout chunks;
   private final Sums total;
   private Payload left = Payload.NONE;
+  private boolean finite = true;
 
   public TwoHalvesSum(ChunkLayout chunks, Sums total) {
     this.chunks = chunks;
@@ -32,8 +33,13 @@ public final class TwoHalvesSum implements GradientSum {
     List<Tensor> first = left.tensors();
     List<Tensor> second = sums.tensors();
     for (int i = 0; i < places.size(); i++) {
-      TensorMemory.addInto(places.get(i), first.get(i), second.get(i));
+      finite &= TensorMemory.addAndCheck(places.get(i), first.get(i), second.get(i));
     }
     return true;
+  }
+
+  @Override
+  public boolean isChecked() {
+    return finite;
   }
 }

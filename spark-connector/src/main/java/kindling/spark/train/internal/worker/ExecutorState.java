@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import kindling.spark.train.internal.protocol.DriverReply;
 import kindling.spark.train.internal.protocol.PortAddress;
 import kindling.spark.train.internal.protocol.Roster;
@@ -19,6 +20,7 @@ import kindling.spark.train.internal.protocol.WorkerRequest.PushPartial;
 import kindling.spark.train.internal.transport.PeerPort;
 import kindling.spark.train.internal.transport.Transport;
 import kindling.tensor.Tensor;
+import kindling.tensor.internal.FixedWeights;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,6 +66,11 @@ final class ExecutorState implements AutoCloseable {
   private final List<Transport.Call> early = new ArrayList<>();
 
   private long known;
+
+  /** For the attempt {@link #packedFor}. */
+  private @Nullable FixedWeights packed;
+
+  private long packedFor;
 
   private ExecutorState(Key key, Workload workload) {
     this.key = key;
@@ -117,6 +124,20 @@ final class ExecutorState implements AutoCloseable {
         weights.forOrder(order, own.chunks(), driver, own.route());
     answerUpTo(order.attempt());
     return fetched;
+  }
+
+  /** Runs a worker's passes. The weights are packed once for all the shards that compute here. */
+  <T> T sharingWeights(WorkOrder order, List<Tensor> values, Supplier<T> passes) {
+    int shards = order.toSend().stream().mapToInt(part -> part.end() - part.start()).sum();
+    return shards > 1 ? packed(order.attempt(), values).during(passes) : passes.get();
+  }
+
+  private synchronized FixedWeights packed(long attempt, List<Tensor> values) {
+    if (packed == null || packedFor != attempt) {
+      packed = FixedWeights.brief(values);
+      packedFor = attempt;
+    }
+    return packed;
   }
 
   /** Ends every wait that belongs to these attempts. */

@@ -254,7 +254,11 @@ public final class Worker {
             .toList();
     try {
       BatchFeed feed = new BatchFeed(readers, driver, workload.config(), order.attempt());
-      lastSums = runner.sums(steps.gradient(), order, weights, feed, meter, chunkers);
+      lastSums =
+          executor.sharingWeights(
+              order,
+              weights,
+              () -> runner.sums(steps.gradient(), order, weights, feed, meter, chunkers));
     } catch (Disturbance e) {
       e.failTaskIfCaused();
       return;
