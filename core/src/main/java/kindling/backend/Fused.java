@@ -53,7 +53,8 @@ public interface Fused {
 
   /**
    * Writes {@code x weight + bias} to {@code sums}, and their activation to {@code out}, to which
-   * it adds the residual. The two are dense, and are the same view unless there is an activation.
+   * it adds the residual. The two are dense, and may be the same view, as they must be without an
+   * activation.
    *
    * @param bias of the result's shape
    */
@@ -135,7 +136,7 @@ public interface Fused {
     return false;
   }
 
-  /** Adds, and returns true if that has shown every sum to be finite. */
+  /** Adds, and returns true if that has shown every sum to be finite. False leaves it open. */
   default boolean addAndCheck(Strided a, Strided b, Strided out) {
     throw new UnsupportedOperationException("ask takesGradient first");
   }

@@ -21,7 +21,7 @@ import kindling.internal.OutOfLine;
  * above {@link Tile#MAX_DEPTH}. For one thread.
  */
 final class HeadAttention implements AutoCloseable {
-  /** The narrowest, since heads are. */
+  /** The narrowest tile, since a head has few columns. */
   private static final Tile<float[]> TILE = Gemm.FLOAT.tiles().get(Gemm.FLOAT.tiles().size() - 1);
 
   private static final float[] ZEROS = new float[TILE.columns];
@@ -106,6 +106,7 @@ final class HeadAttention implements AutoCloseable {
     turnedStrips = reserve(packedLength(widest, QUERIES));
     keySlivers = reserve(slivers);
     valueStrips = reserve(strips);
+    // Each pass needs only one of the two.
     keyStrips = valueStrips;
     valueSlivers = reserve(forGradients ? slivers : 0);
     queryStrips = reserve(forGradients ? strips : 0);
@@ -293,7 +294,6 @@ final class HeadAttention implements AutoCloseable {
   private void sumOverQueries(Head head, int matrix, int strips, int width, Matrix<float[]> out) {
     int queries = head.queries();
     for (int key = 0; key < head.keys(); key += ROWS) {
-
       int first = skips ? Math.min(key, Tile.even(queries)) : 0;
       product(
           false,

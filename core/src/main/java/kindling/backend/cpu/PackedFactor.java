@@ -36,6 +36,9 @@ final class PackedFactor implements RepeatedFactor {
   /** With fewer rows, it is quicker to transpose those than to pack the matrix just for them. */
   private static final int FEWEST_ROWS = 256;
 
+  /** Bounds the copy that each thread may make of a weight that is not kept. */
+  private static final long LARGEST_FOR_ONE_CALL = 1 << 21;
+
   /** Is given each part of a product once, while that is in the cache. */
   private interface Finisher {
     Finisher NONE = (row, rows, column, columns) -> {};
@@ -93,7 +96,11 @@ final class PackedFactor implements RepeatedFactor {
   }
 
   static boolean repays(long rows, Strided b) {
-    return rows >= FEWEST_ROWS ? takes(b) && b.size(1) >= FEWEST_COLUMNS : isKept(b);
+    return (rows >= FEWEST_ROWS
+            && b.count() <= LARGEST_FOR_ONE_CALL
+            && takes(b)
+            && b.size(1) >= FEWEST_COLUMNS)
+        || isKept(b);
   }
 
   private Packing<float[]> packing(int block) {

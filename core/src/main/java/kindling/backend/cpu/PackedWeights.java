@@ -31,12 +31,11 @@ public final class PackedWeights {
   }
 
   /**
-   * @param version keeps a copy from being used after a write, such as one by a user's layer
    * @param form tells apart the copies of one view
    */
-  private record Key(Storage storage, int version, Layout layout, Object form) {
+  private record Key(Storage storage, Layout layout, Object form) {
     static Key of(Strided weight, Object form) {
-      return new Key(weight.storage(), weight.storage().version(), weight.layout(), form);
+      return new Key(weight.storage(), weight.layout(), form);
     }
   }
 
@@ -113,7 +112,8 @@ public final class PackedWeights {
     PackedWeights current = CURRENT.get();
     Copy copy =
         current != null && current.storages.contains(weight.storage())
-            ? OutOfLine.get(() -> current.find(Key.of(weight, form), length, parts))
+            ? OutOfLine.get(
+                () -> current.find(Key.of(weight, form), weight.storage().version(), length, parts))
             : null;
     if (copy != null) {
       OutOfLine.run(() -> copy.complete(packer));
@@ -128,12 +128,13 @@ public final class PackedWeights {
     return copies.containsKey(key) || bytes + length * Float.BYTES <= capacity;
   }
 
-  private synchronized @Nullable Copy find(Key key, int length, int parts) {
+  /** A write to the weight, such as one by a user's layer, makes a new copy replace the old. */
+  private synchronized @Nullable Copy find(Key key, int version, int length, int parts) {
     SoftReference<Copy> known = copies.get(key);
     Copy copy = known == null ? null : known.get();
-    if (copy == null && hasPlace(key, length)) {
+    if ((copy == null || copy.version != version) && hasPlace(key, length)) {
       bytes += known == null ? (long) length * Float.BYTES : 0;
-      copy = new Copy(length, parts);
+      copy = new Copy(version, length, parts);
       copies.put(key, new SoftReference<>(copy));
     }
     return copy;
@@ -141,12 +142,14 @@ public final class PackedWeights {
 
   /** Workers reach a layer at about the same time, so they share its parts among them. */
   private static final class Copy {
+    private final int version;
     private final Dense<float[]> packed;
     private final Part[] parts;
     private final AtomicInteger claimed = new AtomicInteger();
     private volatile boolean whole;
 
-    Copy(int length, int count) {
+    Copy(int version, int length, int count) {
+      this.version = version;
       packed = Dense.allocate(DType.F32, length);
       parts = new Part[count];
       for (int i = 0; i < count; i++) {

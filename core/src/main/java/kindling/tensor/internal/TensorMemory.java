@@ -63,7 +63,7 @@ public final class TensorMemory {
   /**
    * Writes {@code a + b} to {@code place}. All three are dense, with one shape, dtype and device.
    *
-   * @return true if that has shown every sum to be finite
+   * @return true if that has shown every sum to be finite; false leaves it open
    */
   public static boolean addAndCheck(Tensor place, Tensor a, Tensor b) {
     Strided out = TENSORS.data(place);

@@ -21,12 +21,14 @@ import kindling.backend.cpu.gemm.Matrix;
 import kindling.backend.cpu.simd.ChannelLoops;
 import kindling.backend.cpu.simd.ColumnLoops;
 import kindling.backend.cpu.simd.Provider;
+import kindling.backend.cpu.simd.ScoreLoops;
 import kindling.backend.cpu.simd.StepLoops;
 import kindling.backend.cpu.simd.VectorColumnLoops;
 import kindling.backend.cpu.simd.VectorLoops;
 import kindling.backend.cpu.simd.VectorWindowLoops;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -36,6 +38,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * A loop that does then puts its vectors on the heap, and runs twenty times slower for the life of
  * the process.
  */
+@Tag("jvms")
 class BoxingTest {
   private static final int LENGTH = 2048;
 
@@ -72,6 +75,11 @@ class BoxingTest {
           () -> VectorWindowLoops.weightedSums(x, 0, places, 0, x, 0, 3, 1, out, 0, LENGTH - 16));
       int[] taps = {0, 1, 2};
       check("addProducts", () -> VectorWindowLoops.addProducts(x, taps, x, LENGTH / 2, out));
+      int keys = LENGTH / ScoreLoops.QUERIES;
+      check("largest scores", () -> Domains.SCORES.largest(x, 0, keys, out));
+      check(
+          "scaled scores",
+          () -> Domains.SCORES.shiftAndScale(out, 0, keys, x, x, 0, ScoreLoops.QUERIES));
       steps(floats.steps, x, out);
       images(x, out, places);
       columns(VectorColumnLoops.create(), x, out);

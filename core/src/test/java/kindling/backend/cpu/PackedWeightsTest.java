@@ -3,7 +3,9 @@ package kindling.backend.cpu;
 import static kindling.tensor.internal.TensorAccess.TENSORS;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -85,6 +87,13 @@ class PackedWeightsTest {
     assertEquals(120, fixed.during(() -> Tensor.ones(1, 3).linear(w)).sum().item());
     w.fillInPlace(2);
     assertEquals(240, fixed.during(() -> Tensor.ones(1, 3).linear(w)).sum().item());
+  }
+
+  @Test
+  void aLargeWeightThatIsNotKeptIsNotCopied() {
+    Strided large = TENSORS.data(Tensor.zeros(1).expand(4096, 4096));
+    assertFalse(PackedFactor.repays(1000, large));
+    assertTrue(PackedFactor.repays(1000, large.slice(0, 0, 256, 1)));
   }
 
   static IntStream seeds() {

@@ -28,6 +28,7 @@ import kindling.standin.StepCalls;
 import kindling.tensor.Rng;
 import kindling.tensor.Tensor;
 import kindling.train.Trainer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -36,6 +37,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * The models module's networks in local fits. They are here because this module has the stand-in.
  */
 @OnStandIn
+@Tag("jvms")
 class ModelsOnGpuTest {
   private static final Path MODELS = Path.of("../models/src/test/resources");
   private static final Device GPU = Device.cuda(0);

@@ -102,7 +102,7 @@ public final class RecurrentOp {
     return TENSORS.record(name, out, operands, gradients, out, weight);
   }
 
-  /** A loop would make the JIT compile the whole of a caller, which gains nothing. */
+  /** The loop stands apart, or its count would make the JIT compile the long methods around it. */
   private void forEachStep(boolean fromEnd, LongConsumer work) {
     for (long i = 0; i < steps; i++) {
       long time = fromEnd ? steps - 1 - i : i;
@@ -115,8 +115,8 @@ public final class RecurrentOp {
     Strided input = TENSORS.data(inputs).select(0, time);
     Strided addend = shift;
     Strided rest = input;
-    // The inputs have left the CPU's cache, and the product has time to wait for them. A GRU keeps
-    // the two shares apart.
+    // On the CPU the product adds the inputs, which hides their cache misses, and the cell adds
+    // the bias. A GRU must keep the two shares apart.
     if (shift != null && cell != Cell.GRU && backend.gpuKernels() == null) {
       addend = input;
       rest = shift;

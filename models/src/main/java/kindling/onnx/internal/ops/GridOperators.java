@@ -29,7 +29,7 @@ final class GridOperators {
   static List<Operator> all() {
     return List.of(
         single("GridSample", 20, 2, 2, node -> new GridOperators(node)::sample)
-            .limited(ProductOperators.THREE_AXES),
+            .limited(ConvolutionOperators.THREE_AXES),
         single(
             "AffineGrid",
             20,

@@ -29,6 +29,7 @@ public final class Operators {
               IndexOperators.all(),
               ReductionOperators.all(),
               ProductOperators.all(),
+              ConvolutionOperators.all(),
               NormOperators.all(),
               PoolOperators.all(),
               ResizeOperator.all(),

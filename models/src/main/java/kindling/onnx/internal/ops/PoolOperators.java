@@ -1,10 +1,10 @@
 package kindling.onnx.internal.ops;
 
+import static kindling.onnx.internal.ops.ConvolutionOperators.THREE_AXES;
 import static kindling.onnx.internal.ops.Operator.several;
 import static kindling.onnx.internal.ops.Operator.single;
 import static kindling.onnx.internal.ops.Operator.tuned;
 import static kindling.onnx.internal.ops.Operator.unary;
-import static kindling.onnx.internal.ops.ProductOperators.THREE_AXES;
 import static kindling.onnx.internal.ops.SlicingOperators.padded;
 
 import java.util.Arrays;
