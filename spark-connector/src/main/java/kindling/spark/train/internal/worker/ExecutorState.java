@@ -41,6 +41,9 @@ final class ExecutorState implements AutoCloseable {
       @Nullable PeerRoute route,
       @Nullable GradientReducer reducer) {}
 
+  /** With two shards, a copy that another core packed costs as much to fetch as to pack. */
+  private static final int FEWEST_SHARING = 3;
+
   /** Its monitor guards the counts of workers too. */
   private static final Map<Key, ExecutorState> STATES = new HashMap<>();
 
@@ -129,7 +132,7 @@ final class ExecutorState implements AutoCloseable {
   /** Runs a worker's passes. The weights are packed once for all the shards that compute here. */
   <T> T sharingWeights(WorkOrder order, List<Tensor> values, Supplier<T> passes) {
     int shards = order.toSend().stream().mapToInt(part -> part.end() - part.start()).sum();
-    return shards > 1 ? packed(order.attempt(), values).during(passes) : passes.get();
+    return shards >= FEWEST_SHARING ? packed(order.attempt(), values).during(passes) : passes.get();
   }
 
   private synchronized FixedWeights packed(long attempt, List<Tensor> values) {
