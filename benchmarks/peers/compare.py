@@ -86,9 +86,8 @@ def compare(workload: str, turns: int, openblas: str, folder: str) -> None:
     for _ in range(turns - 1):
         for side in (ours, *others):
             side.run()
-    limit = output(openblas, HERE / "with_openblas.py")[0]["rate"] / workloads.flop(
-        workload
-    )
+    speeds = [output(openblas, HERE / "with_openblas.py")[0] for _ in range(turns)]
+    limit = statistics.median(one["rate"] for one in speeds) / workloads.flop(workload)
     for peer in others:
         print_row(
             f"`{workload}`",
