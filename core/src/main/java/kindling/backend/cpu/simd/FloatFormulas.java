@@ -8,7 +8,7 @@ import kindling.backend.Unary;
  * VectorFormulas} takes the same steps in the same order.
  */
 public final class FloatFormulas {
-  private static final double LN2 = 0.6931471805599453;
+  static final double LN2 = 0.6931471805599453;
   public static final float LOG2_E = 1.442695f;
 
   /** ln 2 in two parts; the first has few enough bits that its multiples are exact. */

@@ -1,5 +1,7 @@
 package kindling.backend.cpu.simd;
 
+import static kindling.backend.cpu.simd.FloatFormulas.LN2;
+
 import kindling.backend.Binary;
 
 /**
@@ -7,7 +9,6 @@ import kindling.backend.Binary;
  * loops, since the JIT vectorizes only those, and only if they have doubles alone. For one thread.
  */
 public final class FloatPowers {
-  private static final double LN2 = 0.6931471805599453;
   private static final long SQRT_HALF_BITS = Double.doubleToRawLongBits(Math.sqrt(0.5));
   private static final int FRACTION_BITS = 52;
 
